@@ -1,0 +1,124 @@
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::{Index, Range};
+
+use serde::{Deserialize, Serialize};
+
+use super::Stack;
+
+/// A pointer, in the address space that host and device share.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Address(pub u64);
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#x}", self.0)
+    }
+}
+
+/// Numbers buffers in the order they were made. Never reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BufferId(pub u32);
+
+/// Where a buffer came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Memory {
+    /// `cudaMalloc` and its relatives.
+    Device,
+    /// `cudaMallocManaged`, or a `__managed__` variable.
+    Managed,
+    /// `cudaMallocHost`, `cudaHostAlloc` or `cudaHostRegister`.
+    Pinned,
+    /// A `__device__` or `__constant__` variable.
+    Variable,
+}
+
+impl Memory {
+    /// Whether host code may use the memory directly, and so without being seen.
+    pub fn is_host_visible(self) -> bool {
+        matches!(self, Self::Managed | Self::Pinned)
+    }
+}
+
+/// One allocation or variable that kernels can reach.
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    pub id: BufferId,
+    pub memory: Memory,
+    pub base: Address,
+    pub size: u64,
+    /// The pointer's or variable's name in the source, where it could be had.
+    pub name: Option<String>,
+    /// For a variable: its name in PTX, and the host address by which the symbol calls know it.
+    pub symbol: Option<(String, Address)>,
+    /// For a pitched allocation: the bytes asked for in a row, and the distance between rows.
+    pub pitch: Option<(u64, u64)>,
+    pub allocated: Stack,
+    pub freed: Option<Stack>,
+}
+
+impl Buffer {
+    pub fn range(&self) -> Range<u64> {
+        self.base.0..self.base.0 + self.size
+    }
+}
+
+/// Every buffer of a run, freed ones included.
+#[derive(Debug, Default)]
+pub struct Buffers {
+    all: Vec<Buffer>,
+    /// The latest owner of each address; ranges never overlap.
+    by_base: BTreeMap<u64, BufferId>,
+}
+
+impl Buffers {
+    /// The id that the next buffer must carry.
+    pub fn next_id(&self) -> BufferId {
+        BufferId(self.all.len() as u32)
+    }
+
+    /// Adds a buffer, which takes over the addresses of any freed ones it covers.
+    pub fn insert(&mut self, buffer: Buffer) {
+        let Range { start, end } = buffer.range();
+        while let Some((&base, &old)) = self.by_base.range(..end).next_back()
+            && self[old].range().end > start
+        {
+            self.by_base.remove(&base);
+        }
+        self.by_base.insert(start, buffer.id);
+        self.all.push(buffer);
+    }
+
+    pub fn free(&mut self, id: BufferId, stack: Stack) {
+        self.all[id.0 as usize].freed = Some(stack);
+    }
+
+    /// The buffer that starts at or nearest below `address`.
+    pub fn below(&self, address: Address) -> Option<&Buffer> {
+        self.by_base.range(..=address.0).next_back().map(|(_, &id)| &self[id])
+    }
+
+    /// The buffer, live or freed, that holds `address`.
+    pub fn at(&self, address: Address) -> Option<&Buffer> {
+        self.below(address).filter(|buffer| buffer.range().contains(&address.0))
+    }
+
+    /// The buffers not yet freed, by rising address.
+    pub fn live(&self) -> impl Iterator<Item = &Buffer> {
+        self.by_base.values().map(|&id| &self[id]).filter(|buffer| buffer.freed.is_none())
+    }
+
+    /// Every buffer, oldest first.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Buffer> {
+        self.all.iter()
+    }
+}
+
+impl Index<BufferId> for Buffers {
+    type Output = Buffer;
+
+    fn index(&self, id: BufferId) -> &Buffer {
+        &self.all[id.0 as usize]
+    }
+}

@@ -1,0 +1,183 @@
+//! What is known of a kernel from its code alone.
+
+use std::sync::Arc;
+
+use super::{Location, Space, Stack};
+
+/// An index into [`Kernel::sites`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SiteId(pub u32);
+
+/// A `__global__` function.
+#[derive(Debug, Default)]
+pub struct Kernel {
+    /// The name as in the source, without parameters: `peak<float>`.
+    pub name: String,
+    /// The name in PTX.
+    pub symbol: String,
+    pub location: Option<Location>,
+    /// Whether the kernel is NVIDIA's, from CUB or Thrust, rather than the user's.
+    pub library: bool,
+    pub parameters: Vec<Parameter>,
+    /// The sites of the kernel and of every function it can call.
+    pub sites: Vec<Site>,
+    /// The axes of `threadIdx` that the code reads.
+    pub thread_axes: Axes,
+    /// The axes of `blockIdx` that the code reads.
+    pub block_axes: Axes,
+    /// The bytes of `__shared__` variables whose size is fixed.
+    pub static_shared: u64,
+    /// The most threads in a block, from `__launch_bounds__`.
+    pub max_threads: Option<u32>,
+}
+
+impl Kernel {
+    pub fn site(&self, id: SiteId) -> &Site {
+        &self.sites[id.0 as usize]
+    }
+
+    /// Whether threads can order one another through memory: by a fence, a release or a counted
+    /// barrier. Only then does the order of a trace matter across blocks.
+    pub fn publishes(&self) -> bool {
+        self.sites.iter().any(|site| match site.action {
+            Action::Fence { .. } | Action::Barrier { counted: true } => true,
+            Action::Store { order, .. } | Action::Atomic { order, .. } => order.releases(),
+            _ => false,
+        })
+    }
+}
+
+/// Whether x, y and z are used.
+pub type Axes = [bool; 3];
+
+/// Where a parameter lies in [`Launch::arguments`](super::Launch::arguments).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    pub offset: u32,
+    pub size: u32,
+}
+
+/// An instruction that touches memory or synchronises.
+#[derive(Clone, Debug)]
+pub struct Site {
+    pub action: Action,
+    /// The user's lines that lead here through inlining. Library lines are left out.
+    pub stack: Stack,
+    /// The space that the instruction names; `None` for a generic address or no access.
+    pub space: Option<Space>,
+    /// The bytes that one thread touches; 0 for no access.
+    pub size: u8,
+    /// The bytes in one element of a vector access; otherwise `size`.
+    pub element: u8,
+    /// Whether the elements are floating-point, where the code shows it.
+    pub float: bool,
+    /// The object that the address was derived from, where that is certain.
+    pub origin: Option<Origin>,
+}
+
+/// What an instruction does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Action {
+    Load {
+        order: Order,
+        scope: Scope,
+        fate: Load,
+    },
+    Store {
+        order: Order,
+        scope: Scope,
+    },
+    /// `atom` or `red`. `returns` when the old value is used.
+    Atomic {
+        order: Order,
+        scope: Scope,
+        returns: bool,
+    },
+    Fence {
+        scope: Scope,
+    },
+    /// `__syncthreads` and its reducing forms, or with `counted`, a barrier for part of a block.
+    Barrier {
+        counted: bool,
+    },
+    /// `__syncwarp`.
+    SyncWarp,
+    /// A warp operation with a member mask.
+    Warp(WarpOp),
+    /// A way out of the kernel. Each branch to a shared `ret` is a site of its own. `past` lists
+    /// the barriers from which this exit can be reached, and which were out of reach by the last
+    /// code before it: leaving here without having met one means that it was skipped.
+    Exit {
+        past: Vec<SiteId>,
+    },
+    /// A call of `__assertfail`.
+    Assert,
+    /// `trap` or `brkpt`.
+    Trap,
+}
+
+/// What becomes of a loaded value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Load {
+    /// The bytes, one bit each, that are computed with.
+    pub computed: u32,
+    /// The bytes that are only stored elsewhere. Bytes in neither mask are dropped.
+    pub copied: u32,
+    /// A loop repeats this load, at the same address, until the value lets it out.
+    pub polls: bool,
+    /// The value is a first guess for, or decides whether to make, an atomic on the same address.
+    pub peeks: bool,
+}
+
+/// The kinds of warp operation that go wrong in different ways.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WarpOp {
+    /// `down` for `__shfl_down_sync`. `guarded` when every use of the result is under a
+    /// condition that does not depend on it, as in `if (lane + d < n) sum += other`.
+    Shuffle { down: bool, guarded: bool },
+    /// `vote`, `match` and `redux`.
+    Collective,
+}
+
+/// The memory order of an access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    Plain,
+    Volatile,
+    /// An atomic that names no order, as `atomicAdd` does.
+    Unstated,
+    Relaxed,
+    Acquire,
+    Release,
+    AcquireRelease,
+}
+
+impl Order {
+    pub fn releases(self) -> bool {
+        matches!(self, Self::Release | Self::AcquireRelease)
+    }
+
+    pub fn acquires(self) -> bool {
+        matches!(self, Self::Acquire | Self::AcquireRelease)
+    }
+}
+
+/// The threads with which an atomic or a fence works. `.cluster` and `.sys` count as `Device`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    Block,
+    Device,
+}
+
+/// The object that an address was derived from.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    /// The pointer at this byte offset in the launch's arguments.
+    Argument(u32),
+    /// A `__device__` or `__constant__` variable, by its name in PTX.
+    Variable(Arc<str>),
+    /// A `__shared__` variable, by its name in PTX.
+    Shared(Arc<str>),
+    /// A local array: `size` bytes at `offset` in its function's frame.
+    Local { offset: u32, size: u32 },
+}

@@ -1,0 +1,176 @@
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Address, Buffer, BufferId, Buffers, ByteSet, CudaError, Kernel, Origin, Site, Stack, Stream};
+
+/// A `dim3`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[repr(transparent)]
+pub struct Dim3(pub [u32; 3]);
+
+impl Dim3 {
+    pub fn count(self) -> u64 {
+        self.0.iter().fold(1, |count: u64, &side| count.saturating_mul(side.into()))
+    }
+
+    /// The coordinates of the `index`th member, with x running fastest.
+    pub fn position(self, index: u64) -> [u32; 3] {
+        let [x, y, _] = self.0.map(u64::from);
+        [index % x, index / x % y, index / (x * y)].map(|coordinate| coordinate as u32)
+    }
+}
+
+/// As it would be written between `<<<` and `>>>`.
+impl fmt::Display for Dim3 {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            [x, 1, 1] => write!(f, "{x}"),
+            [x, y, 1] => write!(f, "dim3({x}, {y})"),
+            [x, y, z] => write!(f, "dim3({x}, {y}, {z})"),
+        }
+    }
+}
+
+/// A launch's configuration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Shape {
+    pub grid: Dim3,
+    pub block: Dim3,
+    /// Bytes of dynamic shared memory.
+    pub shared: u64,
+    /// Whether all blocks must be resident at once, for `grid.sync()`.
+    pub cooperative: bool,
+}
+
+impl Shape {
+    pub fn threads(&self) -> u64 {
+        self.grid.count().saturating_mul(self.block.count())
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.shared {
+            0 => write!(f, "<<<{}, {}>>>", self.grid, self.block),
+            shared => write!(f, "<<<{}, {}, {shared}>>>", self.grid, self.block),
+        }
+    }
+}
+
+/// What a device can run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// The compute capability: 90 for sm_90.
+    pub architecture: u32,
+    /// The newest PTX version that the driver loads: 90 for 9.0.
+    pub ptx_version: u32,
+    pub threads: u32,
+    pub block: Dim3,
+    pub grid: Dim3,
+    /// Bytes of shared memory in a block, unless the kernel opts in to more.
+    pub shared: u64,
+}
+
+/// One form in which a build holds its kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Image {
+    /// 80 for sm_80.
+    pub architecture: u32,
+    /// Built for this architecture alone, as `sm_90a` is.
+    pub exact: bool,
+    /// The PTX version (90 for 9.0), or `None` for machine code.
+    pub ptx_version: Option<u32>,
+}
+
+impl Image {
+    pub fn runs_on(self, device: &Limits) -> bool {
+        let (built, present) = (self.architecture, device.architecture);
+        let fits = if self.exact { built == present } else { built <= present };
+        fits && self.ptx_version.map_or(built / 10 == present / 10, |version| version <= device.ptx_version)
+    }
+}
+
+/// A launch as the program asked for it.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    /// The host address under which the kernel was registered.
+    pub function: Address,
+    pub kernel: Arc<Kernel>,
+    /// The forms in which the user's build holds the kernel.
+    pub images: Arc<[Image]>,
+    pub shape: Shape,
+    pub stream: Stream,
+    /// The parameters, laid out as [`Kernel::parameters`] says.
+    pub arguments: Vec<u8>,
+    pub stack: Stack,
+}
+
+impl Launch {
+    /// The eight bytes at `offset` in the arguments, as a pointer.
+    pub fn pointer(&self, offset: u32) -> Option<Address> {
+        let bytes = self.arguments.get(offset as usize..)?.first_chunk()?;
+        Some(Address(u64::from_le_bytes(*bytes)))
+    }
+
+    /// The buffer that every access at `site` must stay inside, where the code makes that certain.
+    pub fn target<'b>(&self, site: &Site, buffers: &'b Buffers) -> Option<&'b Buffer> {
+        match site.origin.as_ref()? {
+            // A library's iterators may walk back from an end pointer that is also a neighbour's start.
+            Origin::Argument(_) if self.kernel.library => None,
+            Origin::Argument(offset) => buffers.at(self.pointer(*offset)?),
+            Origin::Variable(name) => {
+                buffers.live().find(|buffer| buffer.symbol.as_ref().is_some_and(|symbol| *symbol.0 == **name))
+            }
+            Origin::Shared(_) | Origin::Local { .. } => None,
+        }
+    }
+}
+
+/// Where a `__shared__` variable lies, in the addresses that a launch's trace uses.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SharedArray {
+    /// The name in PTX.
+    pub symbol: Arc<str>,
+    pub start: u64,
+    /// For a dynamic array, the bytes that the launch gave.
+    pub size: u64,
+    /// Whether it is `extern`. All such arrays start at the same place.
+    pub dynamic: bool,
+}
+
+/// What one launch did to one buffer, as offsets into it. Stray accesses are left out.
+#[derive(Clone, Debug, Default)]
+pub struct Footprint {
+    /// Read by a load.
+    pub read: ByteSet,
+    /// Written by a store.
+    pub written: ByteSet,
+    /// Changed by an atomic.
+    pub updated: ByteSet,
+    /// Met by a load or an atomic before any store of this launch.
+    pub consumed: ByteSet,
+    /// Last met by a store, or by an atomic whose old value is not used.
+    pub unread: ByteSet,
+}
+
+/// The footprints of a launch, for the buffers it touched.
+pub type Footprints = BTreeMap<BufferId, Footprint>;
+
+/// How a launch that was accepted came to an end.
+#[derive(Debug, Default)]
+pub struct Ending {
+    /// From a device that left harmless accesses out of the trace; otherwise the trace tells.
+    pub footprints: Option<Footprints>,
+    /// For such a device, how many accesses its screen doubted at each site, by `SiteId`.
+    pub doubted: Vec<u64>,
+    /// What the kernel died of.
+    pub fault: Option<CudaError>,
+    /// After a fault, the addresses that are ordinary host memory, where the system tells.
+    pub host_memory: Vec<Range<u64>>,
+    /// Why the kernel ran without being watched, if it did.
+    pub unwatched: Option<String>,
+}

@@ -1,0 +1,23 @@
+//! What happened in a run, as plain data: the host's calls and the kernels' events.
+//!
+//! Devices produce evidence and checks consume it; [`Observer`] is all they know of each other.
+
+mod buffer;
+mod bytes;
+mod call;
+mod error;
+mod kernel;
+mod launch;
+mod location;
+mod observer;
+mod trace;
+
+pub use buffer::{Address, Buffer, BufferId, Buffers, Memory};
+pub use bytes::ByteSet;
+pub use call::{Call, Direction, Event, Op, Rows, Stream, Transfer};
+pub use error::CudaError;
+pub use kernel::{Action, Axes, Kernel, Load, Order, Origin, Parameter, Scope, Site, SiteId, WarpOp};
+pub use launch::{Dim3, Ending, Footprint, Footprints, Image, Launch, Limits, Shape, SharedArray};
+pub use location::{Location, Stack};
+pub use observer::{Observer, Reservation};
+pub use trace::{Lanes, Record, Space, Step, Trace, WARP, each_lane};

@@ -1,0 +1,129 @@
+//! What a run did, right or wrong: the matter of summaries and pictures. Bounded in size.
+
+use serde::{Deserialize, Serialize};
+
+use crate::evidence::{Location, Shape};
+
+/// The calls, launches and buffers of a run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Account {
+    /// In order of first appearance; a repeat of a call on one line with one result is counted.
+    pub calls: Vec<CallAccount>,
+    /// Likewise, a repeat of a launch on one line with one shape.
+    pub launches: Vec<LaunchAccount>,
+    pub buffers: Vec<BufferAccount>,
+    /// How many calls, launches and buffers were left out to keep the account short.
+    pub omitted: u64,
+}
+
+/// A call by the host.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CallAccount {
+    pub call: String,
+    /// What it was for: "`d_in`, 64 bytes, to the device".
+    pub detail: String,
+    pub location: Option<Location>,
+    pub count: u64,
+    /// The error it returned, by name.
+    pub error: Option<String>,
+    /// The error that began here, by name. For a launch it is the kernel's fault or the refusal,
+    /// which only a later call can return to the program.
+    pub arose: Option<String>,
+    /// Whether the source line visibly throws the call's result away.
+    pub dropped: bool,
+}
+
+/// A launch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LaunchAccount {
+    pub kernel: String,
+    pub shape: Shape,
+    pub location: Option<Location>,
+    pub count: u64,
+    /// The refusal or the fault, by name.
+    pub error: Option<String>,
+    /// The first accesses of the launch's lowest threads.
+    pub touches: Vec<Touch>,
+}
+
+/// One access by one thread.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Touch {
+    /// The block's number in the grid.
+    pub block: u64,
+    /// The thread's number in its block.
+    pub thread: u32,
+    pub kind: TouchKind,
+    /// The name of the buffer or shared array.
+    pub buffer: String,
+    /// Negative, or past the end, for a stray access.
+    pub element: i64,
+    /// Whether the element is outside the buffer.
+    pub stray: bool,
+    pub value: Option<String>,
+    pub line: Option<u32>,
+}
+
+/// The kinds of access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TouchKind {
+    Read,
+    Write,
+    Atomic,
+}
+
+/// What became of a buffer. Amounts are distinct bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BufferAccount {
+    pub name: String,
+    pub memory: crate::evidence::Memory,
+    pub location: Option<Location>,
+    pub bytes: u64,
+    /// The bytes in an element, judged by the kernels' accesses; 1 if there were none.
+    pub element: u64,
+    /// Filled by a copy or a memset.
+    pub uploaded: u64,
+    /// Read by kernels.
+    pub read: u64,
+    /// Written by kernels.
+    pub written: u64,
+    pub copied_back: u64,
+    /// The buffer from end to end in at most [`Cell::MOST`] cells; empty if no kernel was given it.
+    pub map: Vec<Cell>,
+}
+
+/// A stretch of a buffer's elements: a single one where the buffer is small.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cell {
+    pub elements: u64,
+    /// How many of them kernels wrote.
+    pub written: u64,
+    /// Whether threads with nothing to order them were seen to write here.
+    pub contested: bool,
+    /// How many hold a wrong value. Known only for a scenario's results.
+    pub wrong: Option<u64>,
+}
+
+impl Cell {
+    /// The most cells in a map.
+    pub const MOST: u64 = 256;
+
+    /// The elements in each cell of a map of `elements`; the last cell may have fewer.
+    pub fn span(elements: u64) -> u64 {
+        elements.div_ceil(Self::MOST).max(1)
+    }
+}
+
+/// A scenario's result beside the right one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Values {
+    /// The host array's name.
+    pub name: String,
+    pub elements: u64,
+    pub wrong: u64,
+    /// The index of the first element shown: at or just before the first wrong one.
+    pub from: u64,
+    pub expected: Vec<String>,
+    pub actual: Vec<String>,
+}

@@ -1,0 +1,96 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use crate::evidence::{Address, Buffers, CudaError, Ending, Image, Launch, Limits, Location, Observer, Op};
+use crate::findings::DeviceName;
+use crate::ptx;
+
+/// The kernels and variables of one compiled source file.
+#[derive(Debug)]
+pub struct Module {
+    pub ptx: Arc<ptx::Module>,
+    /// The forms in which the user's own build holds the kernels.
+    pub images: Arc<[Image]>,
+    /// That build as NVIDIA's runtime takes it, if it was more than the PTX text. A GPU that can
+    /// run none of `images` is given this, so that the refusal is the runtime's own.
+    pub fatbin: Option<Vec<u8>>,
+    /// Each kernel's name in PTX, and the host address that stands for it in launches.
+    pub kernels: Vec<(String, Address)>,
+    pub variables: Vec<Variable>,
+}
+
+/// A `__device__`, `__constant__` or `__managed__` variable that the host can name.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    /// The name in PTX.
+    pub symbol: String,
+    /// The host address that stands for it in the symbol calls.
+    pub handle: Address,
+    pub size: u64,
+    pub constant: bool,
+    pub managed: bool,
+}
+
+/// Why a run cannot go on.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Stop {
+    /// The program is beyond the device, and may well be right.
+    #[error("not supported: {what}{}", at.as_ref().map(|at| format!(" at {at}")).unwrap_or_default())]
+    Unsupported { what: String, at: Option<Location> },
+    /// A kernel was cancelled, or its threads wait for one another for good.
+    #[error("a kernel did not finish")]
+    Hang,
+    /// The device could not be opened or used. Holds one sentence for the user.
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+/// What CUDA answers, unless the run must stop.
+pub type Answer<T> = Result<Result<T, CudaError>, Stop>;
+
+/// Lets another thread follow a running kernel and cancel it.
+#[derive(Debug, Default)]
+pub struct Control {
+    cancelled: AtomicBool,
+    /// The blocks of the running launch that have finished, where the device can tell.
+    pub blocks_done: AtomicU64,
+    /// The blocks of the running launch; 0 between launches.
+    pub blocks: AtomicU64,
+}
+
+impl Control {
+    /// Makes the running launch, and any later one, end soon with [`Stop::Hang`].
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
+    }
+}
+
+/// Something that runs CUDA. It does all work at once, in the order asked for, and keeps CUDA's
+/// last error. As on a GPU, a kernel's fault comes out at the next call that waits for the kernel.
+pub trait Device: Send {
+    fn name(&self) -> DeviceName;
+
+    fn limits(&self) -> Limits;
+
+    /// Registers a module, and says where each of its variables lies: nowhere, if it cannot load.
+    fn load(&mut self, module: &Module) -> Result<Vec<Option<Address>>, Stop>;
+
+    /// Carries out any call but the launch of a registered kernel. Returns 0 if it makes nothing.
+    ///
+    /// # Safety
+    /// The host memory that `op` names must be valid for what CUDA would do with it.
+    unsafe fn perform(&mut self, op: &Op, buffers: &Buffers) -> Answer<u64>;
+
+    /// Runs a kernel to its end, calling the observer's `begin` and `trace`, or refuses it.
+    fn launch(
+        &mut self,
+        launch: &Launch,
+        buffers: &Buffers,
+        observer: &mut dyn Observer,
+        control: &Control,
+    ) -> Answer<Ending>;
+}

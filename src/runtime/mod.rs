@@ -1,0 +1,168 @@
+//! The CUDA runtime as one Rust interface, which records each call and its result.
+
+mod device;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+pub use device::{Answer, Control, Device, Module, Stop, Variable};
+
+use crate::evidence::{
+    Address, Buffer, Buffers, Call, Ending, Image, Kernel, Launch, Memory, Observer, Op, Shape, Stack, Stream,
+};
+use crate::ptx;
+
+/// Who makes a call.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    /// The function's name, such as `cudaMemcpy`.
+    pub api: &'static str,
+    pub stack: Stack,
+    /// For an allocation, the pointer's name in the source.
+    pub name: Option<String>,
+}
+
+/// A device, and the observer of all that is done with it.
+pub struct Runtime<O> {
+    device: Box<dyn Device>,
+    control: Arc<Control>,
+    kernels: FxHashMap<Address, (Arc<Kernel>, Arc<[Image]>)>,
+    pub buffers: Buffers,
+    pub observer: O,
+}
+
+impl<O: Observer> Runtime<O> {
+    pub fn new(device: Box<dyn Device>, observer: O) -> Self {
+        Self { device, control: Arc::default(), kernels: FxHashMap::default(), buffers: Buffers::default(), observer }
+    }
+
+    pub fn device(&self) -> &dyn Device {
+        &*self.device
+    }
+
+    pub fn control(&self) -> Arc<Control> {
+        Arc::clone(&self.control)
+    }
+
+    /// The kernel registered under `function`.
+    pub fn kernel(&self, function: Address) -> Option<&Arc<Kernel>> {
+        self.kernels.get(&function).map(|(kernel, _)| kernel)
+    }
+
+    /// Registers a module, and says where each of its variables lies.
+    pub fn load(&mut self, module: &Module) -> Result<Vec<Option<Address>>, Stop> {
+        let addresses = self.device.load(module)?;
+        for (symbol, function) in &module.kernels {
+            if let Some(kernel) = module.ptx.kernel(symbol) {
+                self.kernels.insert(*function, (kernel, Arc::clone(&module.images)));
+            }
+        }
+        for (variable, address) in module.variables.iter().zip(&addresses) {
+            let Some(base) = *address else { continue };
+            self.buffers.insert(Buffer {
+                id: self.buffers.next_id(),
+                memory: if variable.managed { Memory::Managed } else { Memory::Variable },
+                base,
+                size: variable.size,
+                name: Some(ptx::source_name(&variable.symbol)),
+                symbol: Some((variable.symbol.clone(), variable.handle)),
+                pitch: None,
+                allocated: Stack::default(),
+                freed: None,
+            });
+        }
+        Ok(addresses)
+    }
+
+    /// Makes any call but a launch.
+    ///
+    /// # Safety
+    /// The host memory that `op` names must be valid for what CUDA would do with it.
+    pub unsafe fn call(&mut self, caller: Caller, op: Op) -> Answer<u64> {
+        // SAFETY: passed on from the caller.
+        let result = unsafe { self.device.perform(&op, &self.buffers) }?;
+        if let Ok(value) = result {
+            self.track(&caller, &op, Address(value));
+        }
+        self.observer.call(&Call { api: caller.api, stack: caller.stack, op, result }, &self.buffers);
+        Ok(result)
+    }
+
+    /// Launches the kernel registered under `function`, with `arguments` laid out as it says.
+    pub fn launch(
+        &mut self,
+        caller: Caller,
+        function: Address,
+        shape: Shape,
+        stream: Stream,
+        arguments: Vec<u8>,
+    ) -> Answer<u64> {
+        let op = Op::Launch { function, shape, stream };
+        let Some((kernel, images)) = self.kernels.get(&function).cloned() else {
+            // SAFETY: a launch of an unknown function names no host memory.
+            return unsafe { self.call(caller, op) };
+        };
+        let launch = Launch { function, kernel, images, shape, stream, arguments, stack: Arc::clone(&caller.stack) };
+        let result = match self.device.launch(&launch, &self.buffers, &mut self.observer, &self.control)? {
+            Ok(ending) => {
+                let host_memory = if ending.fault.is_some() { host_memory() } else { Vec::new() };
+                self.observer.end(Ending { host_memory, ..ending }, &self.buffers);
+                Ok(0)
+            }
+            Err(error) => {
+                self.observer.refused(&launch);
+                Err(error)
+            }
+        };
+        self.observer.call(&Call { api: caller.api, stack: caller.stack, op, result }, &self.buffers);
+        Ok(result)
+    }
+
+    /// Keeps the table of buffers in step with a call that succeeded and returned `made`.
+    fn track(&mut self, caller: &Caller, op: &Op, made: Address) {
+        let (memory, size, pitch) = match *op {
+            Op::Allocate { memory, size, .. } => (memory, size, None),
+            Op::Pin { size, .. } => (Memory::Pinned, size, None),
+            Op::AllocateRows { width, height } => {
+                let pitch = width.next_multiple_of(Op::PITCH);
+                (Memory::Device, pitch * height, Some((width, pitch)))
+            }
+            Op::Free { address, .. } | Op::Unpin { address } => {
+                return self.free(caller, |buffer| buffer.base == address);
+            }
+            Op::Reset => return self.free(caller, |buffer| buffer.symbol.is_none()),
+            _ => return,
+        };
+        if size > 0 {
+            let (id, name, allocated) = (self.buffers.next_id(), caller.name.clone(), Arc::clone(&caller.stack));
+            self.buffers.insert(Buffer {
+                id,
+                memory,
+                base: made,
+                size,
+                name,
+                symbol: None,
+                pitch,
+                allocated,
+                freed: None,
+            });
+        }
+    }
+
+    fn free(&mut self, caller: &Caller, chosen: impl Fn(&Buffer) -> bool) {
+        let ids: Vec<_> = self.buffers.live().filter(|buffer| chosen(buffer)).map(|buffer| buffer.id).collect();
+        ids.into_iter().for_each(|id| self.buffers.free(id, Arc::clone(&caller.stack)));
+    }
+}
+
+/// The readable mappings of this process; none on a system without `/proc`.
+fn host_memory() -> Vec<Range<u64>> {
+    let readable = |line: &str| {
+        let (range, rights) = line.split_once(' ')?;
+        let (start, end) = range.split_once('-')?;
+        rights.starts_with('r').then_some(u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?)
+    };
+    std::fs::read_to_string("/proc/self/maps").unwrap_or_default().lines().filter_map(readable).collect()
+}
