@@ -13,3 +13,4 @@ pub mod runtime;
 pub mod scenario;
 pub mod session;
 pub mod sim;
+pub mod toolkit;

@@ -1,0 +1,82 @@
+//! NVIDIA's compiler and libraries: where they are, and how to install them.
+
+mod setup;
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+
+pub use setup::{SetupError, install};
+
+/// Names the nvcc to use, ahead of every other.
+const NVCC_VARIABLE: &str = "PITFALLS_NVCC";
+
+/// Names the folder for builds and for the compiler that `setup` installs.
+const CACHE_VARIABLE: &str = "PITFALLS_CACHE";
+
+/// Why there is no compiler.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum NoCompiler {
+    /// None was named, and none is in the usual places.
+    #[error("nvcc was not found; run `pitfalls setup` to install it, or put your own on PATH")]
+    Absent,
+    /// The one that was named cannot be run.
+    #[error("{NVCC_VARIABLE} is `{}`, which is not a program", .0.display())]
+    Misnamed(PathBuf),
+}
+
+/// An installed CUDA toolkit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Toolkit {
+    /// The compiler, as an absolute path.
+    pub nvcc: PathBuf,
+}
+
+impl Toolkit {
+    /// Looks at `PITFALLS_NVCC`, `PATH`, `CUDA_HOME`, `CUDA_PATH`, `/usr/local/cuda` and the folder
+    /// of [`install`], in that order. Starts no process.
+    pub fn find() -> Result<Self, NoCompiler> {
+        if let Some(named) = variable(NVCC_VARIABLE) {
+            return Self::at(&named).ok_or(NoCompiler::Misnamed(named));
+        }
+        let roots = [variable("CUDA_HOME"), variable("CUDA_PATH"), Some("/usr/local/cuda".into()), setup::root()];
+        Self::at(Path::new("nvcc"))
+            .or_else(|| roots.iter().flatten().find_map(|root| Self::under(root)))
+            .ok_or(NoCompiler::Absent)
+    }
+
+    fn under(root: &Path) -> Option<Self> {
+        Self::at(&root.join("bin/nvcc"))
+    }
+
+    fn at(nvcc: &Path) -> Option<Self> {
+        let found = std::path::absolute(which::which(nvcc).ok()?).ok()?;
+        // nvcc finds its parts from the path it was started by, so a link to it must be followed;
+        // but a link to a wrapper such as ccache must keep its name.
+        let real = found.canonicalize().ok().filter(|real| real.file_name() == found.file_name());
+        Some(Self { nvcc: real.unwrap_or(found) })
+    }
+
+    /// The folder that holds `bin` and `include`.
+    pub fn root(&self) -> &Path {
+        self.nvcc.ancestors().nth(2).unwrap_or(&self.nvcc)
+    }
+
+    /// The folders in which this toolkit keeps `libcudart` and its other libraries.
+    pub fn library_folders(&self) -> Vec<PathBuf> {
+        ["lib64", "lib", "bin/x64"].iter().map(|name| self.root().join(name)).filter(|path| path.is_dir()).collect()
+    }
+}
+
+/// This tool's own folder in the user's cache, or what `PITFALLS_CACHE` names. It may not exist yet.
+pub fn cache_folder() -> Option<PathBuf> {
+    match variable(CACHE_VARIABLE) {
+        Some(named) => std::path::absolute(named).ok(),
+        None => Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("pitfalls")),
+    }
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
