@@ -175,6 +175,17 @@ pub struct Report {
     pub subject: Subject,
 }
 
+impl Report {
+    /// Every run, with a scenario's buggy side before its fixed one.
+    pub fn runs(&self) -> Vec<&Run> {
+        match &self.subject {
+            Subject::Scenarios(scenarios) => scenarios.iter().flat_map(|sides| [&sides.buggy, &sides.fixed]).collect(),
+            Subject::Program(run) => vec![run],
+            Subject::Programs(runs) => runs.iter().collect(),
+        }
+    }
+}
+
 /// What a report is about.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Subject {

@@ -1,0 +1,100 @@
+//! Where a report goes, and in what form: the options that `run` and `check` share.
+
+use std::fs;
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use tempfile::NamedTempFile;
+
+use crate::findings::Report;
+use crate::report::{self, Format, Verdict};
+
+/// The options that say how a report is delivered.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Report")]
+pub struct Output {
+    /// The form of the report
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    /// Write the report to this file instead of standard output
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Replace the --output file if it exists
+    #[arg(long, requires = "output")]
+    pub force: bool,
+}
+
+/// Why a report cannot be delivered.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{} already exists; add --force to replace it", .0.display())]
+    Exists(PathBuf),
+    #[error("{} is not a regular file; leave out --output to get the report on standard output", .0.display())]
+    NotAFile(PathBuf),
+    #[error("cannot write {}: {}", .0.display(), .1.kind())]
+    File(PathBuf, io::Error),
+    #[error("cannot write the report: {0}")]
+    Stdout(io::Error),
+}
+
+impl Output {
+    /// Finds out, before any work is done, whether the report could be written. Leaves no file.
+    pub fn check(&self) -> Result<(), Error> {
+        self.output.as_deref().map_or(Ok(()), |path| self.draft(path).map(drop))
+    }
+
+    /// Whether standard output is kept for one document, so that nothing else may be printed there.
+    pub fn reserves_stdout(&self) -> bool {
+        self.format != Format::Text && self.output.is_none()
+    }
+
+    /// Writes the report, and gives the exit status that it implies. A closed pipe is no error.
+    pub fn deliver(&self, report: &Report) -> Result<ExitCode, Error> {
+        match &self.output {
+            Some(path) => self.save(report, path)?,
+            None => print(|out| report::write(self.format, report, out))?,
+        }
+        Ok(Verdict::of(report).into())
+    }
+
+    /// A temporary file beside `path`, so that the report appears whole or not at all.
+    fn draft(&self, path: &Path) -> Result<NamedTempFile, Error> {
+        match fs::symlink_metadata(path) {
+            Ok(found) if !found.is_file() => return Err(Error::NotAFile(path.into())),
+            Ok(_) if !self.force => return Err(Error::Exists(path.into())),
+            _ => {}
+        }
+        // Made as any new file is, rather than with a temporary file's private permissions.
+        tempfile::Builder::new()
+            .make_in(path.parent().unwrap_or(path), |draft| fs::File::create_new(draft))
+            .map_err(|error| Error::File(path.into(), error))
+    }
+
+    fn save(&self, report: &Report, path: &Path) -> Result<(), Error> {
+        let failed = |error| Error::File(path.into(), error);
+        let draft = self.draft(path)?;
+        colored::control::set_override(false);
+        let written = buffered(draft.as_file(), |out| report::write(self.format, report, out));
+        colored::control::unset_override();
+        written.map_err(failed)?;
+        let saved = if self.force { draft.persist(path) } else { draft.persist_noclobber(path) };
+        saved.map_err(|refusal| failed(refusal.error))?;
+        eprintln!("Wrote {}", path.display());
+        Ok(())
+    }
+}
+
+/// Writes to standard output. A reader that has gone away, as `head` does, is no error.
+pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
+    match buffered(io::stdout().lock(), write) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Error::Stdout(error)),
+        _ => Ok(()),
+    }
+}
+
+fn buffered(out: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::new(out);
+    write(&mut out)?;
+    out.flush()
+}

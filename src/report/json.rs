@@ -1,0 +1,46 @@
+//! The report as one JSON document.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::Verdict;
+use crate::findings::{Comparison, DeviceName, Mode, Report, Run, Subject};
+
+/// Rises when a key is removed or changes its meaning.
+const SCHEMA: u32 = 1;
+
+#[derive(Serialize)]
+struct Document<'a> {
+    schema: u32,
+    device: &'a DeviceName,
+    verdict: Verdict,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    scenarios: Vec<Scenario<'a>>,
+    runs: Vec<&'a Run>,
+}
+
+#[derive(Serialize)]
+struct Scenario<'a> {
+    name: &'a str,
+    title: &'a str,
+    mode: Mode,
+    verdict: Verdict,
+}
+
+impl<'a> From<&'a Comparison> for Scenario<'a> {
+    fn from(scenario: &'a Comparison) -> Self {
+        let verdict = Verdict::of_scenario(scenario);
+        Self { name: &scenario.buggy.name, title: &scenario.title, mode: scenario.expected, verdict }
+    }
+}
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let scenarios = match &report.subject {
+        Subject::Scenarios(scenarios) => scenarios.iter().map(Scenario::from).collect(),
+        Subject::Program(_) | Subject::Programs(_) => Vec::new(),
+    };
+    let (device, verdict, runs) = (&report.device, Verdict::of(report), report.runs());
+    serde_json::to_writer_pretty(&mut *out, &Document { schema: SCHEMA, device, verdict, scenarios, runs })?;
+    writeln!(out)
+}
