@@ -29,6 +29,9 @@ pub struct Kernel {
     pub static_shared: u64,
     /// The most threads in a block, from `__launch_bounds__`.
     pub max_threads: Option<u32>,
+    /// An instruction that it can reach and that touches memory without being a site, such as `tex`,
+    /// `wmma.load` or `cp.async`. A trace of such a kernel does not hold all of its accesses.
+    pub unseen: Option<String>,
 }
 
 impl Kernel {

@@ -1,12 +1,50 @@
 //! Parses PTX, prints it back, and says what its kernels can do.
 
+mod print;
+mod syntax;
+
 use std::sync::Arc;
 
-use crate::evidence::{Image, Kernel};
+pub use syntax::{
+    Body, Call, Directive, Function, Guard, Initial, Instruction, Length, Linkage, Name, Operand, Register, StateSpace,
+    Statement, Type, Variable,
+};
 
-/// A parsed PTX file.
+use crate::evidence::{Image, Kernel, Location, SiteId};
+
+/// A parsed PTX file. It prints as PTX again, and so does each of its parts.
+///
+/// In a kernel, a branch to code that only returns has become a `ret` of its own.
+#[derive(Clone, Debug)]
+pub struct Module {
+    /// 90 for `.version 9.0`.
+    pub version: u32,
+    /// Such as `sm_75`.
+    pub target: Name,
+    pub variables: Vec<Variable>,
+    /// Each function once, however often it was declared.
+    pub functions: Vec<Function>,
+}
+
+/// A kernel, and what a device needs to run or rewrite it.
 #[derive(Debug)]
-pub struct Module;
+pub struct Analysis {
+    pub kernel: Arc<Kernel>,
+    /// The kernel itself, then every function that it can call, including those without a body.
+    /// If it calls through a pointer, that is every function whose address is taken.
+    pub functions: Vec<Reached>,
+    /// The shared variables that these functions name. The `extern` ones have [`Length::Open`].
+    pub shared: Vec<Variable>,
+}
+
+/// A function that a kernel can reach.
+#[derive(Debug)]
+pub struct Reached {
+    /// Its index in [`Module::functions`].
+    pub function: usize,
+    /// For each of its [statements](Body::statements), the site that it is in this kernel.
+    pub sites: Vec<Option<SiteId>>,
+}
 
 /// Why a text is not PTX.
 #[derive(Debug, thiserror::Error)]
@@ -18,15 +56,17 @@ pub struct ParseError {
 
 impl Module {
     /// `locate` turns the path of a `.file` and a line into the user's location, or `None` for a library's.
-    pub fn parse(
-        _text: &str,
-        _locate: impl Fn(&str, u32) -> Option<crate::evidence::Location>,
-    ) -> Result<Self, ParseError> {
+    pub fn parse(_text: &str, _locate: impl Fn(&str, u32) -> Option<Location>) -> Result<Self, ParseError> {
         todo!()
     }
 
     /// The kernel with this name in PTX.
-    pub fn kernel(&self, _symbol: &str) -> Option<Arc<Kernel>> {
+    pub fn kernel(&self, symbol: &str) -> Option<Arc<Kernel>> {
+        Some(self.analysis(symbol)?.kernel.clone())
+    }
+
+    /// The kernel with this name in PTX, and what it reaches. It is worked out on first use.
+    pub fn analysis(&self, _symbol: &str) -> Option<Arc<Analysis>> {
         todo!()
     }
 
