@@ -1,1 +1,5 @@
-fn main() {}
+//! The `pitfalls` command.
+
+fn main() -> std::process::ExitCode {
+    pitfalls::cli::main()
+}
