@@ -69,6 +69,15 @@ impl Control {
     }
 }
 
+/// What kernels have printed.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Output {
+    /// From `printf`.
+    pub stdout: Vec<u8>,
+    /// The messages of failed assertions.
+    pub stderr: Vec<u8>,
+}
+
 /// Something that runs CUDA. It does all work at once, in the order asked for, and keeps CUDA's
 /// last error. As on a GPU, a kernel's fault comes out at the next call that waits for the kernel.
 pub trait Device: Send {
@@ -93,4 +102,10 @@ pub trait Device: Send {
         observer: &mut dyn Observer,
         control: &Control,
     ) -> Answer<Ending>;
+
+    /// What kernels have printed since this was last called. Empty for a device whose driver
+    /// writes to the process's own streams.
+    fn take_output(&mut self) -> Output {
+        Output::default()
+    }
 }

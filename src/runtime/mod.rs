@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub use device::{Answer, Control, Device, Module, Stop, Variable};
+pub use device::{Answer, Control, Device, Module, Output, Stop, Variable};
 
 use crate::evidence::{
     Address, Buffer, Buffers, Call, Ending, Image, Kernel, Launch, Memory, Observer, Op, Shape, Stack, Stream,
@@ -44,6 +44,11 @@ impl<O: Observer> Runtime<O> {
 
     pub fn control(&self) -> Arc<Control> {
         Arc::clone(&self.control)
+    }
+
+    /// See [`Device::take_output`].
+    pub fn take_output(&mut self) -> Output {
+        self.device.take_output()
     }
 
     /// The kernel registered under `function`.

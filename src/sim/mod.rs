@@ -1,5 +1,7 @@
 //! The runtime on the CPU.
 
+pub mod facts;
+
 use crate::runtime::Device;
 
 /// A simulator whose interleaving follows from `seed`.
