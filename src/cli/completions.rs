@@ -1,8 +1,8 @@
-use std::io::{self, Write};
+use std::process::ExitCode;
 
 use clap::CommandFactory;
 
-use super::{Cli, Error, Status};
+use super::{Cli, Error, output};
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]
@@ -10,17 +10,15 @@ use super::{Cli, Error, Status};
 Examples:
   pitfalls completions bash > ~/.local/share/bash-completion/completions/pitfalls
   pitfalls completions fish > ~/.config/fish/completions/pitfalls.fish")]
-pub(super) struct Options {
+pub(super) struct Args {
     /// The shell that will read the script
     shell: clap_complete::Shell,
 }
 
-impl Options {
-    pub(super) fn execute(self) -> Result<Status, Error> {
-        // The generator panics if it cannot write, so it is kept away from the pipe.
-        let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "pitfalls", &mut script);
-        io::stdout().write_all(&script)?;
-        Ok(Status::Passed)
-    }
+pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
+    // The generator panics if it cannot write, so it is kept away from the pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut Cli::command(), "pitfalls", &mut script);
+    output::print(|out| out.write_all(&script))?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,6 +1,7 @@
 //! The command line: one module for each command.
 
 mod completions;
+mod output;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -34,13 +35,13 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Completions(completions::Options),
+    Completions(completions::Args),
 }
 
 impl Command {
-    fn execute(self) -> Result<Status, Error> {
+    fn execute(self) -> Result<ExitCode, Error> {
         match self {
-            Self::Completions(options) => options.execute(),
+            Self::Completions(args) => completions::run(&args),
         }
     }
 }
@@ -62,35 +63,20 @@ impl DeviceOptions {
     }
 }
 
-/// The exit status.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Status {
-    /// Clean, or as expected.
-    Passed = 0,
-    /// A mistake was found, or a scenario was not as expected.
-    Failed = 1,
-    /// Nothing can be said either way.
-    Unjudged = 2,
-}
-
 /// Why a command could not do its job.
 #[derive(Debug, thiserror::Error)]
 enum Error {
     #[error(transparent)]
     Scenario(#[from] scenario::Error),
-    /// Commands print with `write!`, never `println!`, so that a closed pipe ends up here.
     #[error(transparent)]
-    Io(#[from] io::Error),
+    Output(#[from] output::Error),
 }
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let status = Cli::parse().command.execute().unwrap_or_else(|error| {
-        if !matches!(&error, Error::Io(error) if error.kind() == io::ErrorKind::BrokenPipe) {
-            // With standard error closed as well, nobody is left to tell.
-            let _ = writeln!(io::stderr(), "{}: {error}", "error".red().bold());
-        }
-        Status::Unjudged
-    });
-    ExitCode::from(status as u8)
+    Cli::parse().command.execute().unwrap_or_else(|error| {
+        // If standard error is closed, nobody is left to tell.
+        let _ = writeln!(io::stderr(), "{}: {error}", "error".red().bold());
+        ExitCode::from(2)
+    })
 }
