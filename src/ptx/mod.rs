@@ -1,10 +1,15 @@
 //! Parses PTX, prints it back, and says what its kernels can do.
 
+mod exits;
+mod names;
+mod parse;
 mod print;
 mod syntax;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+pub use names::source_name;
+use rustc_hash::FxHashMap;
 pub use syntax::{
     Body, Call, Directive, Function, Guard, Initial, Instruction, Length, Linkage, Name, Operand, Register, StateSpace,
     Statement, Type, Variable,
@@ -24,6 +29,18 @@ pub struct Module {
     pub variables: Vec<Variable>,
     /// Each function once, however often it was declared.
     pub functions: Vec<Function>,
+    analyses: Analyses,
+}
+
+/// The kernels analysed so far, by symbol.
+#[derive(Debug, Default)]
+struct Analyses(Mutex<FxHashMap<Name, Arc<Analysis>>>);
+
+/// A module is cloned in order to be edited, so the clone starts afresh.
+impl Clone for Analyses {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
 
 /// A kernel, and what a device needs to run or rewrite it.
@@ -56,8 +73,8 @@ pub struct ParseError {
 
 impl Module {
     /// `locate` turns the path of a `.file` and a line into the user's location, or `None` for a library's.
-    pub fn parse(_text: &str, _locate: impl Fn(&str, u32) -> Option<Location>) -> Result<Self, ParseError> {
-        todo!()
+    pub fn parse(text: &str, locate: impl Fn(&str, u32) -> Option<Location>) -> Result<Self, ParseError> {
+        parse::parse(text, &locate)
     }
 
     /// The kernel with this name in PTX.
@@ -72,11 +89,11 @@ impl Module {
 
     /// What `.version` and `.target` say.
     pub fn image(&self) -> Image {
-        todo!()
+        let number = self.target.trim_matches(|letter: char| !letter.is_ascii_digit());
+        Image {
+            architecture: number.parse().unwrap_or_default(),
+            exact: self.target.ends_with('a'),
+            ptx_version: Some(self.version),
+        }
     }
-}
-
-/// The name that the source gives to what PTX calls `symbol`.
-pub fn source_name(_symbol: &str) -> String {
-    todo!()
 }

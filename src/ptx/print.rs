@@ -2,7 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Body, Function, Initial, Instruction, Length, Module, Operand, StateSpace, Statement, Type, Variable};
+use super::{
+    Body, Directive, Function, Initial, Instruction, Length, Module, Operand, StateSpace, Statement, Type, Variable,
+};
 
 /// Prints its items with commas between them.
 struct Commas<I>(I);
@@ -31,7 +33,9 @@ impl Display for Module {
         writeln!(f, ".target {}\n.address_size 64", self.target)?;
         // Initialisers and bodies may name any function, so all are declared first.
         for function in &self.functions {
-            writeln!(f, "{};", Signature(function))?;
+            // A kernel's directives belong to its definition alone.
+            let directives = if function.entry { &[] } else { &function.directives[..] };
+            writeln!(f, "{};", Signature(function, directives))?;
         }
         for variable in &self.variables {
             writeln!(f, "{variable};")?;
@@ -41,11 +45,11 @@ impl Display for Module {
 }
 
 /// Prints what a function's declaration and definition have in common.
-struct Signature<'a>(&'a Function);
+struct Signature<'a>(&'a Function, &'a [Directive]);
 
 impl Display for Signature<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let function = self.0;
+        let Self(function, directives) = self;
         if let Some(linkage) = function.linkage {
             write!(f, ".{linkage} ")?;
         }
@@ -54,19 +58,16 @@ impl Display for Signature<'_> {
             write!(f, "({}) ", Commas(&function.returns))?;
         }
         write!(f, "{}({})", function.name, Commas(&function.parameters))?;
-        function
-            .directives
-            .iter()
-            .try_for_each(|directive| write!(f, " .{} {}", directive.name, Commas(&directive.values)))
+        directives.iter().try_for_each(|directive| write!(f, " .{} {}", directive.name, Commas(&directive.values)))
     }
 }
 
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Some(Body { registers, variables, statements, .. }) = &self.body else {
-            return writeln!(f, "{};", Signature(self));
+            return writeln!(f, "{};", Signature(self, &self.directives));
         };
-        writeln!(f, "{}\n{{", Signature(self))?;
+        writeln!(f, "{}\n{{", Signature(self, &self.directives))?;
         let formal = || self.parameters.iter().chain(&self.returns).filter(|formal| formal.space == StateSpace::Reg);
         for register in registers.iter().filter(|register| formal().all(|formal| formal.name != register.name)) {
             writeln!(f, "\t.reg .{} {};", register.ty, register.name)?;

@@ -4,6 +4,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use crate::evidence::{Location, Stack};
 
 /// An identifier, an opcode or a modifier. Modifiers are kept without their dot.
@@ -150,7 +152,7 @@ pub struct Directive {
 /// The code of a function.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Body {
-    /// The registers that are used, each at its [`Register::index`].
+    /// Its registers, each at its [`Register::index`].
     pub registers: Vec<Register>,
     /// Its `.local` and `.shared` variables, and the `.param` variables of the calls it makes.
     pub variables: Vec<Variable>,
@@ -323,6 +325,14 @@ impl Instruction {
         })
     }
 
+    /// The label of a `bra`; `None` for any other instruction.
+    pub fn branch(&self) -> Option<&Name> {
+        match &self.operands[..] {
+            [Operand::Label(label)] if &*self.opcode == "bra" => Some(label),
+            _ => None,
+        }
+    }
+
     /// The parts of a `call`; `None` for any other instruction.
     pub fn call(&self) -> Option<Call<'_>> {
         if &*self.opcode != "call" {
@@ -341,6 +351,15 @@ impl Instruction {
 }
 
 impl Body {
+    /// The index in [`Body::statements`] of each label and each list of targets.
+    pub fn labels(&self) -> FxHashMap<&str, usize> {
+        let named = self.statements.iter().enumerate().filter_map(|(index, statement)| match statement {
+            Statement::Label(name) | Statement::Targets { name, .. } => Some((&**name, index)),
+            _ => None,
+        });
+        named.collect()
+    }
+
     /// The instructions, each with its index in [`Body::statements`].
     pub fn instructions(&self) -> impl Iterator<Item = (usize, &Instruction)> {
         self.statements.iter().enumerate().filter_map(|(index, statement)| match statement {

@@ -1,0 +1,44 @@
+//! Recovers the source's names from mangled symbols.
+
+use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+
+/// Template arguments longer than this are a library's plumbing, and are left out.
+const LONGEST_ARGUMENTS: usize = 48;
+
+/// Thrust's types nest more deeply than the demangler allows by default.
+const DEEPEST_TYPE: u32 = 256;
+
+/// The name that the source gives to what PTX calls `symbol`, without namespaces or parameters.
+pub fn source_name(symbol: &str) -> String {
+    // The compiler tells copies of a variable apart by a suffix such as `$0` or `_$_0`.
+    let mangled = symbol.split('$').next().unwrap_or(symbol);
+    let demangled = [mangled, mangled.trim_end_matches('_')].into_iter().find_map(demangle);
+    let Some(full) = demangled else { return symbol.to_owned() };
+    let name = last_component(&full);
+    match name.split_once('<') {
+        Some((stem, arguments)) if arguments.len() > LONGEST_ARGUMENTS => format!("{stem}<...>"),
+        _ => name.to_owned(),
+    }
+}
+
+fn demangle(symbol: &str) -> Option<String> {
+    // Without the prefix, a plain name such as `f` would be read as the type `float`.
+    symbol.strip_prefix("_Z")?;
+    let parsed = Symbol::new_with_options(symbol, &ParseOptions::default().recursion_limit(DEEPEST_TYPE)).ok()?;
+    let options = DemangleOptions::new().no_params().no_return_type().hide_expression_literal_types();
+    parsed.demangle_with_options(&options.recursion_limit(DEEPEST_TYPE)).ok()
+}
+
+/// What follows the last `::` that is outside all brackets.
+fn last_component(name: &str) -> &str {
+    let mut depth = 0;
+    for (index, byte) in name.bytes().enumerate().rev() {
+        match byte {
+            b'>' | b')' => depth += 1,
+            b'<' | b'(' => depth -= 1,
+            b':' if depth == 0 => return &name[index + 1..],
+            _ => {}
+        }
+    }
+    name
+}
