@@ -1,13 +1,15 @@
 //! Parses PTX, prints it back, and says what its kernels can do.
 
+mod analysis;
 mod exits;
 mod names;
 mod parse;
 mod print;
 mod syntax;
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
+pub use analysis::{Analysis, Reached};
 pub use names::source_name;
 use rustc_hash::FxHashMap;
 pub use syntax::{
@@ -15,7 +17,7 @@ pub use syntax::{
     Statement, Type, Variable,
 };
 
-use crate::evidence::{Image, Kernel, Location, SiteId};
+use crate::evidence::{Image, Kernel, Location};
 
 /// A parsed PTX file. It prints as PTX again, and so does each of its parts.
 ///
@@ -43,26 +45,6 @@ impl Clone for Analyses {
     }
 }
 
-/// A kernel, and what a device needs to run or rewrite it.
-#[derive(Debug)]
-pub struct Analysis {
-    pub kernel: Arc<Kernel>,
-    /// The kernel itself, then every function that it can call, including those without a body.
-    /// If it calls through a pointer, that is every function whose address is taken.
-    pub functions: Vec<Reached>,
-    /// The shared variables that these functions name. The `extern` ones have [`Length::Open`].
-    pub shared: Vec<Variable>,
-}
-
-/// A function that a kernel can reach.
-#[derive(Debug)]
-pub struct Reached {
-    /// Its index in [`Module::functions`].
-    pub function: usize,
-    /// For each of its [statements](Body::statements), the site that it is in this kernel.
-    pub sites: Vec<Option<SiteId>>,
-}
-
 /// Why a text is not PTX.
 #[derive(Debug, thiserror::Error)]
 #[error("line {line} of the PTX: {problem}")]
@@ -83,8 +65,12 @@ impl Module {
     }
 
     /// The kernel with this name in PTX, and what it reaches. It is worked out on first use.
-    pub fn analysis(&self, _symbol: &str) -> Option<Arc<Analysis>> {
-        todo!()
+    pub fn analysis(&self, symbol: &str) -> Option<Arc<Analysis>> {
+        let mut analyses = self.analyses.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if !analyses.contains_key(symbol) {
+            analyses.insert(symbol.into(), Arc::new(analysis::analyse(self, symbol)?));
+        }
+        analyses.get(symbol).cloned()
     }
 
     /// What `.version` and `.target` say.

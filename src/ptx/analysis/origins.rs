@@ -1,0 +1,231 @@
+//! Follows each address back to the object that it was derived from.
+//!
+//! A wrong origin would make a correct access look out of bounds, so any doubt gives none.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::flow::Flow;
+use super::places::{Base, Places};
+use crate::evidence::Origin;
+use crate::ptx::{Instruction, Operand, StateSpace, Variable};
+
+/// What a register can hold.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Value {
+    /// Nothing yet.
+    Unset,
+    /// Certainly no address.
+    Integer,
+    /// An 8-byte argument at this offset, plus integers. It may be a pointer or a `size_t`.
+    Argument(u32),
+    Pointer(Origin),
+    /// The start of the function's local memory, of this size.
+    Frame(u32),
+    /// An integer, or a pointer to something not known.
+    Unknown,
+    /// Made of several pointers, as a difference is. Adding it to a pointer can lead to another object.
+    Mixed,
+}
+
+use Value::{Argument, Frame, Integer, Mixed, Pointer, Unknown, Unset};
+
+impl Value {
+    /// What a register holds if it holds either.
+    fn or(self, other: Self) -> Self {
+        match (self, other) {
+            (Unset, value) | (value, Unset) => value,
+            (a, b) if a == b => a,
+            (Integer | Argument(_) | Unknown, Integer | Argument(_) | Unknown) => Unknown,
+            _ => Mixed,
+        }
+    }
+
+    fn plus(self, other: Self) -> Self {
+        match (self, other) {
+            (Unset, _) | (_, Unset) => Unset,
+            (Mixed | Frame(_), _) | (_, Mixed | Frame(_)) | (Pointer(_), Pointer(_)) => Mixed,
+            (pointer @ Pointer(_), _) | (_, pointer @ Pointer(_)) => pointer,
+            (Integer, value) | (value, Integer) => value,
+            _ => Unknown,
+        }
+    }
+
+    fn minus(self, other: Self) -> Self {
+        match (self, other) {
+            (Unset, _) | (_, Unset) => Unset,
+            (_, Pointer(_)) | (Pointer(_), Unknown) => Mixed,
+            (value, Argument(_)) => value.plus(Unknown),
+            (value, other) => value.plus(other),
+        }
+    }
+
+    /// After multiplying, dividing or shifting, which is done to a pointer only to align it.
+    fn scaled(self) -> Self {
+        match self {
+            Unset => Unset,
+            Pointer(_) | Frame(_) => Mixed,
+            _ => Integer,
+        }
+    }
+
+    /// After an operation that is not followed.
+    fn obscured(self) -> Self {
+        match self {
+            Argument(_) => Unknown,
+            Pointer(_) | Frame(_) => Mixed,
+            value => value,
+        }
+    }
+}
+
+/// The module's variables by name.
+pub(super) type Variables<'m> = FxHashMap<&'m str, &'m Variable>;
+
+pub(super) struct Origins<'m, 'f> {
+    flow: &'f Flow<'m>,
+    places: &'f Places<'m>,
+    variables: &'f Variables<'m>,
+    own_variables: Variables<'m>,
+    /// The offset of each of a kernel's parameters. Empty in a device function.
+    parameters: &'f FxHashMap<&'m str, u32>,
+    /// The arguments that the code uses as addresses.
+    pointers: FxHashSet<u32>,
+    /// Where the objects in the frame start, in order.
+    locals: Vec<u32>,
+    values: Vec<Value>,
+}
+
+/// The offset of the local object whose address an instruction takes. nvcc writes that as
+/// `add.u64 %rd, %SP, offset`, and all other sums of addresses as `add.s64`.
+fn local_object(instruction: &Instruction) -> Option<u32> {
+    match instruction.sources() {
+        [Operand::Register(base), Operand::Integer(offset)]
+            if &*instruction.opcode == "add" && instruction.has("u64") && matches!(&*base.name, "%SP" | "%SPL") =>
+        {
+            (*offset).try_into().ok()
+        }
+        _ => None,
+    }
+}
+
+impl<'m, 'f> Origins<'m, 'f> {
+    pub fn new(
+        flow: &'f Flow<'m>,
+        places: &'f Places<'m>,
+        variables: &'f Variables<'m>,
+        parameters: &'f FxHashMap<&'m str, u32>,
+    ) -> Self {
+        let own_variables = flow.body.variables.iter().map(|variable| (&*variable.name, variable)).collect();
+        let mut locals: Vec<u32> = flow.body.instructions().filter_map(|(_, each)| local_object(each)).collect();
+        locals.sort_unstable();
+        let (pointers, values) = Default::default();
+        let mut origins = Self { flow, places, variables, own_variables, parameters, pointers, locals, values };
+        // The first pass finds out which arguments are pointers, and the second follows them.
+        origins.solve();
+        origins.pointers = flow.body.instructions().filter_map(|(_, each)| origins.argument_as_address(each)).collect();
+        origins.solve();
+        origins
+    }
+
+    /// The object that an access was meant for.
+    pub fn of(&self, access: &Instruction) -> Option<Origin> {
+        match self.value(access.address()?.0) {
+            Pointer(origin) => Some(origin),
+            _ => None,
+        }
+    }
+
+    fn argument_as_address(&self, instruction: &Instruction) -> Option<u32> {
+        let address = match &*instruction.opcode {
+            "cvta" if instruction.has("global") => instruction.sources().first()?,
+            _ if instruction.space() == Some(StateSpace::Param) => return None,
+            _ => instruction.address()?.0,
+        };
+        if let Argument(offset) = self.value(address) { Some(offset) } else { None }
+    }
+
+    fn solve(&mut self) {
+        self.values = vec![Unset; self.flow.body.registers.len()];
+        let mut pending: Vec<&Instruction> = self.flow.body.instructions().map(|(_, each)| each).collect();
+        pending.reverse();
+        while let Some(instruction) = pending.pop() {
+            for (element, register) in instruction.written().into_iter().enumerate() {
+                let old = &self.values[register.index as usize];
+                let new = old.clone().or(self.result(instruction, element, register.ty.size()));
+                if new != *old {
+                    self.values[register.index as usize] = new;
+                    pending.extend(self.flow.readers(register.index).map(|(_, reader)| reader));
+                }
+            }
+        }
+    }
+
+    fn value(&self, operand: &Operand) -> Value {
+        match operand {
+            Operand::Register(register) => self.values[register.index as usize].clone(),
+            Operand::Variable(name) => {
+                let variable = self.own_variables.get(&**name).or_else(|| self.variables.get(&**name));
+                match variable.map(|variable| (variable.space, variable.size())) {
+                    Some((StateSpace::Global | StateSpace::Const, _)) => Pointer(Origin::Variable(name.clone())),
+                    Some((StateSpace::Shared, _)) => Pointer(Origin::Shared(name.clone())),
+                    Some((StateSpace::Local, size)) => size.try_into().map_or(Mixed, Frame),
+                    _ => Mixed,
+                }
+            }
+            Operand::Sum { base, .. } => self.value(base).plus(Integer),
+            Operand::Integer(_) | Operand::Special(_) => Integer,
+            _ => Unknown,
+        }
+    }
+
+    /// What an instruction puts in one of its destination's elements, a register of `size` bytes.
+    fn result(&self, instruction: &'m Instruction, element: usize, size: u32) -> Value {
+        let sources = instruction.sources();
+        let source = |index: usize| sources.get(index).map_or(Unknown, |source| self.value(source));
+        let product = || source(0).scaled().plus(source(1).scaled());
+        let whole = matches!(instruction.destination(), Some(Operand::Register(_)));
+        let value = match (&*instruction.opcode, sources) {
+            ("ld", _) if instruction.types().any(|ty| ty.size() < 8) => Integer,
+            ("ld", _) => self.argument(instruction, element).unwrap_or(Unknown),
+            _ if !instruction.is_arithmetic() || !whole => Unknown,
+            ("mov", _) => source(0),
+            ("cvta", _) if source(0) == Integer => Unknown,
+            ("cvta" | "cvt", _) => source(0),
+            ("selp", _) => source(0).or(source(1)),
+            ("add", _) => match (source(0), local_object(instruction)) {
+                (Frame(frame), Some(offset)) => self.local(offset, frame),
+                (first, _) => first.plus(source(1)),
+            },
+            ("sub", _) => source(0).minus(source(1)),
+            ("mad", _) => product().plus(source(2)),
+            ("mul" | "shl" | "shr" | "div", _) => product(),
+            ("rem", _) => Integer,
+            ("and", [_, Operand::Integer(0..=0x7fff_ffff)]) => Integer,
+            // The compiler adds to an aligned address by setting its low bits.
+            ("or", [_, Operand::Integer(0..=0xff)]) => source(0).plus(Integer),
+            _ => (0..sources.len()).map(|index| source(index).obscured()).fold(Unset, Value::or),
+        };
+        // Only the address of a shared or constant variable fits in fewer than eight bytes.
+        match value {
+            Argument(_) | Unknown | Pointer(Origin::Argument(_)) if size < 8 => Integer,
+            value => value,
+        }
+    }
+
+    fn local(&self, offset: u32, frame: u32) -> Value {
+        let next = self.locals.get(self.locals.partition_point(|&start| start <= offset));
+        match next.map_or(frame, |&next| next.min(frame)).checked_sub(offset) {
+            Some(size @ 1..) => Pointer(Origin::Local { offset, size }),
+            _ => Mixed,
+        }
+    }
+
+    /// What a load gives, if it reads one of the kernel's parameters.
+    fn argument(&self, load: &'m Instruction, element: usize) -> Option<Value> {
+        let place = self.places.address(load)?;
+        let Base::Named(name) = place.base else { return None };
+        let within = u32::try_from(place.offset).ok()?.checked_add(8 * element as u32)?;
+        let offset = self.parameters.get(name)?.checked_add(within)?;
+        Some(if self.pointers.contains(&offset) { Pointer(Origin::Argument(offset)) } else { Argument(offset) })
+    }
+}
