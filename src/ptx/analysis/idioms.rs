@@ -5,9 +5,8 @@ use rustc_hash::FxHashSet;
 
 use super::flow::{At, Flow, Registers};
 use super::places::{Place, Places, moves_of_address};
-use super::roles::registers;
 use crate::evidence::Order;
-use crate::ptx::{Instruction, Operand, StateSpace};
+use crate::ptx::{Instruction, Operand, Register, StateSpace};
 
 pub(super) struct Idioms<'m, 'f> {
     flow: &'f Flow<'m>,
@@ -63,9 +62,8 @@ impl<'m, 'f> Idioms<'m, 'f> {
         // A plain load in a loop that stores is a bound, such as `i < *n`, which the compiler could not hoist.
         let plain = load.order() == Order::Plain;
         let moves = moves_of_address(self.flow, load);
-        let stores =
-            |each: At| self.flow.instruction(each).is_some_and(|each| is_public(each, "st") || is_public(each, "atom"));
-        let stop = |each: At| moves.contains(&each) || plain && stores(each);
+        let stores = |each: &Instruction| is_public(each, "st") || is_public(each, "atom") || each.call().is_some();
+        let stop = |each: At| moves.contains(&each) || plain && self.flow.instruction(each).is_some_and(stores);
         let after = self.flow.after(self.flow.successors(at), stop);
         if !after[at] || stop(at) {
             return false;
@@ -115,18 +113,21 @@ impl<'m, 'f> Idioms<'m, 'f> {
     pub fn is_guarded(&self, at: At, shuffle: &Instruction) -> bool {
         let Some(&result) = shuffle.written().first() else { return true };
         let dependent = self.flow.derived(&[result]);
-        let independent = |operand: &Operand| registers([operand]).iter().any(|each| !dependent.contains(&each.index));
+        let free = |register: &Register| !dependent.contains(&register.index);
+        // In `lane + d < n && other > best`, one half is enough.
+        let independent = |condition: &Register| {
+            let halves = self.flow.definition(condition.index).filter(|both| matches!(&*both.opcode, "and" | "or"));
+            free(condition) || halves.is_some_and(|both| both.read().into_iter().any(free))
+        };
         let mut seen = FxHashSet::from_iter([result.index]);
         let mut pending = vec![result.index];
         while let Some(register) = pending.pop() {
             for (reader_at, reader) in self.flow.readers(register) {
-                let conditional = match (&*reader.opcode, reader.sources()) {
-                    _ if reader.guard.is_some() => !guarded_by(reader, &dependent),
-                    ("selp", [_, _, condition]) => independent(condition),
-                    ("and" | "or", conditions) if reader.has("pred") => conditions.iter().any(independent),
-                    _ => false,
+                let condition = match (&*reader.opcode, reader.sources()) {
+                    ("selp", [_, _, condition]) => condition.register(),
+                    _ => reader.guard.as_ref().map(|guard| &guard.predicate),
                 };
-                if conditional || self.can_skip(at, reader_at) {
+                if condition.is_some_and(independent) || self.can_skip(at, reader_at) {
                     continue;
                 }
                 if !reader.is_arithmetic() {

@@ -187,10 +187,17 @@ impl<'t> BodyParser<'t, '_> {
     }
 
     fn vector_or_scalar(&mut self) -> Parsed<Operand> {
-        if self.tokens.eat('{') { Ok(Operand::Vector(self.list('}', Self::scalar)?)) } else { self.scalar() }
+        if self.tokens.eat('{') { Ok(Operand::Vector(self.list('}', Self::scalar)?)) } else { self.unbracketed() }
     }
 
     fn scalar(&mut self) -> Parsed<Operand> {
+        match self.unbracketed()? {
+            Operand::Vector(_) => Err(self.tokens.error("a vector register cannot stand here")),
+            scalar => Ok(scalar),
+        }
+    }
+
+    fn unbracketed(&mut self) -> Parsed<Operand> {
         match self.tokens.token {
             Token::Word(word) if word != "WARP_SZ" => {
                 let operand = self.named(word).ok_or_else(|| self.undeclared(word))?;

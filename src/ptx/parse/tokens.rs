@@ -167,7 +167,9 @@ impl<'t> Tokens<'t> {
     /// Takes a word that can be declared.
     pub fn name(&mut self) -> Parsed<&'t str> {
         match self.token {
-            Token::Word(word) if word.contains(['.', ':']) => Err(self.unexpected("a plain name")),
+            Token::Word(word) if word.contains(['.', ':']) || matches!(word, "_" | "WARP_SZ") => {
+                Err(self.unexpected("a plain name"))
+            }
             _ => self.word(),
         }
     }

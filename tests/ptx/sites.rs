@@ -1,0 +1,138 @@
+use pitfalls::evidence::{Action, Order, Parameter, Scope, SiteId, Space, WarpOp};
+
+use crate::{HEADER, SAMPLER, kernel, loads, parse};
+
+fn actions(code: &str) -> Vec<Action> {
+    kernel(code).sites.iter().map(|site| site.action.clone()).collect()
+}
+
+/// For each exit, the barriers that it is past, as numbers of sites.
+fn past(code: &str) -> Vec<Vec<u32>> {
+    let past = |action| if let Action::Exit { past } = action { Some(past) } else { None };
+    actions(code).into_iter().filter_map(past).map(|past| past.iter().map(|id| id.0).collect()).collect()
+}
+
+#[test]
+fn a_kernel_knows_its_parameters_limits_and_reach() {
+    let module = parse(SAMPLER).unwrap();
+    let analysis = module.analysis("sampler").unwrap();
+    let kernel = &analysis.kernel;
+    assert_eq!(kernel.parameters, [(0, 8), (8, 1), (16, 24)].map(|(offset, size)| Parameter { offset, size }));
+    assert_eq!((kernel.max_threads, kernel.static_shared), (Some(128), 144));
+    assert_eq!((kernel.thread_axes, kernel.block_axes), ([false, true, false], [false; 3]));
+    assert_eq!(kernel.unseen.as_deref(), Some("tex.2d.v4.f32.f32"));
+    assert_eq!(kernel.location.as_ref().unwrap().to_string(), "sampler.cu:3");
+    assert!(!kernel.library);
+    let reached: Vec<&str> = analysis.functions.iter().map(|each| &*module.functions[each.function].name).collect();
+    assert_eq!(reached, ["sampler", "twice"]);
+    assert_eq!(analysis.shared.len(), 2);
+    assert!(module.kernel("twice").is_none());
+}
+
+#[test]
+fn stacks_hold_the_users_lines_innermost_first() {
+    let kernel = parse(SAMPLER).unwrap().kernel("sampler").unwrap();
+    let lines: Vec<Vec<u32>> = kernel.sites.iter().map(|site| site.stack.iter().map(|at| at.line).collect()).collect();
+    // The third and later keep line 6 through a line 0, and the early exit has its branch's line.
+    assert_eq!(lines, [vec![3], vec![1, 5], vec![6], vec![6], vec![6], vec![8], vec![8], vec![9]]);
+}
+
+#[test]
+fn a_kernel_defined_in_a_library_says_so() {
+    let text = format!("{HEADER}.entry k() {{ .loc 1 7 0\n ret; }}\n.file 1 \"/toolkit/cub.cuh\"");
+    let kernel = parse(&text).unwrap().kernel("k").unwrap();
+    assert!(kernel.library && kernel.location.is_none());
+}
+
+#[test]
+fn orders_and_scopes_are_read() {
+    let found = actions(
+        "st.volatile.global.u32 [%rd1], %r1; st.release.cta.u32 [%rd1], %r1;
+         atom.global.add.u32 %r2, [%rd1], 1; atom.cta.acq_rel.exch.b32 %r3, [%rd1], 1; red.relaxed.sys.add.u32 [%rd1], %r3;
+         membar.cta; fence.sc.gpu; fence.proxy.alias;
+         bar.sync 0; bar.red.popc.u32 %r4, 0, %p1; barrier.sync 1, 64; bar.warp.sync -1;
+         vote.sync.ballot.b32 %r5, %p1, -1; @%p1 trap;",
+    );
+    let expected = [
+        Action::Store { order: Order::Volatile, scope: Scope::Device },
+        Action::Store { order: Order::Release, scope: Scope::Block },
+        Action::Atomic { order: Order::Unstated, scope: Scope::Device, returns: false },
+        Action::Atomic { order: Order::AcquireRelease, scope: Scope::Block, returns: true },
+        Action::Atomic { order: Order::Relaxed, scope: Scope::Device, returns: false },
+        Action::Fence { scope: Scope::Block },
+        Action::Fence { scope: Scope::Device },
+        Action::Barrier { counted: false },
+        Action::Barrier { counted: false },
+        Action::Barrier { counted: true },
+        Action::SyncWarp,
+        Action::Warp(WarpOp::Collective),
+        Action::Trap,
+        Action::Exit { past: vec![SiteId(7), SiteId(8)] },
+    ];
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn an_access_has_a_space_a_size_and_a_kind_of_element() {
+    let kernel = kernel(
+        "ld.const.v4.b32 {%r2, %r3, %r4, %r5}, [%rd1]; mov.b32 %r6, %r3; add.f32 %r7, %r6, %r6;
+         st.shared::cta.b32 [tile], %r7; st.b32 [%rd1], %r1; st.local.u8 [%SPL], %r7;",
+    );
+    let found: Vec<_> =
+        kernel.sites[..4].iter().map(|site| (site.space, site.size, site.element, site.float)).collect();
+    let expected = [
+        (Some(Space::Global), 16, 4, true),
+        (Some(Space::Shared), 4, 4, true),
+        (None, 4, 4, false),
+        (Some(Space::Local), 1, 1, false),
+    ];
+    assert_eq!(found, expected);
+    assert_eq!(kernel.unseen, None);
+}
+
+#[test]
+fn copies_that_are_not_sites_are_named() {
+    let unseen = kernel("cp.async.ca.shared.global [tile], [%rd1], 4;").unseen.clone();
+    assert_eq!(unseen.as_deref(), Some("cp.async.ca.shared.global"));
+    assert_eq!(kernel("prefetch.global.L2 [%rd1];").unseen, None);
+}
+
+#[test]
+fn leaving_early_is_not_past_a_barrier() {
+    assert_eq!(past("@%p1 bra END; bar.sync 0; st.u32 [%rd1], 1; END:"), [vec![], vec![1]]);
+    assert_eq!(past("LOOP: @%p1 bra END; bar.sync 0; @%p2 bra LOOP; END:"), [[0; 0], []]);
+}
+
+#[test]
+fn working_on_after_a_skipped_barrier_is_past_it() {
+    assert_eq!(past("@%p1 bra SKIP; bar.sync 0; SKIP: @%p2 bra END; st.u32 [%rd1], 1; END:"), [[0], [0]]);
+}
+
+#[test]
+fn a_barrier_in_a_called_function_counts_at_the_call() {
+    let text =
+        format!("{HEADER}.func wait() {{ bar.sync 0; ret; }} .entry k() {{ .reg .pred p; @p ret; call wait; ret; }}");
+    let kernel = parse(&text).unwrap().kernel("k").unwrap();
+    let found: Vec<&Action> = kernel.sites.iter().map(|site| &site.action).collect();
+    let exit = |past| Action::Exit { past };
+    assert_eq!(found, [&exit(vec![]), &exit(vec![SiteId(2)]), &Action::Barrier { counted: false }]);
+}
+
+#[test]
+fn bytes_are_computed_with_copied_or_dropped() {
+    for (code, computed, copied) in [
+        ("ld.v4.u32 {%r2, %r3, %r4, %r5}, [%rd1]; add.s32 %r6, %r2, 1; st.u32 [%rd2], %r4;", 0x000f, 0x0f00),
+        ("ld.u64 %rd3, [%rd1]; mov.b64 {%r2, %r3}, %rd3; add.s32 %r4, %r3, 1; st.u8 [%rd2], %r2;", 0xf0, 0x01),
+        ("ld.u32 %r2, [%rd1]; shr.u32 %r3, %r2, 16; cvt.u16.u32 %rs1, %r3; add.s16 %rs2, %rs1, 1;", 0b1100, 0),
+        ("ld.u32 %r2, [%rd1]; and.b32 %r3, %r2, 0xff00; add.s32 %r4, %r3, 1;", 0b0010, 0),
+        ("ld.u32 %r2, [%rd1]; bfe.s32 %r3, %r2, 8, 8; add.s32 %r4, %r3, 1;", 0b0010, 0),
+        ("ld.u32 %r2, [%rd1]; prmt.b32 %r3, %r2, 0, 0x4443; add.s32 %r4, %r3, 1;", 0b1000, 0),
+        ("ld.u32 %r2, [%rd1]; bfi.b32 %r3, %r1, %r2, 0, 16; st.u32 [%rd2], %r3;", 0, 0b1100),
+        ("ld.u8 %r2, [%rd1]; or.b32 %r3, %r2, 1; st.u8 [%rd1], %r3;", 1, 0),
+        ("ld.u64 %rd3, [%rd1]; st.u32 [%rd3], 0;", 0xff, 0),
+        (".pragma \"used_bytes_mask 1\"; ld.u32 %r2, [%rd1]; st.u32 [%rd2], %r2;", 0, 1),
+    ] {
+        let fate = loads(code)[0];
+        assert_eq!((fate.computed, fate.copied), (computed, copied), "{code}");
+    }
+}
