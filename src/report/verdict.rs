@@ -7,7 +7,8 @@ use serde::Serialize;
 use crate::findings::{Comparison, Report, Run, Subject};
 
 /// How a run, a scenario or a whole report came out. The worst is the greatest.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     /// A program was clean, or a scenario as expected.

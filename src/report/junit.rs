@@ -1,0 +1,49 @@
+//! The report as JUnit XML: a test case for each program, or for each side of a scenario.
+
+use std::io::{self, Write};
+
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+
+use super::terminal::plain_finding;
+use crate::findings::{Comparison, Report, Run, Subject};
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let (command, cases): (_, Vec<_>) = match &report.subject {
+        Subject::Scenarios(scenarios) => ("run", scenarios.iter().flat_map(sides).collect()),
+        Subject::Program(_) | Subject::Programs(_) => ("check", report.runs().into_iter().map(program).collect()),
+    };
+    let mut suite = TestSuite::new(format!("pitfalls {command}"));
+    suite.add_property(("device", report.device.kind.to_string().as_str()));
+    suite.add_property(("device.name", report.device.name.as_str())).add_test_cases(cases);
+    let xml = quick_junit::Report::new("pitfalls").add_test_suite(suite).to_string().map_err(io::Error::other)?;
+    out.write_all(xml.as_bytes())
+}
+
+fn sides(scenario: &Comparison) -> [TestCase; 2] {
+    [("buggy", Some(scenario.expected), &scenario.buggy), ("fixed", None, &scenario.fixed)]
+        .map(|(side, expected, run)| case(&format!("{}::{side}", run.name), run, Comparison::shortfall(expected, run)))
+}
+
+fn program(run: &Run) -> TestCase {
+    let first = run.diagnosis.alarms().next().map(|finding| finding.message.clone());
+    case(&run.name, run, run.incomplete.clone().or(first))
+}
+
+fn case(name: &str, run: &Run, problem: Option<String>) -> TestCase {
+    let status = problem.map_or_else(TestCaseStatus::success, |problem| {
+        let (kind, label) = match run.diagnosis.alarms().next() {
+            _ if run.incomplete.is_some() => (NonSuccessKind::Error, "incomplete"),
+            first => (NonSuccessKind::Failure, first.map_or("clean", |finding| finding.mode.into())),
+        };
+        let findings: Vec<_> = run.diagnosis.findings.iter().map(|finding| plain_finding(finding, run)).collect();
+        let mut status = TestCaseStatus::non_success(kind);
+        status.set_type(label).set_message(problem).set_description(findings.join("\n\n"));
+        status
+    });
+    let mut case = TestCase::new(name, status);
+    case.set_classname("pitfalls");
+    if !run.stdout.is_empty() {
+        case.set_system_out(&run.stdout);
+    }
+    case
+}

@@ -1,0 +1,82 @@
+//! What a program did, right or wrong: its launches, its buffers and the errors it was given.
+
+use super::{Block, Entry, Table, Tone};
+use crate::findings::{BufferAccount, Diagnosis, LaunchAccount, ReturnedError};
+use crate::report::text::{amount, number, times};
+
+/// The most launches, and the most buffers, that are listed.
+const MOST_ROWS: usize = 12;
+
+pub fn blocks(diagnosis: &Diagnosis) -> Vec<Block<'static>> {
+    let account = &diagnosis.account;
+    let mut blocks = vec![Block::Heading("What the program did".into())];
+    if account.launches.is_empty() {
+        blocks.push(Block::Prose("It launched no kernel.".into()));
+    } else {
+        let rows = account.launches.iter().take(MOST_ROWS).map(launch);
+        blocks.push(Block::Table(Table::new(["launch", "at", "threads"], rows)));
+    }
+    if !account.buffers.is_empty() {
+        let header = ["buffer", "size", "host filled", "kernels read", "kernels wrote", "copied back"];
+        blocks.push(Block::Table(Table::new(header, account.buffers.iter().take(MOST_ROWS).map(buffer))));
+    }
+    let unlisted = [account.launches.len(), account.buffers.len()].map(|rows| rows.saturating_sub(MOST_ROWS) as u64);
+    if let unlisted @ 1.. = account.omitted + unlisted.iter().sum::<u64>() {
+        blocks.push(Block::Aside(format!("Not listed: {} more calls, launches or buffers.", number(unlisted))));
+    }
+    if !diagnosis.cuda_errors.is_empty() {
+        blocks.push(Block::Outcome(Tone::Doubtful, "CUDA errors", errors(&diagnosis.cuda_errors).join(" ")));
+    }
+    if !diagnosis.unwatched.is_empty() {
+        let text = format!("{}. A mistake made there would not be seen.", diagnosis.unwatched.join(", "));
+        blocks.push(Block::Outcome(Tone::Doubtful, "not watched", text));
+    }
+    blocks
+}
+
+/// For each error, its name and then the calls that returned it.
+pub fn errors(returned: &[ReturnedError]) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (index, first) in returned.iter().enumerate() {
+        if returned[..index].iter().any(|earlier| earlier.error == first.error) {
+            continue;
+        }
+        let calls: u64 = returned.iter().filter(|other| other.error == first.error).map(|other| other.count).sum();
+        lines.extend([format!("`{}`", first.error), format!("from `{}`", first.call)]);
+        lines.extend((calls > 1).then(|| format!("and {}", amount(calls - 1, "later call"))));
+    }
+    lines
+}
+
+fn launch(launch: &LaunchAccount) -> Vec<Entry> {
+    let threads = format!("{}{}", number(launch.shape.threads()), times(launch.count));
+    vec![
+        format!("`{}{}`", launch.kernel, launch.shape).into(),
+        launch.location.as_ref().map(super::program::short).unwrap_or_default().into(),
+        match &launch.error {
+            Some(error) => Entry { lines: vec![threads, format!("`{error}`")], tone: Tone::Bad },
+            None => threads.into(),
+        },
+    ]
+}
+
+fn buffer(buffer: &BufferAccount) -> Vec<Entry> {
+    let elements = |bytes: u64| bytes.div_ceil(buffer.element.max(1));
+    let share = |bytes| match bytes {
+        0 => Tone::Quiet.entry("none"),
+        _ if bytes >= buffer.bytes => "all".into(),
+        _ => Tone::Doubtful.entry(format!("{} of {}", number(elements(bytes)), number(elements(buffer.bytes)))),
+    };
+    // The host reaches managed and pinned memory without a call, so an absent copy says nothing.
+    let by_host = |bytes| match bytes {
+        0 if buffer.memory.is_host_visible() => Tone::Quiet.entry("no need"),
+        _ => share(bytes),
+    };
+    let size = match buffer.element {
+        ..=1 => amount(buffer.bytes, "byte"),
+        element => format!("{} × {element} B", number(elements(buffer.bytes))),
+    };
+    let name = format!("`{}`", buffer.name);
+    let (read, written) = (share(buffer.read), share(buffer.written));
+    vec![name.into(), size.into(), by_host(buffer.uploaded), read, written, by_host(buffer.copied_back)]
+}

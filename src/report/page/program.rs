@@ -1,0 +1,145 @@
+//! The pages for users' programs: one in full, or a class's in a table.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::{Block, Depth, Entry, Listing, Table, Tone, account, on};
+use crate::evidence::Location;
+use crate::findings::{DeviceName, Mode, Run, Severity};
+use crate::report::Verdict;
+use crate::report::text::amount;
+
+/// The most lines shown of a program's output: the last ones.
+const MOST_OUTPUT: usize = 100;
+
+const NOT_EXAMINED: &str = "Not examined: whether the logic is right, and what other inputs would do. If results \
+    are wrong only in your own build, `pitfalls doctor` checks that it fits your GPU.";
+
+pub fn page<'a>(run: &'a Run, device: &DeviceName, depth: Depth) -> Vec<Block<'a>> {
+    let mut blocks = vec![Block::Title(run.name.clone(), format!("checked {}", on(device)))];
+    // The eye starts at the top of a page, but at the bottom of a terminal.
+    let (first, second) = match depth {
+        Depth::Brief => (body(run, depth), conclusion(run)),
+        Depth::Full => (conclusion(run), body(run, depth)),
+    };
+    blocks.extend(first.into_iter().chain(second));
+    blocks
+}
+
+fn body(run: &Run, depth: Depth) -> Vec<Block<'_>> {
+    let mut blocks = super::diagnosis(run);
+    if run.incomplete.is_none() || !run.diagnosis.account.calls.is_empty() {
+        blocks.extend(account::blocks(&run.diagnosis));
+    }
+    if depth == Depth::Full {
+        blocks.extend(super::further_pictures(run));
+        if !run.stdout.is_empty() {
+            blocks.push(output(&run.stdout));
+        }
+        blocks.extend(super::sources(run));
+    }
+    blocks
+}
+
+fn output(stdout: &str) -> Block<'static> {
+    let lines: Vec<_> = stdout.lines().collect();
+    let skipped = lines.len().saturating_sub(MOST_OUTPUT);
+    let heading = if skipped == 0 { "What it printed".into() } else { format!("The last {MOST_OUTPUT} lines it printed") };
+    Block::Folded(heading, vec![Block::Listing(Listing::plain(&lines[skipped..].join("\n")))])
+}
+
+fn conclusion(run: &Run) -> Vec<Block<'static>> {
+    let ended = run.ended.as_ref().map(|ended| format!(" The program {ended}.")).unwrap_or_default();
+    if let Some(reason) = &run.incomplete {
+        let rest = "What the program would have done from there on was not examined.";
+        return vec![Block::Outcome(Tone::Doubtful, "incomplete", reason.clone()), Block::Aside(rest.into())];
+    }
+    if let Some(first) = run.diagnosis.alarms().next() {
+        let place = first.locations.first().map(|label| format!(" at {}", label.location)).unwrap_or_default();
+        let text = format!("{}. Start with `{}`{place}.{ended}", tally(run), first.mode);
+        return vec![Block::Outcome(Tone::Bad, "failed", text)];
+    }
+    let outcome = match reservation(run) {
+        Some(doubt) => Block::Outcome(Tone::Doubtful, "no finding", format!("no CUDA mistake was seen, but {doubt}.")),
+        None => Block::Outcome(Tone::Good, "clean", "no CUDA mistake was seen in this run.".into()),
+    };
+    vec![outcome, Block::Aside(NOT_EXAMINED.into())]
+}
+
+/// Why a run with no finding should not be called clean, if it should not.
+fn reservation(run: &Run) -> Option<String> {
+    match &run.ended {
+        Some(ended) => Some(format!("the program {ended}")),
+        None if !run.diagnosis.unwatched.is_empty() => Some("some of the work went unwatched".into()),
+        None if run.diagnosis.account.launches.is_empty() => Some("no kernel was launched".into()),
+        None => None,
+    }
+}
+
+/// "1 error and 2 warnings".
+fn tally(run: &Run) -> String {
+    let counts = [Severity::Error, Severity::Warning].into_iter().filter_map(|severity| {
+        let count = run.diagnosis.alarms().filter(|finding| finding.severity == severity).count();
+        (count > 0).then(|| amount(count as u64, &severity.to_string()))
+    });
+    counts.collect::<Vec<_>>().join(" and ")
+}
+
+/// A location without its folders, to fit a table.
+pub fn short(location: &Location) -> String {
+    format!("{}:{}", Path::new(&*location.file).file_name().unwrap_or_default().display(), location.line)
+}
+
+pub fn class_page<'a>(runs: &'a [Run], device: &DeviceName, depth: Depth) -> Vec<Block<'a>> {
+    let verdicts: Vec<_> = runs.iter().map(Verdict::of_program).collect();
+    let count = |wanted| verdicts.iter().filter(|&&verdict| verdict == wanted).count();
+    let [passed, failed, incomplete] = [Verdict::Passed, Verdict::Failed, Verdict::Incomplete].map(count);
+    let worst = verdicts.iter().copied().max().unwrap_or_default();
+    let mut blocks = vec![
+        Block::Title(amount(runs.len() as u64, "program"), format!("checked {}", on(device))),
+        Block::Table(Table::new(["program", "verdict", "why", "last output"], runs.iter().map(class_row))),
+        Block::Outcome(worst.into(), "in all", format!("{passed} passed, {failed} failed, {incomplete} incomplete.")),
+    ];
+    blocks.extend(commonest(runs));
+    blocks.push(Block::Aside("Passing says nothing of a program's logic, or of other inputs.".into()));
+    if depth == Depth::Full {
+        let section = |run: &'a Run| conclusion(run).into_iter().chain(body(run, depth)).collect();
+        blocks.extend(runs.iter().map(|run| Block::Folded(format!("`{}`", run.name), section(run))));
+    } else if worst != Verdict::Passed {
+        blocks.push(Block::Aside("For each diagnosis in full, check one file or add `--format html`.".into()));
+    }
+    blocks
+}
+
+fn class_row(run: &Run) -> Vec<Entry> {
+    let verdict = Verdict::of_program(run);
+    let alarms = run.diagnosis.alarms().map(|finding| match finding.locations.first() {
+        Some(label) => format!("`{}`, line {}", finding.mode, label.location.line),
+        None => format!("`{}`", finding.mode),
+    });
+    let remark = match verdict {
+        Verdict::Passed => reservation(run),
+        Verdict::Failed => None,
+        Verdict::Incomplete => run.incomplete.iter().flat_map(|reason| reason.lines()).next().map(str::to_owned),
+    };
+    let printed = run.stdout.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
+    vec![
+        format!("`{}`", run.name).into(),
+        Tone::from(verdict).entry(verdict.to_string()),
+        Entry { lines: alarms.take(3).chain(remark).collect(), tone: Tone::Plain },
+        Tone::Quiet.entry(console::truncate_str(&crate::report::printable(printed), 16, "…")),
+    ]
+}
+
+/// The modes that several programs share: what a teacher would go over again.
+fn commonest(runs: &[Run]) -> Option<Block<'static>> {
+    let mut counts = BTreeMap::<Mode, usize>::new();
+    for first in runs.iter().filter_map(|run| run.diagnosis.alarms().next()) {
+        *counts.entry(first.mode).or_default() += 1;
+    }
+    let mut shared: Vec<_> = counts.into_iter().filter(|&(_, count)| count > 1).collect();
+    shared.sort_by_key(|&(_, count)| Reverse(count));
+    let shared: Vec<_> = shared.iter().map(|(mode, count)| format!("`{mode}` ({count})")).collect();
+    (!shared.is_empty()).then(|| Block::Prose(format!("Commonest first mistakes: {}.", shared.join(", "))))
+}
