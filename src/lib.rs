@@ -3,6 +3,7 @@
 pub mod checks;
 pub mod cli;
 pub mod evidence;
+pub mod explain;
 pub mod findings;
 pub mod gpu;
 #[cfg(target_os = "linux")]

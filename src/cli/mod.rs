@@ -1,6 +1,8 @@
 //! The command line: one module for each command.
 
 mod completions;
+mod demo;
+mod explain;
 mod output;
 
 use std::io::{self, Write};
@@ -35,12 +37,16 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Args),
+    Explain(explain::Args),
     Completions(completions::Args),
 }
 
 impl Command {
     fn execute(self) -> Result<ExitCode, Error> {
         match self {
+            Self::Demo(args) => demo::run(&args),
+            Self::Explain(args) => explain::run(&args),
             Self::Completions(args) => completions::run(&args),
         }
     }
@@ -70,6 +76,8 @@ enum Error {
     Scenario(#[from] scenario::Error),
     #[error(transparent)]
     Output(#[from] output::Error),
+    #[error(transparent)]
+    Topic(#[from] crate::explain::UnknownTopic),
 }
 
 /// Runs the command that the process's arguments name.

@@ -8,7 +8,8 @@ use std::process::ExitCode;
 use tempfile::NamedTempFile;
 
 use crate::findings::Report;
-use crate::report::{self, Format, Verdict};
+use crate::report::page::Block;
+use crate::report::{self, Format, Verdict, terminal};
 
 /// The options that say how a report is delivered.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -83,6 +84,11 @@ impl Output {
         eprintln!("Wrote {}", path.display());
         Ok(())
     }
+}
+
+/// Draws a page on standard output.
+pub fn show(page: &[Block]) -> Result<(), Error> {
+    print(|out| out.write_all(terminal::draw(page).as_bytes()))
 }
 
 /// Writes to standard output. A reader that has gone away, as `head` does, is no error.

@@ -35,10 +35,13 @@ struct Code<'a> {
 }
 
 #[derive(Template)]
-#[template(ext = "html", source = "
+#[template(
+    ext = "html",
+    source = "
     {%- for (piece, is_code) in pieces -%}
         {%- if is_code -%} <code>{{ piece }}</code> {%- else -%} {{ piece }} {%- endif -%}
-    {%- endfor -%}")]
+    {%- endfor -%}"
+)]
 struct Prose {
     pieces: Vec<(String, bool)>,
 }

@@ -98,11 +98,16 @@ impl Listing {
     pub fn diff(old: &str, new: &str) -> Self {
         let [old_lines, new_lines] = [old, new].map(|source| Self::of(source).hunks.concat());
         let [old, new] = [old, new].map(|source| source.lines().collect::<Vec<_>>());
-        let lines = TextDiff::from_slices(&old, &new).iter_all_changes().filter_map(|step| match step.tag() {
-            ChangeTag::Equal => old_lines.get(step.old_index()?).cloned(),
-            ChangeTag::Delete => Some(Line { change: Change::Removed, ..old_lines.get(step.old_index()?)?.clone() }),
-            ChangeTag::Insert => Some(Line { change: Change::Added, ..new_lines.get(step.new_index()?)?.clone() }),
-        }).collect();
+        let lines = TextDiff::from_slices(&old, &new)
+            .iter_all_changes()
+            .filter_map(|step| match step.tag() {
+                ChangeTag::Equal => old_lines.get(step.old_index()?).cloned(),
+                ChangeTag::Delete => {
+                    Some(Line { change: Change::Removed, ..old_lines.get(step.old_index()?)?.clone() })
+                }
+                ChangeTag::Insert => Some(Line { change: Change::Added, ..new_lines.get(step.new_index()?)?.clone() }),
+            })
+            .collect();
         Self { hunks: vec![lines] }.around(1, |line| line.change != Change::Kept)
     }
 
@@ -111,7 +116,8 @@ impl Listing {
         for finding in findings {
             for (index, label) in finding.locations.iter().enumerate() {
                 let here = |line: &&mut Line| line.number == label.location.line as usize;
-                if let Some(line) = self.hunks.iter_mut().flatten().find(here).filter(|_| *label.location.file == *file) {
+                if let Some(line) = self.hunks.iter_mut().flatten().find(here).filter(|_| *label.location.file == *file)
+                {
                     let tone = if index == 0 { finding.severity.into() } else { Tone::Notable };
                     line.labels.push((tone, label.label.clone()));
                 }
@@ -123,7 +129,8 @@ impl Listing {
     /// Keeps the wanted lines, and `context` lines on either side unless those are blank.
     pub fn around(self, context: usize, wanted: impl Fn(&Line) -> bool) -> Self {
         let lines = self.hunks.concat();
-        let near = |index: usize| lines.iter().take(index + context + 1).skip(index.saturating_sub(context)).any(&wanted);
+        let near =
+            |index: usize| lines.iter().take(index + context + 1).skip(index.saturating_sub(context)).any(&wanted);
         let flagged: Vec<_> = lines.iter().enumerate().map(|(index, line)| near(index).then_some(line)).collect();
         let hunks = flagged.split(Option::is_none).filter_map(|run| {
             let run: Vec<Line> = run.iter().flatten().copied().cloned().collect();
@@ -163,7 +170,8 @@ mod tests {
     #[test]
     fn a_diff_keeps_only_what_is_near_a_change() {
         let diff = Listing::diff("a\nb\nc\n\ne\nf\ng\n", "a\nb\nC\n\ne\nf\ng\nh\n");
-        let shape = |hunk: &Vec<Line>| hunk.iter().map(|line| format!("{}{}", line.change.sign(), line.number)).collect();
+        let shape =
+            |hunk: &Vec<Line>| hunk.iter().map(|line| format!("{}{}", line.change.sign(), line.number)).collect();
         assert_eq!(diff.hunks.iter().map(shape).collect::<Vec<String>>(), [" 2-3+3", " 7+8"]);
     }
 }

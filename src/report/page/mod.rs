@@ -3,10 +3,12 @@
 //! Texts here are raw: whatever draws a block makes them safe. In prose, code stands between backticks.
 
 mod account;
+pub mod lesson;
 mod listing;
 pub mod picture;
 mod program;
 pub mod scenario;
+pub mod slides;
 mod table;
 
 pub use listing::{Change, Line, Listing, Syntax};

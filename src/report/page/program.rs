@@ -45,7 +45,8 @@ fn body(run: &Run, depth: Depth) -> Vec<Block<'_>> {
 fn output(stdout: &str) -> Block<'static> {
     let lines: Vec<_> = stdout.lines().collect();
     let skipped = lines.len().saturating_sub(MOST_OUTPUT);
-    let heading = if skipped == 0 { "What it printed".into() } else { format!("The last {MOST_OUTPUT} lines it printed") };
+    let heading =
+        if skipped == 0 { "What it printed".into() } else { format!("The last {MOST_OUTPUT} lines it printed") };
     Block::Folded(heading, vec![Block::Listing(Listing::plain(&lines[skipped..].join("\n")))])
 }
 

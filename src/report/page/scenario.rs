@@ -16,7 +16,8 @@ pub(super) fn page<'a>(scenarios: &'a [Comparison], device: &DeviceName, depth: 
     match depth {
         Depth::Brief => sections.flat_map(|(_, blocks)| blocks).chain(summary(scenarios, device)).collect(),
         Depth::Full => {
-            let fold = |(scenario, blocks): (&Comparison, _)| Block::Folded(format!("`{}`", scenario.buggy.name), blocks);
+            let fold =
+                |(scenario, blocks): (&Comparison, _)| Block::Folded(format!("`{}`", scenario.buggy.name), blocks);
             summary(scenarios, device).into_iter().chain(sections.map(fold)).collect()
         }
     }
@@ -135,7 +136,11 @@ fn compared(values: &Values) -> [Entry; 3] {
     let more = if next < values.elements { " …" } else { "" };
     let [expected, actual] = rows.map(|row| format!("`{}{more}`", row.trim_end()));
     let tone = if values.wrong == 0 { Tone::Good } else { Tone::Bad };
-    [expected.into(), tone.entry(actual), tone.entry(format!("{} of {}", number(values.wrong), number(values.elements)))]
+    [
+        expected.into(),
+        tone.entry(actual),
+        tone.entry(format!("{} of {}", number(values.wrong), number(values.elements))),
+    ]
 }
 
 fn summary(scenarios: &[Comparison], device: &DeviceName) -> Vec<Block<'static>> {

@@ -10,7 +10,10 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn new(header: impl IntoIterator<Item = impl Into<String>>, rows: impl IntoIterator<Item = Vec<Entry>>) -> Self {
+    pub fn new(
+        header: impl IntoIterator<Item = impl Into<String>>,
+        rows: impl IntoIterator<Item = Vec<Entry>>,
+    ) -> Self {
         Self { header: header.into_iter().map(Into::into).collect(), rows: rows.into_iter().collect() }
     }
 }

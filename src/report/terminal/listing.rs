@@ -20,7 +20,8 @@ fn draw_line(line: &Line, digits: usize) -> String {
     };
     // Coloured word by word, so that no colour runs on into the margin of the next row.
     let words = line.tokens.iter().map(|(syntax, text)| {
-        let word = |word: &str| if word.is_empty() { String::new() } else { token(word, *syntax, line.change).to_string() };
+        let word =
+            |word: &str| if word.is_empty() { String::new() } else { token(word, *syntax, line.change).to_string() };
         text.split(' ').map(word).collect::<Vec<_>>().join(" ")
     });
     fill(&words.collect::<String>(), &format!("{number} {sign} "), &format!("{:digits$} {sign} {:8}", "", ""))

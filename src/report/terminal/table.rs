@@ -1,9 +1,9 @@
 //! Tables, framed or bare, narrowed until they fit.
 
 use colored::Colorize;
-use textwrap::core::display_width;
 use tabled::builder::Builder;
 use tabled::settings::{Padding, Style};
+use textwrap::core::display_width;
 
 use super::{WIDTH, bare, paint, wrapping};
 use crate::report::page::{Entry, Table};
@@ -48,8 +48,11 @@ fn widths(header: &[Entry], rows: &[Vec<Entry>], room: usize) -> Vec<usize> {
     let (mut widths, floors): (Vec<usize>, Vec<[usize; 3]>) = header.iter().enumerate().map(measure).unzip();
     for stage in 0..3 {
         while widths.iter().sum::<usize>() > room
-            && let Some((width, _)) =
-                widths.iter_mut().zip(&floors).filter(|(width, floors)| **width > floors[stage]).max_by_key(|pair| *pair.0)
+            && let Some((width, _)) = widths
+                .iter_mut()
+                .zip(&floors)
+                .filter(|(width, floors)| **width > floors[stage])
+                .max_by_key(|pair| *pair.0)
         {
             *width -= 1;
         }

@@ -40,7 +40,8 @@ fn picture(calls: &[CallAccount], skipped: usize, most: usize) -> Picture {
 }
 
 fn described(call: &CallAccount) -> Entry {
-    let text = if call.call == LAUNCH && !call.detail.is_empty() { call.detail.clone() } else { format!("`{}`", call.call) };
+    let text =
+        if call.call == LAUNCH && !call.detail.is_empty() { call.detail.clone() } else { format!("`{}`", call.call) };
     (text + &times(call.count)).into()
 }
 

@@ -72,7 +72,8 @@ impl State {
 
 pub fn picture(buffer: &BufferAccount) -> Option<Picture> {
     let span = buffer.map.first()?.elements;
-    let [elements, written] = buffer.map.iter().fold([0, 0], |sum, cell| [sum[0] + cell.elements, sum[1] + cell.written]);
+    let [elements, written] =
+        buffer.map.iter().fold([0, 0], |sum, cell| [sum[0] + cell.elements, sum[1] + cell.written]);
     Some(Picture {
         title: format!("Kernels wrote {} of {} of `{}`", number(written), amount(elements, "element"), buffer.name),
         drawing: Drawing::Map(Map { cells: buffer.map.iter().map(State::of).collect(), span }),

@@ -37,7 +37,8 @@ pub enum Drawing {
 /// The picture or two that best explain a finding; none where the source lines say it all.
 pub fn explaining(finding: &Finding, account: &Account) -> Vec<Picture> {
     let buffer = account.buffers.iter().filter(|buffer| !buffer.map.is_empty());
-    let buffer = buffer.filter_map(|buffer| Some((mention(finding, &buffer.name)?, buffer))).min_by_key(|found| found.0);
+    let buffer =
+        buffer.filter_map(|buffer| Some((mention(finding, &buffer.name)?, buffer))).min_by_key(|found| found.0);
     let spoilt = || account.buffers.iter().find(|buffer| buffer.map.iter().any(|cell| cell.wrong > Some(0)));
     let buffer = buffer.map(|found| found.1).or_else(spoilt);
     let map = || buffer.and_then(map::picture);

@@ -22,7 +22,8 @@ pub fn of_writers(account: &Account, buffer: &str) -> Option<Picture> {
 
 /// The first launch seen to leave a buffer.
 pub fn of_strays(account: &Account) -> Option<Picture> {
-    let stray = |launch: &LaunchAccount| Some(picture(account, launch, &launch.touches.iter().find(|t| t.stray)?.buffer));
+    let stray =
+        |launch: &LaunchAccount| Some(picture(account, launch, &launch.touches.iter().find(|t| t.stray)?.buffer));
     account.launches.iter().find_map(stray)
 }
 
@@ -47,7 +48,12 @@ fn picture(account: &Account, launch: &LaunchAccount, buffer: &str) -> Picture {
     Picture {
         title: format!("Who touched what in `{buffer}`, in `{}{}`", launch.kernel, launch.shape),
         drawing: Drawing::Touches(Table::new(header, rows)),
-        caption: Some(format!("{}. {} of {} shown.", legend(&shown), threads.len(), amount(launch.shape.threads(), "thread"))),
+        caption: Some(format!(
+            "{}. {} of {} shown.",
+            legend(&shown),
+            threads.len(),
+            amount(launch.shape.threads(), "thread")
+        )),
     }
 }
 
@@ -71,9 +77,9 @@ fn columns(touches: &[&Touch], length: u64) -> BTreeSet<i64> {
 
 fn mark(touches: &[&Touch], element: i64) -> Entry {
     let here: Vec<_> = touches.iter().filter(|touch| touch.element == element).collect();
-    let kinds = KINDS.iter().filter(|(kind, ..)| here.iter().any(|touch| touch.kind == *kind));
+    let mut kinds = KINDS.iter().filter(|(kind, ..)| here.iter().any(|touch| touch.kind == *kind));
     let letters: String = kinds.clone().map(|(_, letter, _)| letter).collect();
-    match kinds.last() {
+    match kinds.next_back() {
         None => Tone::Quiet.entry("·"),
         Some(_) if here.iter().any(|touch| touch.stray) => Tone::Bad.entry(letters + "!"),
         Some((kind, ..)) => kind.tone().entry(letters),
