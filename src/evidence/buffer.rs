@@ -62,6 +62,11 @@ impl Buffer {
     pub fn range(&self) -> Range<u64> {
         self.base.0..self.base.0 + self.size
     }
+
+    /// The bytes that were asked for, without the padding of a pitched allocation.
+    pub fn payload(&self) -> u64 {
+        self.pitch.map_or(self.size, |(width, pitch)| self.size / pitch * width)
+    }
 }
 
 /// Every buffer of a run, freed ones included.
@@ -102,6 +107,11 @@ impl Buffers {
     /// The buffer, live or freed, that holds `address`.
     pub fn at(&self, address: Address) -> Option<&Buffer> {
         self.below(address).filter(|buffer| buffer.range().contains(&address.0))
+    }
+
+    /// The variable that the host knows by `handle`.
+    pub fn variable(&self, handle: Address) -> Option<&Buffer> {
+        self.all.iter().find(|buffer| buffer.symbol.as_ref().is_some_and(|symbol| symbol.1 == handle))
     }
 
     /// The buffers not yet freed, by rising address.

@@ -116,12 +116,22 @@ impl ByteSet {
         self.find(range, true).is_some()
     }
 
-    fn extent(&self) -> Range<u64> {
+    fn everything(&self) -> Range<u64> {
         0..self.chunks.len() as u64 * CHUNK
     }
 
     pub fn first(&self) -> Option<u64> {
-        self.find(self.extent(), true)
+        self.find(self.everything(), true)
+    }
+
+    /// The range from the first offset to just past the last.
+    pub fn extent(&self) -> Option<Range<u64>> {
+        let last = |(index, chunk): (usize, &Chunk)| {
+            let word = chunk.words().iter().rposition(|&word| word != 0)?;
+            Some(index as u64 * CHUNK + word as u64 * 64 + u64::from(chunk.words()[word].ilog2()))
+        };
+        let mut held = self.chunks.iter().enumerate().rev().filter(|(_, chunk)| chunk.uniform() != Some(false));
+        Some(self.first()?..held.find_map(last)? + 1)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -141,7 +151,7 @@ impl ByteSet {
     }
 
     pub fn len(&self) -> u64 {
-        self.count(self.extent())
+        self.count(self.everything())
     }
 
     /// The maximal runs inside `range` that are in the set, or with `present` false, that are not.
@@ -155,7 +165,7 @@ impl ByteSet {
 
     /// The maximal runs of the set, in rising order.
     pub fn runs(&self) -> impl Iterator<Item = Range<u64>> {
-        self.runs_in(self.extent(), true)
+        self.runs_in(self.everything(), true)
     }
 
     /// Applies a bitwise `rule` that maps two absent bytes to an absent one.
@@ -214,5 +224,55 @@ impl FromIterator<Range<u64>> for ByteSet {
 impl From<Range<u64>> for ByteSet {
     fn from(range: Range<u64>) -> Self {
         std::iter::once(range).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const SIZE: u64 = 3 * CHUNK;
+
+    /// Ranges whose ends cluster around the edges of words and chunks.
+    fn range() -> impl Strategy<Value = Range<u64>> {
+        let end =
+            || (0..=3_u64, -70..70_i64).prop_map(|(chunk, near)| (chunk * CHUNK).saturating_add_signed(near).min(SIZE));
+        (end(), end()).prop_map(|(a, b)| a.min(b)..a.max(b))
+    }
+
+    fn set() -> impl Strategy<Value = (ByteSet, Vec<bool>)> {
+        prop::collection::vec((range(), any::<bool>()), 0..6).prop_map(|edits| {
+            let (mut set, mut flags) = (ByteSet::default(), vec![false; SIZE as usize]);
+            for (range, present) in edits {
+                flags[range.start as usize..range.end as usize].fill(present);
+                set.assign(range, present);
+            }
+            (set, flags)
+        })
+    }
+
+    fn members(set: &ByteSet) -> Vec<u64> {
+        set.runs().flatten().collect()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn agrees_with_a_flag_for_each_byte((a, in_a) in set(), (b, in_b) in set(), range in range()) {
+            let chosen = |rule: fn(bool, bool) -> bool| (0..SIZE).filter(|&at| rule(in_a[at as usize], in_b[at as usize])).collect::<Vec<_>>();
+            let mine = chosen(|a, _| a);
+            prop_assert_eq!(&members(&a), &mine);
+            prop_assert_eq!(a.extent(), mine.first().zip(mine.last()).map(|(&first, &last)| first..last + 1));
+            prop_assert_eq!(a.count(range.clone()), mine.iter().filter(|at| range.contains(at)).count() as u64);
+            prop_assert_eq!(members(&a.intersection(&b)), chosen(|a, b| a && b));
+            prop_assert_eq!(members(&a.without(&b)), chosen(|a, b| a && !b));
+            let mut either = a;
+            either.add(&b);
+            prop_assert_eq!(members(&either), chosen(|a, b| a || b));
+        }
     }
 }

@@ -70,6 +70,11 @@ impl CudaError {
         self.entry().map(|entry| entry.2)
     }
 
+    /// Whether this says that a build holds nothing that the GPU or its driver can run.
+    pub fn means_no_image(self) -> bool {
+        matches!(self, Self::NO_KERNEL_IMAGE_FOR_DEVICE | Self::UNSUPPORTED_PTX_VERSION | Self::INVALID_PTX)
+    }
+
     /// Whether a kernel died of this, after which every call fails the same way.
     pub fn is_fault(self) -> bool {
         matches!(self.0, 700 | 702 | 710 | 714..=719)

@@ -94,6 +94,14 @@ impl Image {
     }
 }
 
+/// As nvcc's `-gencode` names it: `sm_80` for machine code, `compute_80` for PTX.
+impl fmt::Display for Image {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let form = if self.ptx_version.is_some() { "compute" } else { "sm" };
+        write!(f, "{form}_{}{}", self.architecture, if self.exact { "a" } else { "" })
+    }
+}
+
 /// A launch as the program asked for it.
 #[derive(Clone, Debug)]
 pub struct Launch {
@@ -116,6 +124,11 @@ impl Launch {
         Some(Address(u64::from_le_bytes(*bytes)))
     }
 
+    /// The buffers that the arguments point into.
+    pub fn given<'b>(&self, buffers: &'b Buffers) -> impl Iterator<Item = &'b Buffer> {
+        (0..self.arguments.len() as u32).step_by(8).filter_map(|offset| buffers.at(self.pointer(offset)?))
+    }
+
     /// The buffer that every access at `site` must stay inside, where the code makes that certain.
     pub fn target<'b>(&self, site: &Site, buffers: &'b Buffers) -> Option<&'b Buffer> {
         match site.origin.as_ref()? {
@@ -135,6 +148,8 @@ impl Launch {
 pub struct SharedArray {
     /// The name in PTX.
     pub symbol: Arc<str>,
+    /// The name in the source.
+    pub name: String,
     pub start: u64,
     /// For a dynamic array, the bytes that the launch gave.
     pub size: u64,

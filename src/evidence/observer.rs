@@ -1,6 +1,8 @@
 use std::ops::Range;
 
-use super::{Address, BufferId, Buffers, ByteSet, Call, Ending, Footprints, Launch, SharedArray, SiteId, Stack, Trace};
+use super::{
+    Address, BufferId, Buffers, ByteSet, Call, CudaError, Ending, Footprints, Launch, SharedArray, SiteId, Stack, Trace,
+};
 
 /// Receives a run's evidence as it arises.
 ///
@@ -14,7 +16,7 @@ pub trait Observer: Send {
     fn call(&mut self, call: &Call, buffers: &Buffers);
 
     /// The device would not start this launch.
-    fn refused(&mut self, launch: &Launch);
+    fn refused(&mut self, launch: &Launch, error: CudaError);
 
     fn begin(&mut self, launch: &Launch, shared: &[SharedArray], buffers: &Buffers);
 

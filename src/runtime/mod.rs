@@ -117,7 +117,7 @@ impl<O: Observer> Runtime<O> {
                 Ok(0)
             }
             Err(error) => {
-                self.observer.refused(&launch);
+                self.observer.refused(&launch, error);
                 Err(error)
             }
         };

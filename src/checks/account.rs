@@ -1,0 +1,176 @@
+//! Keeps the short account of what a run did.
+
+use rustc_hash::FxHashMap;
+
+use super::host::{Contents, moved};
+use super::ledger::Cause;
+use super::source::{Sources, Statement};
+use super::words::{bare_name, count, name};
+use crate::evidence::{Address, Buffer, Buffers, Call, CudaError, Launch, Location, Op, Shape};
+use crate::findings::{Account, BufferAccount, CallAccount, Cell, LaunchAccount, ReturnedError, Touch};
+
+/// The most calls, launches and buffers that are listed.
+const MOST: usize = 100;
+
+type CallKey = (&'static str, Option<Location>, Option<CudaError>);
+
+#[derive(Default)]
+pub(super) struct Journal {
+    account: Account,
+    calls: FxHashMap<CallKey, usize>,
+    launches: FxHashMap<(Address, Option<Location>, Shape), usize>,
+    errors: Vec<ReturnedError>,
+    /// The calls that are refused launches, each with its finding.
+    refusals: Vec<(usize, Cause)>,
+    /// The kernel and shape of the launch whose call comes next, and what it died of.
+    upcoming: Option<(String, Option<CudaError>)>,
+}
+
+impl Journal {
+    /// Whether this launch would be listed anew, and so is worth a picture.
+    pub fn is_new(&self, launch: &Launch) -> bool {
+        self.launches.len() < MOST && !self.launches.contains_key(&launch_key(launch))
+    }
+
+    /// A launch has ended or been refused; its call comes next.
+    pub fn launch(&mut self, launch: &Launch, fault: Option<CudaError>, touches: Vec<Touch>) {
+        self.upcoming = Some((format!("`{}{}`", launch.kernel.name, launch.shape), fault));
+        let launches = &mut self.account.launches;
+        if let Some(&index) = self.launches.get(&launch_key(launch)) {
+            launches[index].count += 1;
+            launches[index].error = launches[index].error.take().or(fault.map(|fault| fault.to_string()));
+        } else if launches.len() < MOST {
+            self.launches.insert(launch_key(launch), launches.len());
+            let (kernel, location, error) =
+                (launch.kernel.name.clone(), launch.stack.first().cloned(), fault.map(|fault| fault.to_string()));
+            launches.push(LaunchAccount { kernel, shape: launch.shape, location, count: 1, error, touches });
+        } else {
+            self.account.omitted += 1;
+        }
+    }
+
+    /// `cause` is the finding that the call's error led to, if the error began here.
+    pub fn call(&mut self, call: &Call, cause: Option<Cause>, buffers: &Buffers, sources: &Sources) {
+        let (location, error) = (call.stack.first().cloned(), call.result.err());
+        if let Some(error) = error.map(|error| error.to_string()) {
+            match self
+                .errors
+                .iter()
+                .position(|known| known.call == call.api && known.location == location && known.error == error)
+            {
+                Some(index) => self.errors[index].count += 1,
+                None if self.errors.len() < MOST => self.errors.push(ReturnedError {
+                    call: call.api.into(),
+                    error,
+                    location: location.clone(),
+                    count: 1,
+                }),
+                None => {}
+            }
+        }
+        let (launch, fault) = self.upcoming.take().unzip();
+        let passes_on = matches!(call.op, Op::LastError { .. }) || error.is_some_and(CudaError::is_fault);
+        let arose =
+            fault.flatten().or(error.filter(|_| !passes_on)).filter(|_| !error.is_some_and(CudaError::is_fault));
+        if matches!(call.op, Op::Query { error: None }) {
+            return;
+        }
+
+        let (key, calls) = ((call.api, location.clone(), error.or(arose)), &mut self.account.calls);
+        if let Some(&index) = self.calls.get(&key) {
+            calls[index].count += 1;
+        } else if calls.len() < MOST || (arose.is_some() && calls.len() < 2 * MOST) {
+            self.calls.insert(key, calls.len());
+            self.refusals.extend(cause.filter(|_| launch.is_some()).map(|cause| (calls.len(), cause)));
+            calls.push(CallAccount {
+                call: call.api.into(),
+                dropped: error.is_some() && Statement::at(&call.stack, sources).drops_result_of(call.api),
+                detail: launch.unwrap_or_else(|| detail(call, buffers)),
+                location,
+                count: 1,
+                error: error.map(|error| error.to_string()),
+                arose: arose.map(|error| error.to_string()),
+            });
+        } else {
+            self.account.omitted += 1;
+        }
+    }
+
+    /// `unseen` says whether the program was never told of a refusal.
+    pub fn close(
+        &self,
+        contents: &Contents,
+        buffers: &Buffers,
+        unseen: impl Fn(Cause) -> bool,
+    ) -> (Account, Vec<ReturnedError>) {
+        let mut account = self.account.clone();
+        self.refusals.iter().for_each(|&(index, cause)| account.calls[index].dropped = unseen(cause));
+        let mut listed = buffers.iter().filter_map(|buffer| summary(buffer, contents));
+        account.buffers = listed.by_ref().take(MOST).collect();
+        account.omitted +=
+            buffers.iter().rev().take_while(|_| account.buffers.len() == MOST).count().saturating_sub(MOST) as u64;
+        (account, self.errors.clone())
+    }
+}
+
+fn launch_key(launch: &Launch) -> (Address, Option<Location>, Shape) {
+    (launch.function, launch.stack.first().cloned(), launch.shape)
+}
+
+fn detail(call: &Call, buffers: &Buffers) -> String {
+    let named = |address: Address| buffers.at(address).map(name);
+    if let Some(moved) = moved(&call.op, buffers) {
+        let bytes = count(moved.to.width.saturating_mul(moved.to.height), "byte");
+        return match (moved.from.and_then(|from| named(from.start)), named(moved.to.start)) {
+            (Some(from), Some(to)) => format!("{bytes} from {from} to {to}"),
+            (Some(from), None) => format!("{bytes} from {from}"),
+            (None, Some(to)) => format!("{bytes} to {to}"),
+            (None, None) => bytes,
+        };
+    }
+    match (&call.op, call.result) {
+        (Op::Allocate { .. } | Op::AllocateRows { .. } | Op::Pin { .. }, Ok(address)) => buffers
+            .at(Address(address))
+            .map(|buffer| format!("{} for {}", count(buffer.size, "byte"), name(buffer)))
+            .unwrap_or_default(),
+        (&(Op::Allocate { size, .. } | Op::CopySymbol { size, .. }), _) => count(size, "byte"),
+        (&(Op::Free { address, .. } | Op::Unpin { address }), _) => named(address).unwrap_or_default(),
+        _ => String::new(),
+    }
+}
+
+/// `None` for a variable that the run never used.
+fn summary(buffer: &Buffer, contents: &Contents) -> Option<BufferAccount> {
+    let life = contents.life(buffer.id)?;
+    let [uploaded, read, written, copied_back] =
+        [&life.uploaded, &life.read, &life.written, &life.copied_back].map(|set| set.len());
+    if buffer.symbol.is_some() && uploaded + read + written + copied_back == 0 {
+        return None;
+    }
+    let element = life.widths.element();
+    let elements = buffer.size.div_ceil(element);
+    let span = Cell::span(elements);
+    let cell = |first: u64| {
+        let elements = span.min(elements - first);
+        let bytes = first * element..(first + elements) * element;
+        Cell {
+            elements,
+            written: life.written.count(bytes.clone()).div_ceil(element),
+            contested: life.contested.touches(bytes),
+            wrong: None,
+        }
+    };
+    let mapped = written > 0 || life.given_to.is_some();
+    Some(BufferAccount {
+        name: bare_name(buffer),
+        memory: buffer.memory,
+        location: buffer.allocated.first().cloned(),
+        bytes: buffer.size,
+        element,
+        uploaded,
+        read,
+        written,
+        copied_back,
+        map: (0..elements).step_by(span as usize).take_while(|_| mapped).map(cell).collect(),
+    })
+}

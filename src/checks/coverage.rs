@@ -1,0 +1,74 @@
+//! Explains, from a launch's shape and the indices its kernel reads, why elements were left out.
+
+use super::words::{count, count_was};
+use crate::evidence::{Axes, Dim3, Launch};
+
+/// One level of a launch: the threads of a block, or the blocks of the grid.
+struct Level {
+    whole: &'static str,
+    member: &'static str,
+    index: &'static str,
+    extent: Dim3,
+    read: Axes,
+}
+
+fn levels(launch: &Launch) -> [Level; 2] {
+    let (shape, kernel) = (launch.shape, &launch.kernel);
+    [
+        Level { whole: "block", member: "thread", index: "threadIdx", extent: shape.block, read: kernel.thread_axes },
+        Level { whole: "grid", member: "block", index: "blockIdx", extent: shape.grid, read: kernel.block_axes },
+    ]
+}
+
+const AXES: [char; 3] = ['x', 'y', 'z'];
+
+/// The axes along which a launch has several threads or blocks that the kernel cannot tell apart.
+pub(super) fn unused_axes(launch: &Launch) -> Vec<String> {
+    let unused = |level: &Level, axis: usize| {
+        let (extent, Level { whole, member, index, .. }) = (level.extent.0[axis], level);
+        (extent > 1 && !level.read[axis]).then(|| {
+            let (members, axis) = (count(extent.into(), member), AXES[axis]);
+            format!("the {whole} has {members} along {axis}, but the kernel never reads `{index}.{axis}`, so they all do the same work")
+        })
+    };
+    levels(launch).iter().flat_map(|level| (0..3).filter_map(move |axis| unused(level, axis))).collect()
+}
+
+/// The indices that the kernel reads, but that can only be 0.
+fn constant_indices(launch: &Launch) -> Vec<String> {
+    let constant = |level: &Level, axis: usize| {
+        let (Level { whole, member, index, .. }, name) = (level, AXES[axis]);
+        (level.extent.0[axis] == 1 && level.read[axis])
+            .then(|| format!("`{index}.{name}` is always 0, because the {whole} has 1 {member} along {name}"))
+    };
+    levels(launch).iter().flat_map(|level| (0..3).filter_map(move |axis| constant(level, axis))).collect()
+}
+
+/// Why a launch wrote only `written` of `elements`: notes, and a fix.
+pub(super) fn explain(launch: &Launch, written: u64, elements: u64) -> (Vec<String>, String) {
+    let (threads, block) = (launch.shape.threads(), launch.shape.block.count());
+    let mut notes = unused_axes(launch);
+    let mismatched = !notes.is_empty();
+    if mismatched || threads == 1 {
+        notes.extend(constant_indices(launch).into_iter().take(2));
+    }
+    let too_few = threads < elements && (mismatched || written == threads);
+    if too_few {
+        notes.insert(0, format!("{} launched for {}", count_was(threads, "thread"), count(elements, "element")));
+    }
+    let fix = if mismatched {
+        "make the launch and the indexing agree: `i = blockIdx.x * blockDim.x + threadIdx.x` goes with `<<<blocks, threads>>>`, both along x"
+    } else if too_few && block > 1 && launch.shape.grid.count() == elements / block {
+        notes.push(format!(
+            "{elements} / {block} rounds down to {}, which leaves out the last {}",
+            elements / block,
+            elements % block
+        ));
+        "round the number of blocks up, as `(n + threads - 1) / threads`, and guard the kernel with `if (i < n)`"
+    } else if too_few {
+        "launch a thread for every element, or let each thread loop over several"
+    } else {
+        "check the kernel's index and its guard; if some elements are meant to stay as they are, give them a value first"
+    };
+    (notes, fix.into())
+}

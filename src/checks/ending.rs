@@ -1,0 +1,119 @@
+//! What can be said only when a run is over: `hang`, `wrong-value`, and what was left undone.
+
+use std::time::Duration;
+
+use super::Checker;
+use super::host;
+use super::ledger::{Cause, Ledger};
+use super::words::count;
+use crate::evidence::{Buffers, Call, CudaError, Ending, Stack};
+use crate::findings::{Consequence, Diagnosis, Finding, Mode, Values};
+
+/// How a run came to its end.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum End {
+    /// `main` returned or `exit` was called, with status 0, or a scenario's steps are done.
+    Finished,
+    /// The program gave up or crashed, or the device cannot run it: what is missing means nothing.
+    CutShort,
+    /// The time limit passed, or a launch ended in `Stop::Hang`; with where the host was, if known.
+    Hung(Duration, Stack),
+}
+
+/// A kernel's death, which fails every call after it.
+pub(super) struct Fault {
+    pub cause: Cause,
+    pub error: CudaError,
+    pub failed_calls: u64,
+    pub first_failed: Option<Call>,
+}
+
+impl Checker {
+    /// What is to be said if the run ends here. `values` are a scenario's results; none for a program.
+    pub fn diagnose(&self, end: &End, values: &[Values], buffers: &Buffers) -> Diagnosis {
+        let mut ledger = self.ledger.clone();
+        let deadlock = self
+            .watch
+            .as_ref()
+            .and_then(|watch| watch.judge(self.scene(watch, &Ending::default(), buffers), &mut ledger).fatal);
+        self.refusals.conclude(&mut ledger);
+
+        match (&self.fault, end) {
+            (_, End::Hung(limit, stack)) => {
+                ledger.file_unless(deadlock, self.hang(*limit, stack, deadlock.is_some()));
+            }
+            (None, End::Finished) => {
+                for (buffer, finding) in host::dropped_results(&self.contents, buffers) {
+                    ledger.file_unless(self.explanation(buffer), finding);
+                }
+                host::leaks(buffers).map(|finding| ledger.file(finding));
+            }
+            _ => {}
+        }
+        if let Some(fault) = &self.fault {
+            fault.conclude(&mut ledger);
+        }
+        if let Some(values) = values.iter().find(|values| values.wrong > 0)
+            && !ledger.has_alarm()
+        {
+            ledger.file(self.wrong_value(values));
+        }
+
+        let (account, cuda_errors) =
+            self.journal.close(&self.contents, buffers, |cause| self.refusals.is_unseen(cause));
+        Diagnosis {
+            findings: ledger.into_findings(),
+            cuda_errors,
+            account,
+            unwatched: self.unwatched.iter().cloned().collect(),
+        }
+    }
+
+    fn hang(&self, limit: Duration, host: &Stack, deadlocked: bool) -> Finding {
+        let longer = "if the work is only slow, raise `--timeout`";
+        let Some(watch) = &self.watch else {
+            return Finding::error(Mode::Hang, format!("the program did not finish in {limit:.0?}"))
+                .at(host, "the host was here")
+                .note("no kernel was running, so the time went in host code")
+                .fix(format!("look for a loop that never ends, or a wait for input; {longer}"));
+        };
+        let launch = &watch.plan.launch;
+        let time = if deadlocked { "can never finish".into() } else { format!("did not finish in {limit:.0?}") };
+        Finding::error(Mode::Hang, format!("`{}` {time}", launch.kernel.name))
+            .line(watch.latest.and_then(|site| launch.kernel.site(site).stack.first()), "a thread was last seen here")
+            .line(launch.kernel.location.as_ref(), "in this kernel")
+            .launched(launch)
+            .fix(format!(
+                "look for a loop whose condition never changes, or a wait for a thread that cannot run; {longer}"
+            ))
+    }
+
+    fn wrong_value(&self, values: &Values) -> Finding {
+        let message = format!(
+            "{} of the {} of `{}` came out wrong",
+            values.wrong,
+            count(values.elements, "element"),
+            values.name
+        );
+        Finding::error(Mode::WrongValue, message)
+            .times(values.wrong)
+            .line(self.last_launch.first(), "the last launch")
+            .note("every access was in bounds, ordered and of written memory, and no call failed")
+            .fix("the mistake is in what is computed: check the arithmetic, the indices and the starting values")
+    }
+}
+
+impl Fault {
+    fn conclude(&self, ledger: &mut Ledger) {
+        let error = self.error;
+        let message = match (&self.first_failed, self.failed_calls) {
+            (Some(call), 1) => format!("the kernel dies, and `{}` returns `{error}`", call.api),
+            (Some(call), calls) => {
+                format!("the kernel dies, and `{}` and {} return `{error}`", call.api, count(calls - 1, "later call"))
+            }
+            (None, _) => format!("the kernel dies with `{error}`, which the program never learns"),
+        };
+        let location = self.first_failed.as_ref().and_then(|call| call.stack.first().cloned());
+        ledger.follows(self.cause, Consequence { mode: None, message, location });
+    }
+}

@@ -1,0 +1,222 @@
+//! What each buffer holds: which bytes have a value, where it came from, and who has read it.
+
+use std::sync::Arc;
+
+use crate::checks::coverage;
+use crate::checks::kernel::{Object, Plan};
+use crate::checks::ledger::Cause;
+use crate::checks::padding::Widths;
+use crate::checks::words::{count, name, unit};
+use crate::evidence::{Buffer, BufferId, Buffers, ByteSet, Footprints, Launch, Memory, Stack};
+use crate::findings::Finding;
+
+/// The latest kernel output in a buffer.
+pub(super) struct Output {
+    pub launch: Arc<Launch>,
+    /// Which of the run's launches it was.
+    pub number: u64,
+    /// A line of the kernel that writes the buffer.
+    pub line: Stack,
+    pub bytes: u64,
+    /// The bytes that nobody has read since.
+    pub unread: ByteSet,
+    /// The bytes that were unread when the launch ended.
+    pub offered: u64,
+    /// Whether the launch built on the buffer's earlier contents.
+    pub in_place: bool,
+    /// Whether a later kernel has read any of it.
+    pub passed_on: bool,
+    /// The host's latest copy from it: the line, whether it was asynchronous, and the offsets.
+    pub fetched: Option<(Stack, bool, std::ops::Range<u64>)>,
+    /// A copy or memset that has since written over it.
+    pub overwritten: Option<Stack>,
+}
+
+/// The life of one buffer.
+#[derive(Default)]
+pub(in crate::checks) struct Life {
+    /// Left empty for a buffer whose bytes all count as having a value.
+    pub(super) defined: ByteSet,
+    pub widths: Widths,
+    pub uploaded: ByteSet,
+    pub read: ByteSet,
+    pub written: ByteSet,
+    pub copied_back: ByteSet,
+    pub contested: ByteSet,
+    /// The latest launch that had the buffer among its arguments.
+    pub given_to: Option<Arc<Launch>>,
+    pub(super) upload: Option<Stack>,
+    pub(super) output: Option<Output>,
+    /// Whether the host has ever copied back something that a kernel wrote here.
+    pub(super) delivered: bool,
+    spoiled: Option<Cause>,
+}
+
+#[derive(Default)]
+pub(in crate::checks) struct Contents {
+    lives: Vec<Life>,
+    launches: u64,
+    /// The number of the latest launch before which a kernel's output reached the host.
+    pub(super) last_delivery: u64,
+    /// Whether memory may have been used without being seen.
+    blind: bool,
+    failed_allocation: Option<String>,
+}
+
+impl Contents {
+    pub fn life(&self, id: BufferId) -> Option<&Life> {
+        self.lives.get(id.0 as usize)
+    }
+
+    fn life_mut(&mut self, id: BufferId) -> &mut Life {
+        let index = id.0 as usize;
+        if self.lives.len() <= index {
+            self.lives.resize_with(index + 1, Life::default);
+        }
+        &mut self.lives[index]
+    }
+
+    pub fn is_blind(&self) -> bool {
+        self.blind
+    }
+
+    pub fn go_blind(&mut self) {
+        self.blind = true;
+    }
+
+    pub fn failed_allocation(&self) -> Option<&str> {
+        self.failed_allocation.as_deref()
+    }
+
+    pub fn fail_allocation(&mut self, description: String) {
+        self.failed_allocation = Some(description);
+    }
+
+    /// The finding that accounts for whatever is missing from a buffer.
+    pub fn spoiled(&self, id: BufferId) -> Option<Cause> {
+        self.life(id)?.spoiled
+    }
+
+    pub fn spoil(&mut self, id: BufferId, cause: Cause) {
+        self.life_mut(id).spoiled.get_or_insert(cause);
+    }
+
+    pub fn allocate(&mut self, buffer: &Buffer) {
+        self.life_mut(buffer.id);
+    }
+
+    /// The bytes that have a value, and the sizes of what was stored, unless every byte has one.
+    /// Variables start as zero, and the host's own stores to managed and pinned memory are unseen.
+    pub fn gaps(&self, buffer: &Buffer) -> Option<(&ByteSet, Widths)> {
+        let life = self.life(buffer.id).filter(|_| buffer.memory == Memory::Device && !self.blind)?;
+        (!life.defined.covers(0..buffer.size)).then_some((&life.defined, life.widths))
+    }
+
+    /// A copy or memset fills `bytes`, of which the `undefined` ones come from unwritten memory.
+    pub fn upload(&mut self, id: BufferId, bytes: &ByteSet, undefined: &ByteSet, widths: Widths, stack: &Stack) {
+        let life = self.life_mut(id);
+        life.defined.add(bytes);
+        life.defined.subtract(undefined);
+        life.uploaded.add(bytes);
+        life.widths.add(widths);
+        life.upload = Some(Arc::clone(stack));
+        if let Some(output) = life.output.as_mut().filter(|output| !output.unread.intersection(bytes).is_empty()) {
+            output.overwritten.get_or_insert_with(|| Arc::clone(stack));
+        }
+    }
+
+    /// A copy reads `bytes`: for the host if `fetch` gives its line and whether it is asynchronous.
+    pub fn copy_out(&mut self, id: BufferId, bytes: &ByteSet, fetch: Option<(&Stack, bool)>) {
+        let launches = self.launches;
+        let life = self.life_mut(id);
+        if fetch.is_some() {
+            life.copied_back.add(bytes);
+        }
+        let Some(output) = &mut life.output else { return };
+        output.unread.subtract(bytes);
+        match (fetch, bytes.runs().next()) {
+            (Some((stack, asynchronous)), Some(run)) => output.fetched = Some((Arc::clone(stack), asynchronous, run)),
+            _ => return output.passed_on = true,
+        }
+        life.delivered = true;
+        self.last_delivery = launches;
+    }
+
+    /// A launch has ended.
+    pub fn launch(
+        &mut self,
+        plan: &Plan,
+        footprints: &Footprints,
+        contested: &[(BufferId, ByteSet)],
+        buffers: &Buffers,
+    ) {
+        self.launches += 1;
+        let (launch, number) = (Arc::new(plan.launch.clone()), self.launches);
+        for buffer in launch.given(buffers) {
+            self.life_mut(buffer.id).given_to = Some(Arc::clone(&launch));
+        }
+        for (id, bytes) in contested {
+            self.life_mut(*id).contested.add(bytes);
+        }
+        for (&id, footprint) in footprints {
+            let life = self.life_mut(id);
+            life.widths.add(plan.widths(Object::Buffer(id)));
+            life.read.add(&footprint.read);
+            if let Some(output) = life.output.as_mut().filter(|output| !output.passed_on) {
+                output.passed_on = !output.unread.intersection(&footprint.consumed).is_empty();
+            }
+
+            let mut written = footprint.written.clone();
+            written.add(&footprint.updated);
+            if written.is_empty() {
+                continue;
+            }
+            life.written.add(&written);
+            life.defined.add(&written);
+            life.output = Some(Output {
+                launch: Arc::clone(&launch),
+                number,
+                line: plan.writing_line(id),
+                bytes: written.len(),
+                unread: footprint.unread.clone(),
+                offered: footprint.unread.len(),
+                in_place: !footprint.consumed.intersection(&written).is_empty(),
+                passed_on: false,
+                fetched: None,
+                overwritten: None,
+            });
+            if buffers[id].memory.is_host_visible() {
+                self.last_delivery = number;
+            }
+        }
+    }
+
+    /// Adds to a finding how a buffer came to be only partly filled, and the fix for that. Says
+    /// whether it was partly filled; if not, nothing is added.
+    pub fn explain_gaps(&self, finding: Finding, buffer: &Buffer, mut widths: Widths) -> (Finding, bool) {
+        let Some(life) = self.life(buffer.id).filter(|life| !life.defined.is_empty()) else { return (finding, false) };
+        widths.add(life.widths);
+        let (element, size) = (widths.element(), buffer.payload());
+        let finding = match (&life.output, &life.upload) {
+            (Some(output), _) => {
+                let (written, elements) = (output.bytes / element, size / element);
+                let (notes, fix) = coverage::explain(&output.launch, written, elements);
+                let kernel = &output.launch.kernel.name;
+                let label = format!("`{kernel}` writes {written} of {}", count(elements, unit(element)));
+                finding.launched(&output.launch).line(output.line.first(), label).notes(notes).fix(fix)
+            }
+            (None, Some(upload)) => {
+                let filled = life.defined.len();
+                let finding = finding.at(upload, format!("fills {filled} of the {size} bytes of {}", name(buffer)));
+                match element > 1 && filled * element == size {
+                    true => finding
+                        .note(format!("{filled} is the number of elements, but the call counts bytes"))
+                        .fix("multiply the count by `sizeof` of the element"),
+                    false => finding.fix(format!("fill all of {} that is used", name(buffer))),
+                }
+            }
+            (None, None) => return (finding, false),
+        };
+        (finding, true)
+    }
+}

@@ -1,0 +1,229 @@
+//! Copies and memsets: `bad-copy`, `use-after-free` and `unwritten-output`.
+
+use super::contents::Contents;
+use crate::checks::coverage;
+use crate::checks::source::Statement;
+use crate::checks::words::{bare_name, count, name, unit};
+use crate::evidence::{Address, Buffer, Buffers, ByteSet, Call, CudaError, Direction, Memory, Op, Rows, Transfer};
+use crate::findings::{Finding, Mode};
+
+/// What a copy or memset asks for, whichever call it was.
+#[derive(Clone, Copy)]
+pub(in crate::checks) struct Moved {
+    pub to: Rows,
+    /// `None` for a memset.
+    pub from: Option<Rows>,
+    pub direction: Direction,
+    pub when: Transfer,
+}
+
+pub(in crate::checks) fn moved(op: &Op, buffers: &Buffers) -> Option<Moved> {
+    match *op {
+        Op::Copy { to, from, direction, when } => Some(Moved { to, from: Some(from), direction, when }),
+        Op::Set { to, when, .. } => Some(Moved { to, from: None, direction: Direction::DeviceToDevice, when }),
+        Op::CopySymbol { symbol, offset, other, size, to_symbol, direction, when } => {
+            let variable = Rows::flat(Address(buffers.variable(symbol)?.base.0.wrapping_add(offset)), size);
+            let (to, from) =
+                if to_symbol { (variable, Rows::flat(other, size)) } else { (Rows::flat(other, size), variable) };
+            Some(Moved { to, from: Some(from), direction, when })
+        }
+        _ => None,
+    }
+}
+
+/// The host has copied `bytes` of a buffer: a finding if nothing wrote some of them.
+pub(in crate::checks) fn unwritten_output(
+    call: &Call,
+    buffer: &Buffer,
+    bytes: &ByteSet,
+    contents: &Contents,
+) -> Option<Finding> {
+    let (defined, widths) = contents.gaps(buffer)?;
+    let mut missing = bytes.without(defined);
+    if let Some((width, pitch)) = buffer.pitch {
+        (0..buffer.size / pitch).for_each(|row| missing.remove(row * pitch + width..(row + 1) * pitch));
+    }
+    missing.runs().find(|gap| !widths.is_padding_at(gap.start, defined, buffer.size))?;
+
+    let life = contents.life(buffer.id)?;
+    let (element, name) = (widths.element(), name(buffer));
+    let copied = bytes.len().min(buffer.payload());
+    let (lacking, unit) = (missing.len().div_ceil(element), unit(element));
+    let message = match missing.len() == copied {
+        true => format!("{name} is copied back, but nothing wrote to it"),
+        false => format!(
+            "{lacking} of the {} copied back from {name} {} never written",
+            count(copied / element, unit),
+            if lacking == 1 { "was" } else { "were" }
+        ),
+    };
+    let (mut finding, partly_filled) =
+        contents.explain_gaps(Finding::error(Mode::UnwrittenOutput, message).times(lacking), buffer, widths);
+    if partly_filled {
+        finding = finding.note(format!(
+            "the first that is missing is `{}[{}]`",
+            bare_name(buffer),
+            missing.first()? / element
+        ));
+    } else if let Some(launch) = &life.given_to {
+        finding = finding
+            .launched(launch)
+            .note(format!("`{}` was given {name}, but none of its threads stored anything there", launch.kernel.name))
+            .notes(coverage::unused_axes(launch))
+            .fix("check the order of the kernel's arguments, and that its guard lets threads through");
+    } else {
+        finding = finding
+            .note(format!("no kernel was given {name} before this copy"))
+            .fix("copy from the buffer that the kernel writes, after its launch");
+    }
+    let finding = finding.at(&call.stack, "copied back here").allocated(buffer);
+    Some(finding.note("fresh device memory usually reads as zero, and nothing raises an error"))
+}
+
+/// One end of a copy.
+struct End<'a> {
+    role: &'static str,
+    rows: Rows,
+    /// The argument as the source spells it.
+    text: Option<String>,
+    buffer: Option<&'a Buffer>,
+    /// Whether the direction says that it is on the device.
+    on_device: Option<bool>,
+}
+
+impl End<'_> {
+    fn title(&self) -> String {
+        match (&self.text, self.buffer) {
+            (Some(text), _) => format!("the {}, `{text}`,", self.role),
+            (None, Some(buffer)) => format!("the {}, {},", self.role, name(buffer)),
+            (None, None) => format!("the {}", self.role),
+        }
+    }
+
+    fn is_on_wrong_side(&self) -> bool {
+        matches!(
+            (self.on_device, self.buffer.map(|buffer| buffer.memory)),
+            (Some(true), None) | (Some(false), Some(Memory::Device | Memory::Variable))
+        )
+    }
+}
+
+/// Why a copy or memset was refused, and the buffers that it left as they were.
+pub(in crate::checks) fn failed_copy<'a>(
+    call: &Call,
+    moved: Moved,
+    error: CudaError,
+    statement: &Statement,
+    contents: &Contents,
+    buffers: &'a Buffers,
+) -> (Finding, Vec<&'a Buffer>) {
+    let arguments = statement.arguments(call.api);
+    let (to_device, from_device) = match moved.direction {
+        Direction::Default => (None, None),
+        kind => (
+            Some(matches!(kind, Direction::HostToDevice | Direction::DeviceToDevice)),
+            Some(matches!(kind, Direction::DeviceToHost | Direction::DeviceToDevice)),
+        ),
+    };
+    let variable = if let Op::CopySymbol { symbol, to_symbol, .. } = call.op {
+        buffers.variable(symbol).zip(Some(to_symbol))
+    } else {
+        None
+    };
+    let end = |role, rows: Rows, index: usize, on_device| {
+        let buffer = variable
+            .filter(|variable| variable.1 == (index == 0))
+            .map(|variable| variable.0)
+            .or(buffers.at(rows.start));
+        End { role, rows, text: arguments.get(index).cloned(), buffer, on_device }
+    };
+    let source_index = if call.api.contains("2D") { 2 } else { 1 };
+    let mut ends = vec![end("destination", moved.to, 0, to_device)];
+    ends.extend(moved.from.map(|from| end("source", from, source_index, from_device)));
+
+    let finding = cause(call, moved, &ends, contents, buffers).note(format!(
+        "the call returned `{error}` and moved nothing{}",
+        if statement.drops_result_of(call.api) { "; this line does not look at the result" } else { "" }
+    ));
+    let behind_handle = |end: &End| buffers.variable(end.rows.start);
+    (finding, ends.iter().filter_map(|end| end.buffer.or(behind_handle(end))).collect())
+}
+
+fn cause(call: &Call, moved: Moved, ends: &[End], contents: &Contents, buffers: &Buffers) -> Finding {
+    let api = call.api;
+    let bad = |message: String, label: &str| Finding::error(Mode::BadCopy, message).at(&call.stack, label);
+
+    if let Some((buffer, freed)) =
+        ends.iter().find_map(|end| end.buffer.and_then(|buffer| Some((buffer, buffer.freed.as_ref()?))))
+    {
+        return Finding::error(Mode::UseAfterFree, format!("`{api}` uses {} after it was freed", name(buffer)))
+            .at(&call.stack, "used here")
+            .at(freed, "freed here")
+            .allocated(buffer)
+            .fix("free the buffer after its last use");
+    }
+    if let Some(variable) = ends.iter().find_map(|end| buffers.variable(end.rows.start)) {
+        return bad(format!("`{api}` is given the `__device__` variable {}", name(variable)), "not a device pointer")
+            .note("in host code, a `__device__` variable's name stands for a placeholder in host memory")
+            .fix("use `cudaMemcpyToSymbol` or `cudaMemcpyFromSymbol`, or the pointer from `cudaGetSymbolAddress`");
+    }
+    if let Some(end) = ends.iter().find(|end| end.rows.start.0 == 0) {
+        return bad(format!("`{api}` is given a null pointer"), "refused")
+            .note(format!("{} is null", end.title()))
+            .notes(contents.failed_allocation().map(|failure| format!("{failure}, and so left its pointer unset")))
+            .fix("allocate the buffer first, and check what the allocation returns");
+    }
+    let side = |end: &End| {
+        format!("{} is {}", end.title(), if end.buffer.is_some() { "device memory" } else { "not device memory" })
+    };
+    match ends.iter().filter(|end| end.is_on_wrong_side()).collect::<Vec<_>>()[..] {
+        [to, from] if to.on_device != from.on_device => {
+            return bad(
+                format!("this copy goes the opposite way to its `{}`", moved.direction),
+                "the pointers and the direction disagree",
+            )
+            .note(format!("{}, and {}", side(to), side(from)))
+            .fix("the destination comes first and the source second: swap them, or change the direction");
+        }
+        [end, ..] => {
+            let takes_address = end.text.as_ref().is_some_and(|text| text.starts_with('&') && !text.contains('['));
+            let message = if moved.from.is_some() {
+                format!("a pointer of this copy does not match its `{}`", moved.direction)
+            } else {
+                format!("`{api}` is given host memory")
+            };
+            return bad(message, "refused").note(side(end)).fix(match takes_address && end.buffer.is_none() {
+                true => "pass the pointer itself, without `&`",
+                false => "pass the pointer from `cudaMalloc` for the device's side, and a direction that matches",
+            });
+        }
+        [] => {}
+    }
+    for end in ends {
+        let Some(buffer) = end.buffer else { continue };
+        let (offset, span) = (end.rows.start.0.wrapping_sub(buffer.base.0), end.rows.span());
+        if offset.saturating_add(span) > buffer.size {
+            let from = if offset > 0 { format!(" from byte {offset}") } else { String::new() };
+            let lacks_sizeof = offset == 0 && [2, 4, 8].iter().any(|element| buffer.size * element == span);
+            return bad(
+                format!("`{api}` runs past the end of {}, which has {}", name(buffer), count(buffer.size, "byte")),
+                &format!("{}{from}", count(span, "byte")),
+            )
+            .allocated(buffer)
+            .notes(lacks_sizeof.then(|| {
+                format!(
+                    "that is {} times the allocation: one of the two sizes lacks a `sizeof`, or has one too many",
+                    span / buffer.size
+                )
+            }))
+            .fix("give the allocation and the copy the same size, in bytes");
+        }
+    }
+    bad(format!("`{api}` is refused"), "refused")
+        .notes(
+            ends.iter()
+                .find(|end| end.rows.width > end.rows.pitch)
+                .map(|end| format!("rows are {} bytes wide, but only {} apart", end.rows.width, end.rows.pitch)),
+        )
+        .fix("check its pointers, sizes, direction and stream")
+}

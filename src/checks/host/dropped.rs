@@ -1,0 +1,95 @@
+//! `result-not-copied`: a kernel's output is dropped with nobody having read it.
+//!
+//! Correct programs drop things too: state that a next step would have used, the spare total of a
+//! scan, a repeat made only for timing. Each is told apart here by what else reached the host.
+
+use super::contents::{Contents, Output};
+use crate::checks::words::{count, name, unit};
+use crate::evidence::{Buffer, BufferId, Buffers};
+use crate::findings::{Finding, Mode, Severity};
+
+/// An output this many times smaller than one of the same launch that was used is a by-product.
+const BY_PRODUCT: u64 = 8;
+
+pub(in crate::checks) fn dropped_results(contents: &Contents, buffers: &Buffers) -> Vec<(BufferId, Finding)> {
+    if contents.is_blind() {
+        return Vec::new();
+    }
+    let outputs = || buffers.iter().filter_map(|buffer| Some((buffer, contents.life(buffer.id)?.output.as_ref()?)));
+    let is_used = |buffer: &Buffer, output: &Output| {
+        output.passed_on || output.fetched.is_some() || buffer.memory.is_host_visible()
+    };
+    let mut largest_used = rustc_hash::FxHashMap::<u64, u64>::default();
+    for (_, output) in outputs().filter(|(buffer, output)| is_used(buffer, output)) {
+        let largest = largest_used.entry(output.number).or_default();
+        *largest = output.bytes.max(*largest);
+    }
+
+    let judge = |(buffer, output): (&Buffer, &Output)| {
+        let life = contents.life(buffer.id)?;
+        if output.launch.kernel.library
+            || output.passed_on
+            || buffer.memory.is_host_visible()
+            || output.unread.is_empty()
+        {
+            return None;
+        }
+        let element = life.widths.element();
+        if output.fetched.is_some() {
+            return Some((buffer.id, partly(buffer, output, element)?));
+        }
+        let is_state = output.in_place && contents.last_delivery >= output.number;
+        let is_scratch = output.offered < output.bytes && largest_used.contains_key(&output.number);
+        let is_by_product =
+            largest_used.get(&output.number).is_some_and(|&largest| output.bytes * BY_PRODUCT <= largest);
+        let severity = if is_by_product { Severity::Note } else { Severity::Warning };
+        (!is_state && !is_scratch && !life.delivered)
+            .then(|| (buffer.id, wholly(buffer, output, element).rated(severity)))
+    };
+    outputs().filter_map(judge).collect()
+}
+
+fn wholly(buffer: &Buffer, output: &Output, element: u64) -> Finding {
+    let (kernel, name) = (&output.launch.kernel.name, name(buffer));
+    let written = format!("{} written here", count(output.bytes / element, unit(element)));
+    let copy = if buffer.symbol.is_some() {
+        "`cudaMemcpyFromSymbol`"
+    } else {
+        "`cudaMemcpy(host, device, bytes, cudaMemcpyDeviceToHost)`"
+    };
+    Finding::error(Mode::ResultNotCopied, format!("what `{kernel}` wrote to {name} is never copied back"))
+        .launched(&output.launch)
+        .line(output.line.first(), written)
+        .line(output.overwritten.as_ref().and_then(|stack| stack.first()), "overwritten here, unread")
+        .line(buffer.freed.as_ref().and_then(|stack| stack.first()), "freed here, unread")
+        .note("the device has its own memory: the host's array keeps its old values until the result is copied into it")
+        .fix(format!("after the launch, fetch {name} with {copy}"))
+}
+
+/// A copy that starts at the beginning and stops far short was meant to take it all.
+fn partly(buffer: &Buffer, output: &Output, element: u64) -> Option<Finding> {
+    let (stack, asynchronous, copied) = output.fetched.as_ref()?;
+    let (taken, left) = (copied.end - copied.start, output.unread.len());
+    let in_elements = element > 1 && taken * element == output.offered;
+    // Thrust reads single elements with asynchronous copies, and that is deliberate.
+    let stops_short =
+        !asynchronous && left >= taken && taken + left == output.offered && output.offered == output.bytes;
+    if copied.start != 0 || !(in_elements || stops_short) {
+        return None;
+    }
+    let message = format!(
+        "only {taken} of the {} bytes that `{}` wrote to {} are copied back",
+        output.bytes,
+        output.launch.kernel.name,
+        name(buffer)
+    );
+    let finding = Finding::error(Mode::ResultNotCopied, message)
+        .rated(Severity::Warning)
+        .at(stack, format!("copies {}", count(taken, "byte")))
+        .launched(&output.launch)
+        .notes(in_elements.then(|| format!("{taken} is the number of elements, but the call counts bytes")))
+        .notes((taken == 8 && !in_elements).then(|| "8 is what `sizeof` gives for a pointer".into()))
+        .note("the rest of the host's array keeps its old values")
+        .fix("copy `count * sizeof(element)` bytes");
+    Some(finding)
+}

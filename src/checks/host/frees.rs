@@ -1,0 +1,81 @@
+//! The end of a buffer's life, and the host's own hands on it: `invalid-free`, `leak`, and
+//! `device-pointer-on-host`.
+
+use crate::checks::words::{count, list, name};
+use crate::evidence::{Address, Buffers, Call, Memory, Stack};
+use crate::findings::{Finding, Mode, Severity};
+
+pub(in crate::checks) fn failed_free(call: &Call, address: Address, buffers: &Buffers) -> Finding {
+    let finding = |message: String| Finding::error(Mode::InvalidFree, message).at(&call.stack, "refused");
+    let api = call.api;
+    let Some(buffer) = buffers.at(address).or(buffers.variable(address)) else {
+        return finding(format!("`{api}` is given {address}, which CUDA did not allocate"))
+            .fix("free host memory with `free` or `delete`, and give CUDA only the pointers that it returned");
+    };
+    let name = name(buffer);
+    let finding =
+        match (&buffer.freed, buffer.memory) {
+            _ if buffer.symbol.is_some() => finding(format!("`{api}` is given the variable {name}"))
+                .fix("remove the call: a variable is never freed"),
+            (Some(freed), _) => finding(format!("{name} is freed twice"))
+                .at(freed, "first freed here")
+                .note("had another allocation taken the address in between, this call would have freed that one")
+                .fix("free it in one place only"),
+            _ if buffer.base != address => finding(format!(
+                "`{api}` is given a pointer {} into {name}",
+                count(address.0.wrapping_sub(buffer.base.0), "byte")
+            ))
+            .fix("free the pointer that the allocation returned"),
+            (_, Memory::Pinned) => finding(format!("`{api}` is given {name}, which is pinned host memory"))
+                .fix("free it with `cudaFreeHost`"),
+            _ => finding(format!("`{api}` is given {name}, which is device memory")).fix("free it with `cudaFree`"),
+        };
+    finding.allocated(buffer)
+}
+
+/// Host code has faulted on `address`: a finding if that is because of CUDA's memory.
+pub(in crate::checks) fn host_touch(
+    address: Address,
+    write: bool,
+    stack: &Stack,
+    buffers: &Buffers,
+) -> Option<Finding> {
+    /// `free` and `delete` begin by reading the bytes just before what they are given.
+    const HEADER: u64 = 16;
+    let verb = if write { "writes" } else { "reads" };
+    let before =
+        || buffers.at(Address(address.0.saturating_add(HEADER))).filter(|buffer| buffer.memory == Memory::Device);
+    let buffer = buffers.at(address).or_else(before)?;
+    let (name, touched) = (name(buffer), |mode, message: String| {
+        Finding::error(mode, message).at(stack, format!("the host {verb} it here"))
+    });
+    let finding = match (&buffer.freed, buffer.memory.is_host_visible()) {
+        (None, true) => return None,
+        (Some(freed), true) => touched(Mode::UseAfterFree, format!("the host {verb} {name} after it was freed")).at(freed, "freed here").fix("free it after its last use"),
+        (_, false) => touched(Mode::DevicePointerOnHost, format!("host code {verb} {name}, which is device memory"))
+            .note("a pointer from `cudaMalloc` means something only to the GPU; using it on the host is a segmentation fault")
+            .fix(if address < buffer.base { "free it with `cudaFree`" } else { "reach it through `cudaMemcpy` or `cudaMemset`, or allocate it with `cudaMallocManaged`" }),
+    };
+    Some(finding.allocated(buffer))
+}
+
+pub(in crate::checks) fn leaks(buffers: &Buffers) -> Option<Finding> {
+    const NAMED: usize = 4;
+    let leaked: Vec<_> = buffers.iter().filter(|buffer| buffer.freed.is_none() && buffer.symbol.is_none()).collect();
+    let mut names: Vec<_> = leaked.iter().take(NAMED).map(|buffer| name(buffer)).collect();
+    names.dedup();
+    names.extend((leaked.len() > NAMED).then(|| format!("{} more", leaked.len() - NAMED)));
+    let message = format!("{} {} never freed", list(&names), if names.len() == 1 { "is" } else { "are" });
+    let finding = leaked
+        .iter()
+        .take(NAMED)
+        .fold(Finding::error(Mode::Leak, message), |finding, buffer| finding.allocated(buffer));
+    let bytes = count(leaked.iter().map(|buffer| buffer.size).sum(), "byte");
+    (!leaked.is_empty()).then(|| {
+        finding
+            .rated(Severity::Note)
+            .times(leaked.len() as u64)
+            .note(format!("{bytes} in all; this is harmless at exit, but adds up in a program that keeps allocating"))
+            .fix("free each buffer when it is no longer needed")
+    })
+}

@@ -1,0 +1,17 @@
+//! The checks on what the host does between launches.
+
+mod contents;
+mod copies;
+mod dropped;
+mod frees;
+mod launches;
+mod streams;
+mod symbols;
+
+pub(super) use contents::Contents;
+pub(super) use copies::{Moved, failed_copy, moved, unwritten_output};
+pub(super) use dropped::dropped_results;
+pub(super) use frees::{failed_free, host_touch, leaks};
+pub(super) use launches::{Refusals, refusal};
+pub(super) use streams::{Streams, Use};
+pub(super) use symbols::{invalid_symbol, kind_as_offset};

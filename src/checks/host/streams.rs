@@ -1,0 +1,243 @@
+//! Order between streams and the host: `stream-race` and `missing-sync`.
+//!
+//! A device here does each piece of work at once, but the order that CUDA promises is kept on
+//! paper: a vector clock for each stream and for the host, and the uses not yet waited for.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::checks::words::name;
+use crate::evidence::{Address, BufferId, Buffers, ByteSet, Event, Op, Reservation, Stack, Stream};
+use crate::findings::{Finding, Mode};
+
+/// The most uses of one buffer that are remembered; beyond it the oldest is forgotten.
+const MOST_PENDING: usize = 1024;
+/// A use in more pieces than this is reserved from end to end.
+const MOST_RESERVATIONS: usize = 64;
+
+/// For each stream, the number of the latest piece of its work that is known to be done.
+#[derive(Clone, Default)]
+struct Clock(FxHashMap<Stream, u64>);
+
+impl Clock {
+    fn join(&mut self, other: &Self) {
+        for (&stream, &work) in &other.0 {
+            let known = self.0.entry(stream).or_default();
+            *known = work.max(*known);
+        }
+    }
+
+    fn covers(&self, pending: &Pending) -> bool {
+        self.0.get(&pending.stream).is_some_and(|&work| work >= pending.work)
+    }
+}
+
+/// What a kernel or a copy does to one buffer.
+#[derive(Default)]
+pub(in crate::checks) struct Use {
+    pub read: ByteSet,
+    pub written: ByteSet,
+    pub updated: ByteSet,
+}
+
+impl Use {
+    fn sets(&self) -> [&ByteSet; 3] {
+        [&self.read, &self.written, &self.updated]
+    }
+
+    fn extent(&self) -> Range<u64> {
+        let extents = self.sets().into_iter().filter_map(ByteSet::extent);
+        extents.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0)
+    }
+
+    /// The verbs for this use and `other`, if they need ordering.
+    fn clash(&self, other: &Self) -> Option<(&'static str, &'static str)> {
+        const VERBS: [&str; 3] = ["reads", "writes", "updates"];
+        let kinds = [(1, 0), (0, 1), (1, 1), (2, 0), (0, 2), (2, 1), (1, 2)];
+        let (mine, theirs) = kinds
+            .into_iter()
+            .find(|&(mine, theirs)| !self.sets()[mine].intersection(other.sets()[theirs]).is_empty())?;
+        Some((VERBS[mine], VERBS[theirs]))
+    }
+
+    fn covers(&self, other: &Self) -> bool {
+        self.sets().into_iter().zip(other.sets()).all(|(mine, theirs)| theirs.without(mine).is_empty())
+    }
+}
+
+/// A use that the host has not waited for.
+struct Pending {
+    stream: Stream,
+    work: u64,
+    /// The kernel or the call, as code.
+    what: Arc<str>,
+    stack: Stack,
+    extent: Range<u64>,
+    bytes: Use,
+}
+
+#[derive(Default)]
+pub(in crate::checks) struct Streams {
+    work: u64,
+    host: Clock,
+    clocks: FxHashMap<Stream, Clock>,
+    non_blocking: Vec<Stream>,
+    events: FxHashMap<Event, Clock>,
+    pending: FxHashMap<BufferId, Vec<Pending>>,
+}
+
+impl Streams {
+    /// Follows a call that succeeded and returned `made`.
+    pub fn follow(&mut self, op: &Op, made: u64) {
+        match *op {
+            // Freeing waits for the whole device.
+            Op::Synchronize | Op::Reset | Op::Free { address: Address(1..), .. } => {
+                self.pending.clear();
+                self.clocks.clear();
+                self.host = Clock::default();
+            }
+            Op::CreateStream { non_blocking } => {
+                // A handle can be reused while the work of the stream that had it is pending.
+                self.non_blocking.retain(|stream| stream.0 != made);
+                self.non_blocking.extend(non_blocking.then_some(Stream(made)));
+            }
+            Op::SynchronizeStream(stream) => self.wait(stream),
+            Op::RecordEvent { event, stream } => {
+                let clock = self.advance(stream).clone();
+                self.events.insert(event, clock);
+            }
+            Op::WaitEvent { event, stream } => {
+                let clock = self.events.get(&event).cloned().unwrap_or_default();
+                self.advance(stream).join(&clock);
+            }
+            Op::SynchronizeEvent(event) => self.learn(&self.events.get(&event).cloned().unwrap_or_default()),
+            Op::DestroyEvent(event) => drop(self.events.remove(&event)),
+            _ => {}
+        }
+    }
+
+    /// The host waits for a stream.
+    pub fn wait(&mut self, stream: Stream) {
+        let clock = self.advance(stream).clone();
+        self.learn(&clock);
+    }
+
+    fn learn(&mut self, clock: &Clock) {
+        self.host.join(clock);
+        self.pending.retain(|_, uses| {
+            uses.retain(|pending| !self.host.covers(pending));
+            !uses.is_empty()
+        });
+    }
+
+    /// Puts a piece of work on a stream, and gives what is done by the time that it is.
+    fn advance(&mut self, stream: Stream) -> &mut Clock {
+        let mut clock = self.clocks.remove(&stream).unwrap_or_default();
+        let blocking = |stream: &Stream| !self.non_blocking.contains(stream);
+        let waits_for = |other: &Stream| {
+            if stream == Stream::LEGACY { blocking(other) } else { blocking(&stream) && *other == Stream::LEGACY }
+        };
+        self.clocks.iter().filter(|(other, _)| waits_for(other)).for_each(|(_, other)| clock.join(other));
+        self.work += 1;
+        clock.0.insert(stream, self.work);
+        self.clocks.entry(stream).or_insert(clock)
+    }
+
+    /// Enqueues a kernel or a copy. Gives a finding for each buffer on which it races.
+    pub fn enqueue(
+        &mut self,
+        stream: Stream,
+        what: &str,
+        stack: &Stack,
+        uses: Vec<(BufferId, Use)>,
+        buffers: &Buffers,
+    ) -> Vec<(BufferId, Finding)> {
+        let (clock, what) = (self.advance(stream).clone(), Arc::<str>::from(what));
+        let mut found = Vec::new();
+        for (id, bytes) in uses {
+            let new = Pending {
+                stream,
+                work: self.work,
+                what: Arc::clone(&what),
+                stack: Arc::clone(stack),
+                extent: bytes.extent(),
+                bytes,
+            };
+            let pending = self.pending.entry(id).or_default();
+            let overlaps = |old: &Pending| old.extent.start < new.extent.end && new.extent.start < old.extent.end;
+            let mut unordered = pending.iter().rev().filter(|old| overlaps(old) && !clock.covers(old));
+            if let Some((old, verbs)) = unordered.find_map(|old| Some((old, old.bytes.clash(&new.bytes)?))) {
+                found.push((id, race(old, &new, verbs, &name(&buffers[id]), &self.non_blocking)));
+            }
+            pending.retain(|old| !(old.stream == stream && overlaps(old) && new.bytes.covers(&old.bytes)));
+            if pending.len() == MOST_PENDING {
+                pending.remove(0);
+            }
+            pending.push(new);
+        }
+        found
+    }
+
+    pub fn reservations(&self, buffers: &Buffers) -> Vec<Reservation> {
+        let mut reservations = Vec::new();
+        for (&id, uses) in self.pending.iter().filter(|(id, _)| buffers[**id].memory.is_host_visible()) {
+            let base = buffers[id].base.0;
+            for (index, set) in uses.iter().flat_map(|pending| pending.bytes.sets().into_iter().enumerate()) {
+                let mut runs: Vec<_> = set.runs().take(MOST_RESERVATIONS + 1).collect();
+                if runs.len() > MOST_RESERVATIONS {
+                    runs = set.extent().into_iter().collect();
+                }
+                reservations.extend(
+                    runs.into_iter()
+                        .map(|run| Reservation { addresses: base + run.start..base + run.end, written: index > 0 }),
+                );
+            }
+        }
+        reservations
+    }
+
+    /// The host touches `address`: a finding if the device may still be at work there.
+    pub fn host_access(&self, address: Address, write: bool, stack: &Stack, buffers: &Buffers) -> Option<Finding> {
+        let buffer = buffers.at(address).filter(|buffer| buffer.memory.is_host_visible())?;
+        let byte = ByteSet::from(address.0 - buffer.base.0..address.0 - buffer.base.0 + 1);
+        let host = if write { Use { written: byte, ..Use::default() } } else { Use { read: byte, ..Use::default() } };
+        let (pending, (theirs, mine)) = self
+            .pending
+            .get(&buffer.id)?
+            .iter()
+            .rev()
+            .find_map(|pending| Some((pending, pending.bytes.clash(&host)?)))?;
+        let (name, what) = (name(buffer), &pending.what);
+        let wait = if pending.stream == Stream::LEGACY { "cudaDeviceSynchronize()" } else { "cudaStreamSynchronize" };
+        let finding = Finding::error(Mode::MissingSync, format!("the host {mine} {name} without waiting for {what}"))
+            .at(stack, format!("the host {mine} it here"))
+            .at(&pending.stack, format!("{what} {theirs} it, and may not be done"))
+            .note("a launch or an asynchronous copy returns at once, and the host runs ahead of the GPU")
+            .note(
+                "under this check the work is finished straight away, so the values may have come out right this time",
+            )
+            .fix(format!("call `{wait}` before the host touches {name}"));
+        Some(finding)
+    }
+}
+
+fn race(old: &Pending, new: &Pending, (first, second): (&str, &str), name: &str, non_blocking: &[Stream]) -> Finding {
+    let with_default = [old, new].iter().any(|pending| pending.stream == Stream::LEGACY)
+        && [old, new].iter().any(|pending| non_blocking.contains(&pending.stream));
+    Finding::error(
+        Mode::StreamRace,
+        format!("{} {second} {name} without waiting for {}, in another stream", new.what, old.what),
+    )
+    .at(&new.stack, format!("{} {second} it", new.what))
+    .at(&old.stack, format!("{} {first} it, and may not be done", old.what))
+    .note(match with_default {
+        true => "a stream made with `cudaStreamNonBlocking` and the default stream do not wait for each other",
+        false => "work in different streams can run in any order, or at once",
+    })
+    .note(
+        "under this check work is done in the order it was asked for, so the values may have come out right this time",
+    )
+    .fix("put both in one stream, or order them with `cudaEventRecord` and `cudaStreamWaitEvent`")
+}

@@ -1,0 +1,61 @@
+//! `invalid-symbol`, and the other way to go wrong with a symbol copy.
+
+use crate::checks::source::Statement;
+use crate::checks::words::name;
+use crate::evidence::{Buffers, Call, Op};
+use crate::findings::{Finding, Mode};
+
+/// A symbol call has been given something else.
+pub(in crate::checks) fn invalid_symbol(call: &Call, statement: &Statement, buffers: &Buffers) -> Option<Finding> {
+    let (symbol, position) = match call.op {
+        Op::CopySymbol { symbol, to_symbol, .. } => (symbol, usize::from(!to_symbol)),
+        Op::SymbolAddress { symbol } | Op::SymbolSize { symbol } => (symbol, 1),
+        _ => return None,
+    };
+    let argument = statement.arguments(call.api).into_iter().nth(position).unwrap_or_default();
+    let (given, fix) = if let Some(variable) = argument.strip_prefix('&') {
+        let variable = variable.split('[').next().unwrap_or(variable).trim();
+        (
+            format!("the address of `{variable}`, not the symbol itself"),
+            format!("pass `{variable}` itself, without `&`"),
+        )
+    } else if argument.starts_with('"') {
+        let variable = argument.trim_matches('"');
+        (
+            format!("the name of `{variable}` as a string, not the symbol itself"),
+            format!("pass `{variable}` without the quotes"),
+        )
+    } else if let Some(buffer) = buffers.at(symbol) {
+        (
+            format!("a pointer to {}, not a symbol", name(buffer)),
+            "copy through a device pointer with `cudaMemcpy`".into(),
+        )
+    } else {
+        (
+            "something that is not a `__device__` or `__constant__` variable".into(),
+            "pass the variable itself, by its name in the source".into(),
+        )
+    };
+    let unchecked = if statement.drops_result_of(call.api) { "; this line does not look at the result" } else { "" };
+    let finding = Finding::error(Mode::InvalidSymbol, format!("`{}` is given {given}", call.api))
+        .at(&call.stack, "returns `cudaErrorInvalidSymbol`")
+        .note(format!("the call does nothing, so its destination keeps the value it had{unchecked}"))
+        .notes(direction_as_offset(call, statement))
+        .fix(fix);
+    Some(finding)
+}
+
+fn direction_as_offset(call: &Call, statement: &Statement) -> Option<String> {
+    let Op::CopySymbol { offset: offset @ 1..=4, .. } = call.op else { return None };
+    let argument = statement.arguments(call.api).into_iter().nth(3).filter(|text| text.starts_with("cudaMemcpy"))?;
+    Some(format!("the fourth argument is an offset in bytes, so `{argument}` there means an offset of {offset}"))
+}
+
+/// The direction of a symbol copy stands where its offset belongs, whether or not that is refused.
+pub(in crate::checks) fn kind_as_offset(call: &Call, statement: &Statement) -> Option<Finding> {
+    let finding = Finding::error(Mode::BadCopy, format!("`{}` has its direction in the place of its offset", call.api))
+        .at(&call.stack, if call.result.is_ok() { "copies the wrong bytes" } else { "refused" })
+        .note(direction_as_offset(call, statement)?)
+        .fix("leave the direction out, or put an offset of 0 before it");
+    Some(finding)
+}

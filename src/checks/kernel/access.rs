@@ -1,0 +1,144 @@
+//! A warp's access, in the forms that let the checks treat many lanes at once.
+
+use std::ops::Range;
+
+use crate::checks::words::Thread;
+use crate::evidence::{Action, Lanes, Record, Site, Trace, WARP, each_lane};
+use crate::findings::TouchKind;
+
+/// A load, store or atomic by some lanes of a warp.
+#[derive(Clone, Copy)]
+pub(super) struct Access<'a> {
+    pub trace: &'a Trace,
+    pub record: &'a Record,
+    pub site: &'a Site,
+    pub addresses: Lanes,
+    pub values: Option<Lanes>,
+    /// The lanes under consideration: the record's, or some of them.
+    pub mask: u32,
+}
+
+/// Neighbouring lanes that touch neighbouring elements, or all the same one.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Piece {
+    /// The offset that the first lane touches.
+    pub start: u64,
+    pub first: u8,
+    pub lanes: u8,
+    pub size: u8,
+    /// Whether each lane has an element of its own.
+    pub spread: bool,
+}
+
+impl Piece {
+    pub fn bytes(self) -> Range<u64> {
+        self.start..self.start + u64::from(self.size) * if self.spread { u64::from(self.lanes) } else { 1 }
+    }
+
+    pub fn mask(self) -> u32 {
+        (u32::MAX >> (32 - self.lanes)) << self.first
+    }
+
+    pub fn offset(self, lane: usize) -> u64 {
+        self.start + if self.spread { (lane as u64 - u64::from(self.first)) * u64::from(self.size) } else { 0 }
+    }
+}
+
+pub(super) fn kind(site: &Site) -> TouchKind {
+    match site.action {
+        Action::Store { .. } => TouchKind::Write,
+        Action::Atomic { .. } => TouchKind::Atomic,
+        _ => TouchKind::Read,
+    }
+}
+
+/// "reads", "writes" or "updates".
+pub(super) fn verb(site: &Site) -> &'static str {
+    match kind(site) {
+        TouchKind::Read => "reads",
+        TouchKind::Write => "writes",
+        TouchKind::Atomic => "updates",
+    }
+}
+
+impl Access<'_> {
+    pub fn only(self, mask: u32) -> Self {
+        Self { mask, ..self }
+    }
+
+    pub fn address(&self, lane: usize) -> u64 {
+        self.trace.lane(self.addresses, lane)
+    }
+
+    pub fn thread(&self, lane: usize) -> Thread {
+        Thread::new(self.trace.block, self.record.warp, lane)
+    }
+
+    pub fn first_lane(&self) -> usize {
+        self.mask.trailing_zeros() as usize
+    }
+
+    /// The lanes whose access lies wholly in `object` and is aligned.
+    #[inline]
+    pub fn inside(&self, object: &Range<u64>) -> u32 {
+        let size = u64::from(self.site.size);
+        let Some(room) = (object.end - object.start).checked_sub(size) else { return 0 };
+        // Free of comparisons, so that a whole row takes a few vector instructions.
+        let flaw = |address: u64| {
+            let offset = address.wrapping_sub(object.start);
+            ((offset | room.wrapping_sub(offset)) >> 63) | (address & (size - 1))
+        };
+        let flaws = match self.addresses {
+            Lanes::Strided { stride, .. } => {
+                let last = WARP - 1 - self.mask.leading_zeros() as usize;
+                flaw(self.address(self.first_lane())) | flaw(self.address(last)) | (u64::from(stride) & (size - 1))
+            }
+            Lanes::Listed(row) if self.mask == u32::MAX => {
+                self.trace.rows[row as usize].iter().fold(0, |all, &address| all | flaw(address))
+            }
+            Lanes::Listed(_) => 1,
+        };
+        match flaws {
+            0 => self.mask,
+            _ => each_lane(self.mask)
+                .filter(|&lane| flaw(self.address(lane)) == 0)
+                .fold(0, |mask, lane| mask | 1 << lane),
+        }
+    }
+
+    /// Cuts the access into pieces, with offsets counted from `base`.
+    #[inline]
+    pub fn pieces(&self, base: u64) -> impl Iterator<Item = Piece> {
+        let (size, mut left) = (u64::from(self.site.size), self.mask);
+        let stored = self.values.filter(|_| kind(self.site) == TouchKind::Write);
+        // Lanes that store different values in one place must meet one another as separate pieces.
+        let agree = move |a: usize, b: usize| {
+            stored.is_none_or(|values| {
+                (0..size).step_by(8).all(|at| self.trace.value(values, a, at) == self.trace.value(values, b, at))
+            })
+        };
+        std::iter::from_fn(move || {
+            let first = (left != 0).then(|| left.trailing_zeros() as usize)?;
+            let (start, most) = (self.address(first), (left >> first).trailing_ones() as usize);
+            let spread = most == 1 || self.address(first + 1) != start;
+            let lanes = match self.addresses {
+                Lanes::Strided { stride, .. } if u64::from(stride) == size => most,
+                _ if spread => {
+                    (1..most).find(|&step| self.address(first + step) != start + step as u64 * size).unwrap_or(most)
+                }
+                _ => (1..most)
+                    .find(|&step| self.address(first + step) != start || !agree(first, first + step))
+                    .unwrap_or(most),
+            };
+            let piece = Piece {
+                start: start - base,
+                first: first as u8,
+                lanes: lanes as u8,
+                size: self.site.size,
+                spread: spread || lanes == 1,
+            };
+            left &= !piece.mask();
+            Some(piece)
+        })
+    }
+}

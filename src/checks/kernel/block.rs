@@ -1,0 +1,225 @@
+//! Follows what concerns one block alone: shared and local memory, barriers and warp operations.
+//! Blocks need nothing of one another here, so they are followed in parallel.
+
+use super::access::{Access, Piece, kind};
+use super::barrier::Barriers;
+use super::incident::{Example, Incidents, Kind, Object};
+use super::plan::Plan;
+use super::race::{Clocks, History};
+use super::stray;
+use super::uninitialized::Defined;
+use super::warp::Shuffles;
+use crate::checks::words::Thread;
+use crate::evidence::{ByteSet, Lanes, Origin, Record, Space, Step, Trace, each_lane};
+use crate::findings::TouchKind;
+
+/// The most reads that are held back before they go into the history after all.
+const MOST_HELD: usize = 2048;
+
+/// The state of one shared array.
+struct Array {
+    /// `None` once every byte has a value.
+    defined: Option<Defined>,
+    /// The accesses since the last barrier, which orders all before it.
+    history: History,
+    has_history: bool,
+    /// Reads since the last barrier, before any write. Usually the next barrier comes first, and
+    /// they never need looking at.
+    held: Trace,
+}
+
+pub(super) struct Block {
+    clocks: Clocks,
+    /// Indexed as the plan's shared arrays; those that overlay an earlier one stay unused.
+    arrays: Vec<Option<Array>>,
+    barriers: Barriers,
+    shuffles: Shuffles,
+    exited: u64,
+    pub incidents: Incidents,
+}
+
+impl Block {
+    pub fn new(clocks: Clocks) -> Self {
+        Self {
+            clocks,
+            arrays: Vec::new(),
+            barriers: Barriers::default(),
+            shuffles: Shuffles::default(),
+            exited: 0,
+            incidents: Incidents::default(),
+        }
+    }
+
+    pub fn is_finished(&self, plan: &Plan) -> bool {
+        self.exited >= plan.launch.shape.block.count()
+    }
+
+    pub fn follow(&mut self, trace: &Trace, plan: &Plan) {
+        let kernel = &*plan.launch.kernel;
+        self.clocks.enter(trace.block);
+        for record in &trace.records {
+            if self.clocks.reach(record.phase) {
+                self.open_barrier(plan);
+            }
+            let access = |addresses, values| Access {
+                trace,
+                record,
+                site: kernel.site(record.site),
+                addresses,
+                values,
+                mask: record.mask,
+            };
+            let thread = Thread::new(trace.block, record.warp, record.mask.trailing_zeros() as usize);
+            match record.step {
+                Step::Access { space: Space::Shared, addresses, values } => self.sort(access(addresses, values), plan),
+                Step::Access { space: Space::Local, addresses, .. } => self.local(access(addresses, None)),
+                Step::Barrier => self.barriers.arrive(record, thread, kernel, &mut self.incidents),
+                Step::Mismatch { .. } if !plan.trusted() => {
+                    self.shuffles.mismatch(trace, record, kernel, &mut self.incidents)
+                }
+                Step::Exit => {
+                    self.exited += u64::from(record.mask.count_ones());
+                    self.barriers.exit(record, thread, kernel, &mut self.incidents);
+                    self.shuffles.exit(record.warp, record.mask, &mut self.incidents);
+                }
+                Step::Abort | Step::Stuck => {
+                    let kind = if record.step == Step::Abort { Kind::Abort } else { Kind::Stuck };
+                    self.incidents.note(
+                        kind,
+                        record.site,
+                        Object::Nothing,
+                        Example { thread, ..Example::default() },
+                        record.mask.count_ones(),
+                    );
+                }
+                _ => {}
+            }
+            self.clocks.follow(kernel, trace, record);
+        }
+    }
+
+    fn open_barrier(&mut self, plan: &Plan) {
+        for (array, layout) in self.arrays.iter_mut().zip(&plan.shared) {
+            let Some(array) = array else { continue };
+            array.held.records.clear();
+            array.held.rows.clear();
+            if std::mem::take(&mut array.has_history) {
+                array.history.clear();
+                array.defined.take_if(|defined| defined.bytes.covers(0..layout.size));
+            }
+        }
+    }
+
+    /// Shares out an access's lanes among the arrays they touch, and notes those that stray.
+    fn sort(&mut self, mut access: Access, plan: &Plan) {
+        while access.mask != 0 {
+            let lane = access.first_lane();
+            let index = plan.shared_array(access.record.site, access.address(lane));
+            let sound = index.map_or(0, |index| access.inside(&plan.shared_range(index)));
+            if let Some(index) = index
+                && sound != 0
+                && !plan.trusted()
+            {
+                self.touch(access.only(sound), index, plan);
+            }
+            if sound >> lane & 1 == 0 {
+                let array = index.map(|index| &plan.shared[index]);
+                let offset = access.address(lane).wrapping_sub(array.map_or(0, |array| array.start));
+                let kind = array.map_or(Kind::Wild, |array| stray::classify(offset, access.site.size, array.size));
+                let example = Example { thread: access.thread(lane), offset, ..Example::default() };
+                self.incidents.note(
+                    kind,
+                    access.record.site,
+                    index.map_or(Object::Nothing, Object::Shared),
+                    example,
+                    1,
+                );
+            }
+            access.mask &= !(sound | 1 << lane);
+        }
+    }
+
+    fn touch(&mut self, access: Access, index: usize, plan: &Plan) {
+        let (layout, object) = (&plan.shared[index], Object::Shared(index));
+        // All `extern` arrays are the same bytes.
+        let slot =
+            if layout.dynamic { plan.shared.iter().position(|array| array.dynamic).unwrap_or(index) } else { index };
+        self.arrays.resize_with(plan.shared.len(), || None);
+        let array = self.arrays[slot].get_or_insert_with(|| Array {
+            defined: plan
+                .launch
+                .kernel
+                .unseen
+                .is_none()
+                .then(|| Defined { bytes: ByteSet::default(), widths: plan.widths(object) }),
+            history: History::new(layout.start),
+            has_history: false,
+            held: Trace { block: access.trace.block, ..Trace::default() },
+        });
+
+        if let Some(defined) = &mut array.defined {
+            for piece in access.pieces(layout.start) {
+                if let Some((lane, lanes)) = defined.touch(access.site, piece, layout.size) {
+                    let kind = self
+                        .barriers
+                        .deserted(access.record.phase)
+                        .map_or(Kind::Uninitialized, |(barrier, exit)| Kind::Deserted(barrier, exit));
+                    let example =
+                        Example { thread: access.thread(lane), offset: piece.offset(lane), ..Example::default() };
+                    self.incidents.note(kind, access.record.site, object, example, lanes);
+                }
+            }
+        }
+
+        // A held read is entered with the clocks of a later moment, so they must not have moved.
+        let can_wait = !array.has_history && self.clocks.only_barriers() && array.held.records.len() < MOST_HELD;
+        if can_wait && kind(access.site) == TouchKind::Read {
+            let addresses = match access.addresses {
+                Lanes::Listed(row) => array.held.list(&access.trace.rows[row as usize]),
+                strided @ Lanes::Strided { .. } => strided,
+            };
+            let step = Step::Access { space: Space::Shared, addresses, values: None };
+            return array.held.records.push(Record { mask: access.mask, step, ..*access.record });
+        }
+        let mut enter = |access: &Access, piece: Piece| {
+            array.history.add(access, piece, &self.clocks, &mut |conflict| {
+                self.incidents.conflict(conflict, object, access.record.phase)
+            });
+        };
+        if !std::mem::replace(&mut array.has_history, true) {
+            for record in &array.held.records {
+                let Step::Access { addresses, .. } = record.step else { continue };
+                let read = Access {
+                    trace: &array.held,
+                    record,
+                    site: plan.site(record.site),
+                    addresses,
+                    values: None,
+                    mask: record.mask,
+                };
+                read.pieces(layout.start).for_each(|piece| enter(&read, piece));
+            }
+        }
+        access.pieces(layout.start).for_each(|piece| enter(&access, piece));
+    }
+
+    /// A device records a local access only when some lane of it strays.
+    fn local(&mut self, access: Access) {
+        let size = match access.site.origin {
+            Some(Origin::Local { size, .. }) => u64::from(size),
+            _ => 0,
+        };
+        let sound = access.inside(&(0..size));
+        // An array need not be as aligned as an access to it, so its offsets can mislead.
+        for lane in each_lane(if sound == access.mask { access.mask } else { access.mask & !sound }) {
+            let example = Example { thread: access.thread(lane), offset: access.address(lane), ..Example::default() };
+            self.incidents.note(
+                stray::classify(example.offset, access.site.size, size),
+                access.record.site,
+                Object::Local,
+                example,
+                1,
+            );
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Follows a launch's accesses to global memory.
+
+use std::collections::BTreeMap;
+
+use super::access::{Access, Piece, kind};
+use super::incident::{Example, Incidents, Kind, Object};
+use super::plan::Plan;
+use super::race::{Clocks, History};
+use super::uninitialized::Defined;
+use crate::checks::host::Contents;
+use crate::evidence::{
+    Action, Address, Buffer, BufferId, Buffers, ByteSet, Footprint, Footprints, Memory, Space, Step, Trace, each_lane,
+};
+use crate::findings::TouchKind;
+
+/// What the launch has done to one buffer so far.
+struct Touched {
+    footprint: Footprint,
+    /// `None` if every byte had a value before the launch.
+    defined: Option<Defined>,
+    /// `None` if the kernel's code rules out a race here.
+    history: Option<History>,
+    /// Where threads with nothing to order them have both written.
+    contested: ByteSet,
+    has_writes: bool,
+}
+
+pub(super) struct Global {
+    clocks: Clocks,
+    touched: BTreeMap<BufferId, Touched>,
+    pub incidents: Incidents,
+}
+
+/// What the pass reads but does not change.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
+    pub plan: &'a Plan,
+    pub buffers: &'a Buffers,
+    pub contents: &'a Contents,
+}
+
+impl Global {
+    pub fn new(clocks: Clocks) -> Self {
+        Self { clocks, touched: BTreeMap::new(), incidents: Incidents::default() }
+    }
+
+    pub fn follow(&mut self, trace: &Trace, context: Context) {
+        let kernel = &*context.plan.launch.kernel;
+        self.clocks.enter(trace.block);
+        for record in &trace.records {
+            self.clocks.reach(record.phase);
+            let access = |addresses, values| Access {
+                trace,
+                record,
+                site: kernel.site(record.site),
+                addresses,
+                values,
+                mask: record.mask,
+            };
+            match record.step {
+                Step::Access { space: Space::Global, addresses, values } => {
+                    self.sort(access(addresses, values), context)
+                }
+                Step::Returned { space: Space::Global, addresses } => {
+                    self.settle(access(addresses, None), context.buffers)
+                }
+                _ => {}
+            }
+            self.clocks.follow(kernel, trace, record);
+        }
+    }
+
+    pub fn retire(&mut self, block: u64) {
+        self.clocks.retire(block);
+    }
+
+    /// Shares out an access's lanes among the buffers they touch, and notes those that stray.
+    fn sort(&mut self, mut access: Access, context: Context) {
+        let target = match context.plan.target(access.record.site) {
+            Some(Object::Buffer(id)) => Some(&context.buffers[id]),
+            _ => None,
+        };
+        while access.mask != 0 {
+            let lane = access.first_lane();
+            let address = access.address(lane);
+            let buffer = target.or_else(|| meant_for(Address(address), context));
+            let sound =
+                buffer.filter(|buffer| buffer.freed.is_none()).map_or(0, |buffer| access.inside(&buffer.range()));
+            if let Some(buffer) = buffer
+                && sound != 0
+            {
+                self.touch(access.only(sound), buffer, context);
+            }
+            // With a known target, every other lane strays; without, each may have a buffer of its own.
+            let strays = !sound & if target.is_some() { access.mask } else { 1 << lane };
+            for lane in each_lane(strays) {
+                let offset = access.address(lane).wrapping_sub(buffer.map_or(0, |buffer| buffer.base.0));
+                let kind = match buffer {
+                    None => Kind::Wild,
+                    Some(buffer) if buffer.freed.is_some() => Kind::Freed,
+                    Some(buffer) => super::stray::classify(offset, access.site.size, buffer.size),
+                };
+                let object = buffer.map_or(Object::Nothing, |buffer| Object::Buffer(buffer.id));
+                self.incidents.note(
+                    kind,
+                    access.record.site,
+                    object,
+                    Example { thread: access.thread(lane), offset, ..Example::default() },
+                    1,
+                );
+            }
+            access.mask &= !(sound | strays);
+        }
+    }
+
+    fn touch(&mut self, access: Access, buffer: &Buffer, context: Context) {
+        let object = Object::Buffer(buffer.id);
+        let touched = self.touched.entry(buffer.id).or_insert_with(|| Touched {
+            footprint: Footprint::default(),
+            defined: context.contents.gaps(buffer).map(|(bytes, mut widths)| {
+                widths.add(context.plan.widths(object));
+                Defined { bytes: bytes.clone(), widths }
+            }),
+            history: context.plan.can_race(buffer.id).then(|| History::new(buffer.base.0)),
+            contested: ByteSet::default(),
+            has_writes: false,
+        });
+        for piece in access.pieces(buffer.base.0) {
+            touched.mark(&access, piece);
+            if let Some((lane, lanes)) =
+                touched.defined.as_mut().and_then(|defined| defined.touch(access.site, piece, buffer.size))
+            {
+                let example = Example { thread: access.thread(lane), offset: piece.offset(lane), ..Example::default() };
+                self.incidents.note(Kind::Uninitialized, access.record.site, object, example, lanes);
+            }
+            let Some(history) = &mut touched.history else { continue };
+            history.add(&access, piece, &self.clocks, &mut |conflict| {
+                let writes = |site| kind(context.plan.site(site)) != TouchKind::Read;
+                if writes(conflict.earlier.0) && writes(conflict.later.0) && conflict.earlier.1 != conflict.later.1 {
+                    touched.contested.insert(conflict.offset..piece.bytes().end);
+                }
+                self.incidents.conflict(conflict, object, access.record.phase);
+            });
+        }
+    }
+
+    fn settle(&mut self, atomic: Access, buffers: &Buffers) {
+        if !matches!(atomic.site.action, Action::Atomic { returns: true, .. }) {
+            return;
+        }
+        for lane in each_lane(atomic.mask) {
+            if let Some(buffer) = buffers.at(Address(atomic.address(lane)))
+                && let Some(Touched { history: Some(history), .. }) = self.touched.get_mut(&buffer.id)
+            {
+                history.settle(atomic.address(lane) - buffer.base.0, atomic.site.size, atomic.thread(lane));
+            }
+        }
+    }
+
+    /// The launch's footprints as far as the trace showed them, and the bytes that were contested.
+    pub fn take(&mut self) -> (Footprints, Vec<(BufferId, ByteSet)>) {
+        let parts = |(id, touched): (BufferId, Touched)| ((id, touched.footprint), (id, touched.contested));
+        std::mem::take(&mut self.touched).into_iter().map(parts).unzip()
+    }
+}
+
+impl Touched {
+    fn mark(&mut self, access: &Access, piece: Piece) {
+        let (footprint, bytes) = (&mut self.footprint, piece.bytes());
+        let action = &access.site.action;
+        if let Action::Store { .. } = action {
+            footprint.written.insert(bytes.clone());
+        } else {
+            let met = if let Action::Load { .. } = action { &mut footprint.read } else { &mut footprint.updated };
+            if !met.covers(bytes.clone()) {
+                met.insert(bytes.clone());
+                footprint.written.runs_in(bytes.clone(), false).for_each(|run| footprint.consumed.insert(run));
+            }
+        }
+        if let Action::Store { .. } | Action::Atomic { returns: false, .. } = action {
+            self.has_writes = true;
+            footprint.unread.insert(bytes);
+        } else if self.has_writes {
+            footprint.unread.remove(bytes);
+        }
+    }
+}
+
+/// The buffer that holds an address of unknown origin, or that it has only just left.
+fn meant_for<'a>(address: Address, context: Context<'a>) -> Option<&'a Buffer> {
+    /// Allocations are this far apart, so the slack after one belongs to nobody else.
+    const SPACING: u64 = 512;
+    const FARTHEST: u64 = 1 << 20;
+    let near = |buffer: &&Buffer| {
+        let reach = if context.contents.is_blind() { 0 } else { buffer.size.min(FARTHEST) };
+        let end = (buffer.range().end + reach).next_multiple_of(SPACING);
+        buffer.memory != Memory::Variable
+            && (buffer.base.0.saturating_sub(reach.min(SPACING))..end).contains(&address.0)
+    };
+    let below = |address| context.buffers.below(Address(address)).filter(near);
+    context.buffers.at(address).or_else(|| below(address.0)).or_else(|| below(address.0.saturating_add(SPACING)))
+}

@@ -1,0 +1,162 @@
+//! What the checks note while a kernel runs: a count and one example for each kind of trouble at
+//! each site. Putting it into words can wait until the kernel is over.
+
+use std::collections::BTreeMap;
+
+use super::race::Conflict;
+use crate::checks::words::Thread;
+use crate::evidence::{BufferId, SiteId};
+
+/// What an access was aimed at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::checks) enum Object {
+    Buffer(BufferId),
+    /// An index into the launch's shared arrays.
+    Shared(usize),
+    Local,
+    Nothing,
+}
+
+/// The smallest group that holds two threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reach {
+    Warp,
+    Block,
+    Grid,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Kind {
+    /// An address far from every object. It may still be valid: only a fault condemns it.
+    Wild,
+    Freed,
+    Outside,
+    Misaligned,
+    /// Threads went past this barrier, and left by the other site.
+    Skipped(SiteId),
+    /// Other threads of the block waited at the other barrier instead.
+    Parted(SiteId),
+    /// A lane is missing from its own mask.
+    Unnamed,
+    /// A lane depends on a value shuffled from one that is not there.
+    Absent,
+    Stuck,
+    /// A read of shared memory that is unwritten after the first site, a barrier, opened without
+    /// the threads that had left by the second.
+    Deserted(SiteId, SiteId),
+    Uninitialized,
+    /// With an earlier access at the other site.
+    Race(SiteId, Reach),
+    /// Threads stored one value in one place, which is no race.
+    SameValue,
+    Abort,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Key {
+    pub kind: Kind,
+    pub site: SiteId,
+    pub object: Object,
+}
+
+/// The lowest thread is kept as the example, so that it does not depend on the schedule.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Example {
+    pub thread: Thread,
+    /// The other thread involved, if there is one.
+    pub other: Thread,
+    /// The offset into the object, wrapping below its start; with no object, the address.
+    pub offset: u64,
+    pub phase: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Incident {
+    pub key: Key,
+    pub example: Example,
+    pub count: u64,
+    /// The highest offset seen.
+    pub furthest: i64,
+}
+
+impl Incident {
+    /// The incident's site, and any other that it involves.
+    pub fn sites(&self) -> impl Iterator<Item = SiteId> + use<> {
+        let other = match self.key.kind {
+            Kind::Race(site, _) | Kind::Skipped(site) | Kind::Parted(site) | Kind::Deserted(site, _) => Some(site),
+            _ => None,
+        };
+        std::iter::once(self.key.site).chain(other)
+    }
+
+    /// Of two examples, the one with the lower rank is told.
+    pub fn rank(&self) -> (Thread, u32, u64) {
+        (self.example.thread.max(self.example.other), self.example.phase, self.example.offset)
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Incidents(BTreeMap<Key, Incident>);
+
+impl Incidents {
+    pub fn note(&mut self, kind: Kind, site: SiteId, object: Object, example: Example, count: u32) {
+        self.add(Incident {
+            key: Key { kind, site, object },
+            example,
+            count: count.into(),
+            furthest: example.offset as i64,
+        });
+    }
+
+    pub fn conflict(&mut self, conflict: Conflict, object: Object, phase: u32) {
+        let ((earlier, other), (site, thread)) = (conflict.earlier, conflict.later);
+        if other == thread {
+            return;
+        }
+        let reach = match (other.block == thread.block, other.warp() == thread.warp()) {
+            (false, _) => Reach::Grid,
+            (true, false) => Reach::Block,
+            (true, true) => Reach::Warp,
+        };
+        let kind = if conflict.harmless { Kind::SameValue } else { Kind::Race(earlier, reach) };
+        self.note(kind, site, object, Example { thread, other, offset: conflict.offset, phase }, conflict.lanes);
+    }
+
+    fn add(&mut self, new: Incident) {
+        let merge = |known: &mut Incident| {
+            known.count += new.count;
+            known.furthest = known.furthest.max(new.furthest);
+            if new.rank() < known.rank() {
+                known.example = new.example;
+            }
+        };
+        self.0.entry(new.key).and_modify(merge).or_insert(new);
+    }
+
+    /// Moves all of `other` into this.
+    pub fn absorb(&mut self, other: &mut Self) {
+        std::mem::take(&mut other.0).into_values().for_each(|incident| self.add(incident));
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Incident> {
+        self.0.values()
+    }
+
+    /// The incidents of the chosen kinds, in groups that each stem from one mistake: those joined
+    /// by a chain of `related` ones. Each group starts with its best example.
+    pub fn groups(
+        &self,
+        chosen: impl Fn(&Incident) -> bool,
+        related: impl Fn(&Incident, &Incident) -> bool,
+    ) -> Vec<Vec<Incident>> {
+        let mut groups: Vec<Vec<Incident>> = Vec::new();
+        for incident in self.iter().filter(|incident| chosen(incident)) {
+            let joined = groups.extract_if(.., |group| group.iter().any(|member| related(member, incident)));
+            let group = joined.flatten().chain([*incident]).collect();
+            groups.push(group);
+        }
+        groups.iter_mut().for_each(|group| group.sort_by_key(|incident| (incident.rank(), incident.key)));
+        groups.sort_by_key(|group| group.iter().map(|incident| incident.key.site).min());
+        groups
+    }
+}

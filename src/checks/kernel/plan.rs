@@ -1,0 +1,102 @@
+//! What is settled about a launch before it runs.
+
+use std::ops::Range;
+
+use super::access::kind;
+use super::incident::Object;
+use crate::checks::padding::Widths;
+use crate::evidence::{Action, BufferId, Buffers, Launch, Origin, Scope, SharedArray, Site, SiteId, Space, Stack};
+use crate::findings::TouchKind;
+
+pub(in crate::checks) struct Plan {
+    pub launch: Launch,
+    pub(super) shared: Vec<SharedArray>,
+    /// For each site, the object that its accesses must stay inside, where that is certain.
+    targets: Vec<Option<Object>>,
+}
+
+impl Plan {
+    pub(super) fn new(launch: &Launch, shared: &[SharedArray], buffers: &Buffers) -> Self {
+        let target = |site: &Site| match &site.origin {
+            Some(Origin::Shared(symbol)) => shared.iter().position(|array| array.symbol == *symbol).map(Object::Shared),
+            Some(Origin::Local { .. }) => Some(Object::Local),
+            _ => launch.target(site, buffers).map(|buffer| Object::Buffer(buffer.id)),
+        };
+        Self {
+            launch: launch.clone(),
+            shared: shared.to_vec(),
+            targets: launch.kernel.sites.iter().map(target).collect(),
+        }
+    }
+
+    pub(super) fn site(&self, id: SiteId) -> &Site {
+        self.launch.kernel.site(id)
+    }
+
+    pub(super) fn target(&self, id: SiteId) -> Option<Object> {
+        self.targets[id.0 as usize]
+    }
+
+    pub(super) fn shared_range(&self, index: usize) -> Range<u64> {
+        self.shared[index].start..self.shared[index].start + self.shared[index].size
+    }
+
+    /// The shared array that a site's access to `address` is meant for: its origin, or else the
+    /// one that starts nearest below.
+    pub(super) fn shared_array(&self, site: SiteId, address: u64) -> Option<usize> {
+        match self.target(site) {
+            Some(Object::Shared(index)) => Some(index),
+            _ => (0..self.shared.len())
+                .filter(|&index| self.shared[index].start <= address)
+                .max_by_key(|&index| self.shared[index].start),
+        }
+    }
+
+    /// The sites that are certain to access `object`.
+    pub(in crate::checks) fn aimed_at(&self, object: Object) -> impl Iterator<Item = &Site> {
+        self.launch
+            .kernel
+            .sites
+            .iter()
+            .zip(&self.targets)
+            .filter(move |(_, target)| **target == Some(object))
+            .map(|(site, _)| site)
+    }
+
+    /// The sites that could access `object`.
+    fn reaching(&self, object: Object) -> impl Iterator<Item = &Site> {
+        let space = if matches!(object, Object::Shared(_)) { Space::Shared } else { Space::Global };
+        let sites = self.launch.kernel.sites.iter().zip(&self.targets);
+        let reaches = move |site: &Site, target: Option<Object>| {
+            site.size > 0 && target.map_or(site.space.is_none_or(|named| named == space), |target| target == object)
+        };
+        sites.filter(move |(site, target)| reaches(site, **target)).map(|(site, _)| site)
+    }
+
+    /// The place in the kernel that most surely writes a buffer.
+    pub(in crate::checks) fn writing_line(&self, buffer: BufferId) -> Stack {
+        let mut sites = self.aimed_at(Object::Buffer(buffer));
+        sites.find(|site| kind(site) != TouchKind::Read).map(|site| site.stack.clone()).unwrap_or_default()
+    }
+
+    /// The sizes of the scalars in `object`, judged by the accesses most surely made to it.
+    pub(in crate::checks) fn widths(&self, object: Object) -> Widths {
+        match self.aimed_at(object).next() {
+            Some(_) => self.aimed_at(object).map(|site| site.element).collect(),
+            None => self.reaching(object).map(|site| site.element).collect(),
+        }
+    }
+
+    /// Whether NVIDIA's own code is trusted to order its accesses and fill its shared memory.
+    pub(super) fn trusted(&self) -> bool {
+        self.launch.kernel.library
+    }
+
+    /// Whether any two of the kernel's accesses to a buffer could race.
+    pub(super) fn can_race(&self, buffer: BufferId) -> bool {
+        let sites = || self.reaching(Object::Buffer(buffer));
+        let only_reads = sites().all(|site| kind(site) == TouchKind::Read);
+        let only_atomics = sites().all(|site| matches!(site.action, Action::Atomic { scope: Scope::Device, .. }));
+        !(only_reads || only_atomics || self.trusted() || self.launch.shape.threads() == 1)
+    }
+}

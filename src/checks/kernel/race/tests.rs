@@ -1,0 +1,262 @@
+//! The race check against a slow, obvious model of happens-before, on random traces.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::checks::{Checker, End};
+use crate::evidence::*;
+use crate::findings::Mode;
+
+const DATA: u64 = 0x1000;
+const FLAGS: u64 = 0x8000;
+const SIZES: [u8; 3] = [1, 4, 8];
+/// The threads in play, as block, warp and lane.
+type Thread = (u64, u8, usize);
+const LANES: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Load,
+    Store,
+    Atomic,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Move {
+    /// Lane `n` touches element `first + n * stride`, of one of the sizes.
+    Access {
+        kind: Kind,
+        size: usize,
+        first: u64,
+        stride: u64,
+    },
+    Barrier,
+    SyncWarp,
+    Release(u64),
+    /// A fence and then a plain atomic.
+    FenceAndSignal(u64),
+    Acquire(u64),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Turn {
+    block: u64,
+    warp: u8,
+    mask: u32,
+    step: Move,
+}
+
+/// Each thread, and each flag, holds the set of all accesses that happen before it.
+#[derive(Clone, Default)]
+struct Model {
+    accesses: Vec<(Kind, std::ops::Range<u64>)>,
+    known: BTreeMap<Thread, BTreeSet<usize>>,
+    flags: BTreeMap<u64, BTreeSet<usize>>,
+}
+
+impl Model {
+    fn meet(&mut self, threads: &[Thread]) {
+        let all: BTreeSet<_> = threads.iter().filter_map(|thread| self.known.get(thread)).flatten().copied().collect();
+        self.known.extend(threads.iter().map(|&thread| (thread, all.clone())));
+    }
+
+    /// Plays a turn, and says whether it races.
+    fn play(&mut self, turn: Turn) -> bool {
+        let threads: Vec<_> = each_lane(turn.mask).map(|lane| (turn.block, turn.warp, lane)).collect();
+        let mut races = false;
+        match turn.step {
+            Move::Barrier => self.meet(
+                &(0..2).flat_map(|warp| (0..LANES).map(move |lane| (turn.block, warp, lane))).collect::<Vec<_>>(),
+            ),
+            Move::SyncWarp => self.meet(&threads),
+            _ => {}
+        }
+        for thread in threads {
+            let known = self.known.entry(thread).or_default();
+            match turn.step {
+                Move::Access { kind, size, first, stride } => {
+                    let start = offset(size, first, stride, thread.2);
+                    let bytes = start..start + u64::from(SIZES[size]);
+                    races |= self.accesses.iter().enumerate().any(|(index, (other, theirs))| {
+                        let overlap = theirs.start < bytes.end && bytes.start < theirs.end;
+                        overlap && (*other != kind || kind == Kind::Store) && !known.contains(&index)
+                    });
+                    known.insert(self.accesses.len());
+                    self.accesses.push((kind, bytes));
+                }
+                Move::Release(flag) | Move::FenceAndSignal(flag) => {
+                    self.flags.entry(flag).or_default().extend(known.iter())
+                }
+                Move::Acquire(flag) => known.extend(self.flags.entry(flag).or_default().iter()),
+                Move::Barrier | Move::SyncWarp => {}
+            }
+        }
+        races
+    }
+}
+
+/// Around the edge between two lines of the history.
+fn offset(size: usize, first: u64, stride: u64, lane: usize) -> u64 {
+    112 + (first + lane as u64 * stride) * u64::from(SIZES[size])
+}
+
+/// What the checker makes of the turns.
+fn is_race(turns: &[Turn], space: Space) -> bool {
+    let (mut sites, mut phases, mut batch, mut stores) = (Vec::new(), [0; 2], Vec::new(), 0_u64);
+    let scope = Scope::Device;
+    for turn in turns {
+        let mut trace = Trace { block: turn.block, ..Trace::default() };
+        let mut record = |trace: &mut Trace, action, size, space, step| {
+            let site = Site { action, stack: Stack::default(), space, size, element: size, float: false, origin: None };
+            trace.records.push(Record {
+                site: SiteId(sites.len() as u32),
+                warp: turn.warp,
+                mask: turn.mask,
+                phase: phases[turn.block as usize],
+                step,
+            });
+            sites.push(site);
+        };
+        let mut signal = |trace: &mut Trace, action, flag: u64| {
+            let addresses = Lanes::Strided { base: FLAGS + 4 * flag, stride: 0 };
+            let step = if let Action::Fence { .. } = action {
+                Step::Fence
+            } else {
+                Step::Access { space: Space::Global, addresses, values: Some(addresses) }
+            };
+            record(trace, action, 4, Some(Space::Global), step);
+        };
+        let atomic = Action::Atomic { order: Order::Unstated, scope, returns: false };
+        match turn.step {
+            Move::Access { kind, size, first, stride } => {
+                let action = match kind {
+                    Kind::Load => Action::Load { order: Order::Plain, scope, fate: Load::default() },
+                    Kind::Store => Action::Store { order: Order::Plain, scope },
+                    Kind::Atomic => atomic,
+                };
+                let addresses = trace.list(&std::array::from_fn(|lane| DATA + offset(size, first, stride, lane)));
+                // No two stores have a byte of their values in common, so none is harmless.
+                let values =
+                    trace.list(&std::array::from_fn(|lane| u64::from_le_bytes([(1 + stores + lane as u64) as u8; 8])));
+                stores += LANES as u64;
+                record(
+                    &mut trace,
+                    action,
+                    SIZES[size],
+                    Some(space),
+                    Step::Access { space, addresses, values: Some(values) },
+                );
+            }
+            Move::SyncWarp => record(&mut trace, Action::SyncWarp, 0, None, Step::SyncWarp { with: 0 }),
+            Move::Release(flag) => signal(&mut trace, Action::Store { order: Order::Release, scope }, flag),
+            Move::Acquire(flag) => {
+                signal(&mut trace, Action::Load { order: Order::Acquire, scope, fate: Load::default() }, flag)
+            }
+            Move::FenceAndSignal(flag) => {
+                [Action::Fence { scope }, atomic].into_iter().for_each(|action| signal(&mut trace, action, flag))
+            }
+            Move::Barrier => phases[turn.block as usize] += 1,
+        }
+        batch.push(trace);
+    }
+
+    let mut buffers = Buffers::default();
+    for base in [DATA, FLAGS].map(Address) {
+        let (id, allocated) = (buffers.next_id(), Stack::default());
+        buffers.insert(Buffer {
+            id,
+            memory: Memory::Managed,
+            base,
+            size: 512,
+            name: None,
+            symbol: None,
+            pitch: None,
+            allocated,
+            freed: None,
+        });
+    }
+    let (grid, block) = (Dim3([2, 1, 1]), Dim3([64, 1, 1]));
+    let launch = Launch {
+        function: Address(1),
+        kernel: Arc::new(Kernel { sites, ..Kernel::default() }),
+        images: Arc::default(),
+        shape: Shape { grid, block, shared: 0, cooperative: false },
+        stream: Stream::LEGACY,
+        arguments: Vec::new(),
+        stack: Stack::default(),
+    };
+    let limits = Limits { architecture: 90, ptx_version: 90, threads: 1024, block, grid, shared: 0 };
+    let mut checker = Checker::new(limits, Arc::new(|_| None));
+    checker.begin(
+        &launch,
+        &[SharedArray { symbol: "s".into(), name: "s".into(), start: DATA, size: 512, dynamic: false }],
+        &buffers,
+    );
+    checker.trace(&batch, &buffers);
+    checker.end(Ending::default(), &buffers);
+    let diagnosis = checker.diagnose(&End::CutShort, &[], &buffers);
+    diagnosis.findings.iter().any(|finding| matches!(finding.mode, Mode::GlobalRace | Mode::SharedRace))
+}
+
+fn access() -> impl Strategy<Value = Move> {
+    let kind = prop_oneof![3 => Just(Kind::Load), 2 => Just(Kind::Store), 1 => Just(Kind::Atomic)];
+    (kind, 0..SIZES.len(), 0..4_u64, 0..3_u64).prop_map(|(kind, size, first, stride)| Move::Access {
+        kind,
+        size,
+        first,
+        stride,
+    })
+}
+
+/// With `signals`, threads also order one another through memory.
+fn turns(blocks: u64, signals: bool) -> impl Strategy<Value = (Vec<Turn>, Turn)> {
+    let turn = move |step: BoxedStrategy<Move>| {
+        (0..blocks, 0..2_u8, 1..1_u32 << LANES, step).prop_map(|(block, warp, mask, step)| Turn {
+            block,
+            warp,
+            mask,
+            step,
+        })
+    };
+    let signal = prop_oneof![1 => (0..2_u64).prop_map(Move::Release), 1 => (0..2_u64).prop_map(Move::FenceAndSignal), 3 => (0..2_u64).prop_map(Move::Acquire)];
+    let local = || prop_oneof![8 => access(), 1 => Just(Move::Barrier), 2 => Just(Move::SyncWarp)];
+    let step = if signals { prop_oneof![local(), signal].boxed() } else { local().boxed() };
+    (prop::collection::vec(turn(step), 0..60), turn(access().boxed()))
+}
+
+/// Keeps the turns that do not race, so that the last one meets a long and tangled history.
+fn agree((candidates, last): (Vec<Turn>, Turn), space: Space) -> Result<(), TestCaseError> {
+    let (mut model, mut turns) = (Model::default(), Vec::new());
+    for turn in candidates {
+        let mut next = model.clone();
+        if !next.play(turn) {
+            model = next;
+            turns.push(turn);
+        }
+    }
+    turns.push(last);
+    prop_assert_eq!(is_race(&turns, space), model.play(last), "{:#?}", turns);
+    Ok(())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn global_races_under_barriers_match_the_model(turns in turns(2, false)) {
+        agree(turns, Space::Global)?;
+    }
+
+    #[test]
+    fn global_races_under_fences_match_the_model(turns in turns(2, true)) {
+        agree(turns, Space::Global)?;
+    }
+
+    #[test]
+    fn shared_races_match_the_model(turns in any::<bool>().prop_flat_map(|signals| turns(1, signals))) {
+        agree(turns, Space::Shared)?;
+    }
+}

@@ -1,0 +1,180 @@
+//! Keeps the first accesses of a launch's first blocks, as matter for pictures.
+
+use super::access::kind;
+use super::incident::{Incident, Object};
+use super::scene::Scene;
+use crate::checks::words::Thread;
+use crate::evidence::{Address, Site, SiteId, Space, Step, Trace, each_lane};
+use crate::findings::{Touch, TouchKind};
+
+/// How many blocks are sampled, and how many accesses of each.
+const BLOCKS: usize = 8;
+const ACCESSES: usize = 4096;
+/// Sampling ends after this many records of any block, since it slows a device down.
+const RECORDS: usize = 8192;
+
+#[derive(Clone, Copy)]
+struct Sampled {
+    thread: Thread,
+    site: SiteId,
+    phase: u32,
+    space: Space,
+    address: u64,
+    value: Option<u64>,
+}
+
+#[derive(Default)]
+pub(super) struct Sample {
+    accesses: Vec<Sampled>,
+    taken: [usize; BLOCKS],
+    records_left: usize,
+}
+
+impl Sample {
+    pub fn open() -> Self {
+        Self { records_left: RECORDS, ..Self::default() }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.records_left > 0
+    }
+
+    pub fn take(&mut self, batch: &[Trace]) {
+        if !self.is_open() {
+            return;
+        }
+        for trace in batch {
+            self.records_left = self.records_left.saturating_sub(trace.records.len());
+            let Some(taken) = self.taken.get_mut(trace.block as usize) else { continue };
+            for record in &trace.records {
+                if let Step::Access { space, addresses, values } = record.step
+                    && *taken < ACCESSES
+                {
+                    *taken += record.mask.count_ones() as usize;
+                    self.accesses.extend(each_lane(record.mask).map(|lane| Sampled {
+                        thread: Thread::new(trace.block, record.warp, lane),
+                        site: record.site,
+                        phase: record.phase,
+                        space,
+                        address: trace.lane(addresses, lane),
+                        value: values.map(|values| trace.value(values, lane, 0)),
+                    }));
+                }
+            }
+        }
+    }
+
+    /// The first accesses of a few threads: the lowest, and some that stray.
+    pub fn touches(&self, scene: Scene) -> Vec<Touch> {
+        const THREADS: usize = 16;
+        const STRAYS: usize = 4;
+        const EACH: usize = 8;
+        let mut threads: Vec<_> = self.accesses.iter().map(|access| access.thread).collect();
+        threads.sort_unstable();
+        threads.dedup();
+        threads.truncate(THREADS);
+        let strays = |access: &&Sampled| {
+            locate(access, scene).is_some_and(|(object, offset)| offset >= scene.size(object, access.site))
+        };
+        for access in self.accesses.iter().filter(strays) {
+            if threads.len() < THREADS + STRAYS && !threads.contains(&access.thread) {
+                threads.push(access.thread);
+            }
+        }
+        let of = |thread| {
+            self.accesses
+                .iter()
+                .filter(move |access| access.thread == thread)
+                .filter_map(|access| touch(access, scene))
+                .take(EACH)
+        };
+        threads.into_iter().flat_map(of).collect()
+    }
+
+    /// The accesses of a few threads to the element of a race, in the order they happened.
+    pub fn story(&self, race: &Incident, earlier: SiteId, scene: Scene) -> Vec<Touch> {
+        const THREADS: usize = 3;
+        const EACH: usize = 4;
+        let (object, example) = (race.key.object, race.example);
+        let here = |access: &&Sampled| {
+            let same_moment = access.thread.block == example.thread.block && access.phase == example.phase;
+            let covers = |(at, offset): (Object, u64)| {
+                at == object && example.offset.wrapping_sub(offset) < scene.site(access.site).size.into()
+            };
+            (same_moment || (access.space == Space::Global && access.thread.block != example.thread.block))
+                && locate(access, scene).is_some_and(covers)
+        };
+        let accesses: Vec<_> = self.accesses.iter().filter(here).collect();
+        let pair = [(earlier, example.other), (race.key.site, example.thread)];
+        if !pair
+            .iter()
+            .all(|&(site, thread)| accesses.iter().any(|access| (access.site, access.thread) == (site, thread)))
+        {
+            return pair
+                .into_iter()
+                .map(|(site, thread)| describe(site, thread, object, example.offset, None, scene))
+                .collect();
+        }
+
+        let mut cast = vec![(example.other, 0), (example.thread, 0)];
+        let mut story = Vec::new();
+        for access in accesses {
+            if cast.len() < THREADS && cast.iter().all(|member| member.0 != access.thread) {
+                cast.push((access.thread, 0));
+            }
+            if let Some((_, told)) = cast.iter_mut().find(|member| member.0 == access.thread && member.1 < EACH) {
+                *told += 1;
+                story.extend(touch(access, scene));
+            }
+        }
+        story
+    }
+}
+
+/// The object that an access was meant for, and the offset into it.
+fn locate(access: &Sampled, scene: Scene) -> Option<(Object, u64)> {
+    let (object, base) = match (access.space, scene.plan.target(access.site)) {
+        (Space::Local, _) => return None,
+        (Space::Shared, _) => scene
+            .plan
+            .shared_array(access.site, access.address)
+            .map(|index| (Object::Shared(index), scene.plan.shared[index].start))?,
+        (Space::Global, Some(Object::Buffer(id))) => (Object::Buffer(id), scene.buffers[id].base.0),
+        (Space::Global, _) => {
+            scene.buffers.at(Address(access.address)).map(|buffer| (Object::Buffer(buffer.id), buffer.base.0))?
+        }
+    };
+    Some((object, access.address.wrapping_sub(base)))
+}
+
+fn touch(access: &Sampled, scene: Scene) -> Option<Touch> {
+    let (object, offset) = locate(access, scene)?;
+    Some(describe(access.site, access.thread, object, offset, access.value, scene))
+}
+
+fn describe(id: SiteId, thread: Thread, object: Object, offset: u64, value: Option<u64>, scene: Scene) -> Touch {
+    let (site, stray) = (scene.site(id), offset >= scene.size(object, id));
+    let float = site.float || scene.plan.aimed_at(object).any(|other| other.float && other.element == site.element);
+    Touch {
+        block: thread.block,
+        thread: thread.index,
+        kind: kind(site),
+        buffer: scene.bare_name(object),
+        element: scene.index(id, offset),
+        stray,
+        value: value.filter(|_| !(stray && kind(site) == TouchKind::Read)).map(|bits| number(bits, site, float)),
+        line: scene.line(id).map(|location| location.line),
+    }
+}
+
+fn number(bits: u64, site: &Site, float: bool) -> String {
+    let real = |value: f64, plain: String| if plain.len() > 10 { format!("{value:.3e}") } else { plain };
+    match (site.element, float) {
+        (4, true) => real(f32::from_bits(bits as u32).into(), f32::from_bits(bits as u32).to_string()),
+        (8, true) => real(f64::from_bits(bits), f64::from_bits(bits).to_string()),
+        (1, _) => (bits as u8).to_string(),
+        (2, _) => (bits as i16).to_string(),
+        (4, _) => (bits as i32).to_string(),
+        _ => (bits as i64).to_string(),
+    }
+}

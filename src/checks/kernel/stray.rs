@@ -1,0 +1,225 @@
+//! Accesses that miss their object: `out-of-bounds`, `missing-shared-memory`, `use-after-free`,
+//! `misaligned-access` and `host-pointer-on-device`.
+
+use super::access::{kind, verb};
+use super::incident::{Incident, Incidents, Kind, Object};
+use super::scene::Scene;
+use crate::checks::source::Statement;
+use crate::checks::words::{self, count, count_was};
+use crate::evidence::{Address, CudaError, Origin};
+use crate::findings::{Finding, Mode, TouchKind};
+
+/// Addresses below this are a null pointer plus an index.
+const NEAR_NULL: u64 = 1 << 24;
+
+/// What is wrong with an unsound access of `size` bytes at `offset` in an object of `extent`.
+pub(super) fn classify(offset: u64, size: u8, extent: u64) -> Kind {
+    if offset.checked_add(size.into()).is_some_and(|end| end <= extent) { Kind::Misaligned } else { Kind::Outside }
+}
+
+/// A finding for each mistake, with the incidents behind it.
+pub(super) fn describe(incidents: &Incidents, scene: Scene) -> Vec<(Finding, Vec<Incident>)> {
+    let related = |a: &Incident, b: &Incident| match (a.key.kind, lacks_shared(a, scene) == lacks_shared(b, scene)) {
+        (kind, alike) if kind != b.key.kind || !alike => false,
+        (Kind::Freed, _) => a.key.object == b.key.object,
+        (Kind::Wild, _) => scene.site(a.key.site).origin == scene.site(b.key.site).origin,
+        _ => a.key.object == b.key.object || scene.share_a_line(a, b) || a.example.thread == b.example.thread,
+    };
+    let has_other =
+        incidents.iter().any(|incident| matches!(incident.key.kind, Kind::Freed | Kind::Outside | Kind::Misaligned));
+    let mut found = Vec::new();
+    for group in incidents.groups(|incident| incident.key.kind <= Kind::Misaligned, related) {
+        let finding = match group[0].key.kind {
+            Kind::Wild => wild(&group, has_other, scene),
+            Kind::Freed => freed(&group, scene),
+            Kind::Misaligned => Some(misaligned(&group, scene)),
+            _ if lacks_shared(&group[0], scene) => Some(missing_shared(&group, scene)),
+            _ => Some(outside(&group, scene)),
+        };
+        found.extend(finding.map(|finding| (finding, group)));
+    }
+    found
+}
+
+fn lacks_shared(incident: &Incident, scene: Scene) -> bool {
+    matches!(incident.key.object, Object::Shared(index) if scene.plan.shared[index].dynamic)
+        && incident.example.offset as i64 >= 0
+}
+
+fn missing_shared(group: &[Incident], scene: Scene) -> Finding {
+    let (name, given) = (scene.name(group[0].key.object), scene.launch().shape.shared);
+    let needed = group
+        .iter()
+        .map(|incident| incident.furthest as u64 + u64::from(scene.site(incident.key.site).size))
+        .max()
+        .unwrap_or(0);
+    let message = match given {
+        0 => format!("{name} is `extern __shared__`, but the launch gives it no bytes"),
+        _ => format!("{name} is used past the {} of shared memory that the launch gives", count(given, "byte")),
+    };
+    let element = u64::from(scene.site(group[0].key.site).element);
+    let in_elements = (element > 1
+        && given > 0
+        && needed <= given * element
+        && given.is_multiple_of(scene.launch().shape.block.count()))
+    .then(|| format!("{given} looks like a count of elements; the launch wants bytes, and each element has {element}"));
+    scene
+        .label(Finding::error(Mode::MissingSharedMemory, message), &group[..1], |incident| scene.deed(incident))
+        .times(scene.total(group))
+        .launched(scene.launch())
+        .note(format!("an `extern __shared__` array has only as many bytes as the third number in `<<<grid, block, bytes>>>`; the kernel used at least {needed}"))
+        .notes(in_elements)
+        .fix("give the array's size in bytes as the launch's third number, such as `threads * sizeof(float)`")
+}
+
+fn outside(group: &[Incident], scene: Scene) -> Finding {
+    let (first, launch) = (&group[0], scene.launch());
+    let (object, site) = (first.key.object, scene.site(first.key.site));
+    let (size, element) = (scene.size(object, first.key.site), u64::from(site.element.max(1)));
+    let (before, elements) = ((first.example.offset as i64) < 0, size / element);
+    let holds = if size > 0 { format!(", which has {}", count(elements, "element")) } else { String::new() };
+    let side = if before { "before the start" } else { "past the end" };
+    let message = format!("{} {} {side} of {}{holds}", scene.kernel(), verb(site), scene.name(object));
+    let mut finding = scene
+        .label(Finding::error(Mode::OutOfBounds, message), group, |incident| scene.deed(incident))
+        .launched(launch);
+
+    let mut surplus = false;
+    if let Some(buffer) = scene.buffer(object) {
+        finding = finding.allocated(buffer);
+        let landing = |offset: u64| {
+            scene
+                .buffers
+                .at(Address(buffer.base.0.wrapping_add(offset)))
+                .filter(|other| other.id != buffer.id && other.freed.is_none())
+        };
+        if let Some(victim) = landing(first.example.offset).or(landing(first.furthest as u64)) {
+            finding = finding
+                .note(format!("the stray accesses land inside {}, the allocation next to it", words::name(victim)));
+        }
+        let threads = launch.shape.threads();
+        let position = first.example.thread.block * launch.shape.block.count() + u64::from(first.example.thread.index);
+        surplus = !before && threads > elements && position >= elements;
+        if element > 1 && first.furthest as u64 / element + 1 == size {
+            let note =
+                format!("the kernel uses {size} elements and {size} bytes were allocated: the size lacks a `sizeof`");
+            return finding.note(note).fix("allocate `count * sizeof(element)` bytes");
+        }
+        if surplus {
+            finding =
+                finding.note(format!("{} launched for {}", count_was(threads, "thread"), count(elements, "element")));
+        }
+    }
+    let effect = match kind(site) {
+        TouchKind::Read => "it reads whatever lies there",
+        _ => "it overwrites whatever lies there",
+    };
+    finding
+        .notes(
+            scene
+                .ending
+                .fault
+                .is_none()
+                .then(|| format!("a GPU reports no error for an access this near to valid memory: {effect}")),
+        )
+        .fix(match (surplus, before) {
+            (true, _) => "make the surplus threads do nothing: guard the access with `if (i < n)`".into(),
+            (_, true) => "guard the access so that its index is never negative".into(),
+            _ if size > 0 => format!("keep the index below {elements}, or make {} larger", scene.name(object)),
+            _ => "keep the index inside the array".to_owned(),
+        })
+}
+
+fn misaligned(group: &[Incident], scene: Scene) -> Finding {
+    let first = &group[0];
+    let (size, name) = (scene.site(first.key.site).size, scene.name(first.key.object));
+    let message = format!("a {size}-byte access to {name} is not at a multiple of {size} bytes");
+    let label = |incident: &Incident| {
+        let (thread, site) = (scene.thread(incident.example.thread), scene.site(incident.key.site));
+        format!("{thread} {} {} bytes at byte {}", verb(site), site.size, incident.example.offset)
+    };
+    scene
+        .label(Finding::error(Mode::MisalignedAccess, message), group, label)
+        .launched(scene.launch())
+        .note("a GPU moves a value in one piece only from an address that is a multiple of its size; casting the pointer does not make it so")
+        .fix(format!("access the parts one at a time, or lay the data out so that this access starts at a multiple of {size}"))
+}
+
+fn freed(group: &[Incident], scene: Scene) -> Option<Finding> {
+    let buffer = scene.buffer(group[0].key.object)?;
+    let message = format!("{} uses {} after it was freed", scene.kernel(), words::name(buffer));
+    let finding = scene
+        .label(Finding::error(Mode::UseAfterFree, message), group, |incident| scene.deed(incident))
+        .launched(scene.launch())
+        .at(buffer.freed.as_ref()?, "freed here")
+        .allocated(buffer)
+        .note("freed memory often keeps its contents and raises no error, until another allocation takes its place")
+        .fix("free the buffer after its last use; if a destructor frees it, do not copy the object that owns it");
+    Some(finding)
+}
+
+/// An address outside every buffer is wrong only if the device faulted.
+fn wild(group: &[Incident], has_other_cause: bool, scene: Scene) -> Option<Finding> {
+    scene.ending.fault.filter(|&fault| fault != CudaError::ASSERT)?;
+    let (launch, address) = (scene.launch(), group[0].example.offset);
+    let argument = match scene.site(group[0].key.site).origin {
+        Some(Origin::Argument(offset)) => Some(offset),
+        _ => None,
+    };
+    let pointer = argument.and_then(|offset| launch.pointer(offset)).map_or(address, |pointer| pointer.0);
+    let subject = argument.map_or("a pointer that it loads".into(), |offset| argument_name(offset, scene));
+    let label = |incident: &Incident| {
+        let verb = verb(scene.site(incident.key.site));
+        format!("{} {verb} {}", scene.thread(incident.example.thread), Address(incident.example.offset))
+    };
+    let finding = |mode, what: &str| {
+        scene.label(Finding::error(mode, format!("{} uses {what}", scene.kernel())), group, label).launched(launch)
+    };
+
+    let variable = scene.buffers.live().find(|buffer| {
+        buffer.symbol.as_ref().is_some_and(|(_, handle)| (handle.0..handle.0 + buffer.size).contains(&pointer))
+    });
+    let hosts = &scene.ending.host_memory;
+    Some(if let Some(variable) = variable {
+        let name = words::bare_name(variable);
+        finding(Mode::HostPointerOnDevice, &format!("the host's address for the `__device__` variable `{name}`"))
+            .note("in host code, a `__device__` variable's name stands for a placeholder in host memory, not for the variable")
+            .fix(format!("use `{name}` directly inside the kernel, or pass the pointer from `cudaGetSymbolAddress`"))
+    } else if pointer < NEAR_NULL && !hosts.iter().any(|range| range.contains(&pointer)) {
+        finding(Mode::OutOfBounds, &format!("a null pointer: {subject}"))
+            .notes(
+                scene.contents.failed_allocation().map(|failure| format!("{failure}, and so left its pointer unset")),
+            )
+            .fix("allocate the buffer before the launch, and check what `cudaMalloc` returns")
+    } else if hosts.iter().any(|range| range.contains(&pointer)) || (hosts.is_empty() && argument.is_some()) {
+        finding(Mode::HostPointerOnDevice, &format!("host memory: {subject} is not a device pointer"))
+            .note("a kernel can reach only memory from `cudaMalloc`, `cudaMallocManaged` or `cudaMallocHost`")
+            .notes(
+                argument.is_none().then(|| {
+                    "copying a struct or an array of pointers copies the pointers, not what they point to".into()
+                }),
+            )
+            .fix("copy the data to memory from `cudaMalloc`, and give the kernel that pointer")
+    } else if has_other_cause {
+        return None;
+    } else {
+        finding(Mode::OutOfBounds, "an address that is in no allocation")
+            .notes(argument.map(|_| format!("{subject} is {}, which no allocation returned", Address(pointer))))
+            .fix("check that the pointer was set by `cudaMalloc`, and that the index cannot run wild or overflow")
+    })
+}
+
+/// "argument 2, `gap`,", as the launch spells it.
+fn argument_name(offset: u32, scene: Scene) -> String {
+    let parameters = &scene.launch().kernel.parameters;
+    let index = parameters.iter().rposition(|parameter| parameter.offset <= offset).unwrap_or(0);
+    let name = match Statement::at(&scene.launch().stack, scene.sources).arguments(">>>").get(index) {
+        Some(text) => format!("`{text}`"),
+        None => format!("argument {}", index + 1),
+    };
+    if parameters.get(index).is_some_and(|parameter| parameter.size > 8) {
+        format!("a pointer inside {name}")
+    } else {
+        name
+    }
+}

@@ -1,0 +1,144 @@
+//! The vocabulary of findings, and a way to put one together.
+
+use crate::evidence::{Buffer, Dim3, Launch, Location, Stack};
+use crate::findings::{Finding, Label, Mode, Severity};
+
+/// More lines than this, and nobody reads any of them.
+const MOST_LABELS: usize = 8;
+
+impl Finding {
+    pub(super) fn error(mode: Mode, message: impl Into<String>) -> Self {
+        Self {
+            mode,
+            severity: Severity::Error,
+            message: message.into(),
+            locations: Vec::new(),
+            notes: Vec::new(),
+            fix: String::new(),
+            count: 1,
+            consequences: Vec::new(),
+            story: Vec::new(),
+        }
+    }
+
+    pub(super) fn rated(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
+    /// Points at the innermost line of `stack`, and at the line that called it.
+    pub(super) fn at(self, stack: &Stack, label: impl Into<String>) -> Self {
+        self.line(stack.first(), label).line(stack.get(1), "called from here")
+    }
+
+    /// Points at a line, unless the finding already does.
+    pub(super) fn line(mut self, location: Option<&Location>, label: impl Into<String>) -> Self {
+        if let Some(location) = location
+            && self.locations.len() < MOST_LABELS
+            && self.locations.iter().all(|known| known.location != *location)
+        {
+            self.locations.push(Label { location: location.clone(), label: label.into() });
+        }
+        self
+    }
+
+    pub(super) fn launched(self, launch: &Launch) -> Self {
+        self.line(launch.stack.first(), format!("launched as `{}`", launch.shape))
+    }
+
+    pub(super) fn allocated(self, buffer: &Buffer) -> Self {
+        self.line(buffer.allocated.first(), format!("{} allocated here", count(buffer.size, "byte")))
+    }
+
+    pub(super) fn note(self, note: impl Into<String>) -> Self {
+        self.notes([note.into()])
+    }
+
+    pub(super) fn notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
+        self.notes.extend(notes);
+        self
+    }
+
+    pub(super) fn fix(self, fix: impl Into<String>) -> Self {
+        Self { fix: fix.into(), ..self }
+    }
+
+    pub(super) fn times(self, count: u64) -> Self {
+        Self { count, ..self }
+    }
+}
+
+/// "1 thread", "2 threads".
+pub(super) fn count(number: u64, noun: &str) -> String {
+    match number {
+        1 => format!("1 {noun}"),
+        _ if noun.ends_with('s') => format!("{number} {noun}es"),
+        _ => format!("{number} {noun}s"),
+    }
+}
+
+/// "1 thread was", "2 threads were".
+pub(super) fn count_was(number: u64, noun: &str) -> String {
+    format!("{} {}", count(number, noun), if number == 1 { "was" } else { "were" })
+}
+
+/// What the bytes of a buffer are counted in.
+pub(super) fn unit(element: u64) -> &'static str {
+    if element > 1 { "element" } else { "byte" }
+}
+
+/// "a", "a and b", "a, b and c".
+pub(super) fn list(items: &[String]) -> String {
+    match items {
+        [rest @ .., last] if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// A buffer's name, or one made up from its place in the run.
+pub(super) fn bare_name(buffer: &Buffer) -> String {
+    buffer.name.clone().unwrap_or_else(|| format!("buffer{}", buffer.id.0 + 1))
+}
+
+pub(super) fn name(buffer: &Buffer) -> String {
+    format!("`{}`", bare_name(buffer))
+}
+
+/// "5" in one dimension, "(5, 2)" in two.
+fn position(extent: Dim3, index: u64) -> String {
+    match (extent.0, extent.position(index)) {
+        ([_, 1, 1], [x, ..]) => x.to_string(),
+        ([_, _, 1], [x, y, _]) => format!("({x}, {y})"),
+        (_, [x, y, z]) => format!("({x}, {y}, {z})"),
+    }
+}
+
+/// A thread of a launch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Thread {
+    pub block: u64,
+    /// The thread's number in its block.
+    pub index: u32,
+}
+
+impl Thread {
+    pub fn new(block: u64, warp: u8, lane: usize) -> Self {
+        Self { block, index: u32::from(warp) * 32 + lane as u32 }
+    }
+
+    pub fn warp(self) -> u8 {
+        (self.index / 32) as u8
+    }
+
+    pub fn lane(self) -> usize {
+        self.index as usize % 32
+    }
+
+    /// "thread 5 of block 2", or "thread 5" if there is one block.
+    pub fn describe(self, launch: &Launch) -> String {
+        let thread = position(launch.shape.block, self.index.into());
+        match launch.shape.grid.count() {
+            1 => format!("thread {thread}"),
+            _ => format!("thread {thread} of block {}", position(launch.shape.grid, self.block)),
+        }
+    }
+}
