@@ -267,7 +267,7 @@ impl Line {
             new.kind = Kind::Echo;
         }
 
-        let (mut other_warps, mut other_blocks, mut needless) = (0, 0, 0);
+        let (mut other_warps, mut other_blocks, mut needless, mut inherited) = (0, 0, 0, 0);
         for index in 0..self.marks.len() {
             let old = self.marks[index];
             let common = old.bytes & new.bytes;
@@ -292,7 +292,9 @@ impl Line {
             } else {
                 0
             };
-            self.marks[index].bytes &= !(replaced | if alike && precedes { common } else { 0 });
+            let superseded = if alike && precedes { common } else { 0 };
+            inherited |= superseded;
+            self.marks[index].bytes &= !(replaced | superseded);
             if old.kind == Kind::Write && replaced != 0 {
                 self.marks.push(Mark { bytes: replaced, kind: Kind::Stale, ..old });
             }
@@ -314,7 +316,7 @@ impl Line {
         self.marks.retain(|mark| mark.bytes != 0);
 
         if !clocks.publishes() {
-            new.bytes &= !needless;
+            new.bytes &= !needless | inherited;
             new.crowd = match (new.bytes & !other_blocks, new.bytes & !other_warps) {
                 (0, _) => Crowd::Blocks,
                 (_, 0) => Crowd::Warps,

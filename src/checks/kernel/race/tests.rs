@@ -238,7 +238,7 @@ fn agree((candidates, last): (Vec<Turn>, Turn), space: Space) -> Result<(), Test
         }
     }
     turns.push(last);
-    prop_assert_eq!(is_race(&turns, space), model.play(last), "{:#?}", turns);
+    prop_assert_eq!(is_race(&turns, space), model.play(last), "{}", format!("{turns:?}").replace("Turn", "\n"));
     Ok(())
 }
 
