@@ -1,13 +1,16 @@
 //! NVIDIA's compiler and libraries: where they are, and how to install them.
 
 mod setup;
+mod version;
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use etcetera::BaseStrategy;
 
 pub use setup::{SetupError, install};
+pub use version::Version;
 
 /// Names the nvcc to use, ahead of every other.
 const NVCC_VARIABLE: &str = "PITFALLS_NVCC";
@@ -24,6 +27,9 @@ pub enum NoCompiler {
     /// The one that was named cannot be run.
     #[error("{NVCC_VARIABLE} is `{}`, which is not a program", .0.display())]
     Misnamed(PathBuf),
+    /// The one that was found does not answer as nvcc does.
+    #[error("`{} --version` does not work", .0.display())]
+    Broken(PathBuf),
 }
 
 /// An installed CUDA toolkit.
@@ -58,8 +64,24 @@ impl Toolkit {
         Some(Self { nvcc: real.unwrap_or(found) })
     }
 
+    /// Asks the compiler which CUDA it belongs to.
+    pub fn version(&self) -> Result<Version, NoCompiler> {
+        let answer = self.ask("--version");
+        answer.as_deref().and_then(Version::of_nvcc).ok_or_else(|| NoCompiler::Broken(self.nvcc.clone()))
+    }
+
+    /// Asks the compiler which GPUs it can build for: 90 for sm_90.
+    pub fn architectures(&self) -> Vec<u32> {
+        let answer = self.ask("--list-gpu-code").unwrap_or_default();
+        answer.lines().filter_map(|line| line.trim().strip_prefix("sm_")?.parse().ok()).collect()
+    }
+
+    fn ask(&self, flag: &str) -> Option<String> {
+        String::from_utf8(Command::new(&self.nvcc).arg(flag).output().ok()?.stdout).ok()
+    }
+
     /// The folder that holds `bin` and `include`.
-    pub fn root(&self) -> &Path {
+    fn root(&self) -> &Path {
         self.nvcc.ancestors().nth(2).unwrap_or(&self.nvcc)
     }
 

@@ -1,12 +1,12 @@
 //! What the driver says of itself and of the first GPU.
 
 use std::ffi::CStr;
-use std::fmt;
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 
 use crate::evidence::{CudaError, Dim3, Limits};
 use crate::runtime::Stop;
+pub use crate::toolkit::Version;
 
 /// Why the GPU cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -37,21 +37,7 @@ impl From<Unusable> for Stop {
     }
 }
 
-/// A CUDA version, as NVIDIA numbers them: 12040 for 12.4.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version(pub u32);
-
 impl Version {
-    /// 12 for 12.4.
-    pub fn major(self) -> u32 {
-        self.0 / 1000
-    }
-
-    /// 4 for 12.4.
-    pub fn minor(self) -> u32 {
-        self.0 % 1000 / 10
-    }
-
     /// The newest PTX that a driver of this version loads: 84 for 8.4.
     fn ptx(self) -> u32 {
         match (self.major(), self.minor()) {
@@ -59,12 +45,6 @@ impl Version {
             (12, minor @ 6..) => 79 + minor,
             (major, minor) => (major - 4) * 10 + minor,
         }
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.major(), self.minor())
     }
 }
 
