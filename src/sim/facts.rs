@@ -16,8 +16,10 @@ pub const LIMITS: Limits = Limits {
 pub const MEMORY: u64 = 16 << 30;
 /// The bytes from which a kernel's `malloc` takes.
 pub const HEAP: u64 = 8 << 20;
+/// The bytes of local variables in one function.
+pub const FRAME: u64 = 512 << 10;
 /// The bytes of stack that a thread's calls may use.
-pub const STACK: u32 = 64 << 10;
+pub const STACK: u32 = 128 << 10;
 /// The bytes of shared memory that a kernel can opt in to.
 pub const SHARED_OPT_IN: u64 = 227 << 10;
 /// The bytes at the start of each block's shared memory that CUDA keeps for itself.
@@ -39,4 +41,9 @@ pub fn occupancy(threads: u32, shared: u64) -> u32 {
     let by_threads = THREADS_PER_MULTIPROCESSOR / 32 / threads.div_ceil(32).max(1);
     let by_shared = SHARED_PER_MULTIPROCESSOR / shared.saturating_add(SHARED_RESERVED);
     BLOCKS_PER_MULTIPROCESSOR.min(by_threads).min(by_shared as u32)
+}
+
+/// How many such blocks the whole device holds at once.
+pub fn resident_blocks(threads: u32, shared: u64) -> u32 {
+    MULTIPROCESSORS * occupancy(threads, shared)
 }

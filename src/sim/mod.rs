@@ -1,10 +1,20 @@
 //! The runtime on the CPU.
+//!
+//! `host` answers the runtime's calls. `decode` turns a kernel's PTX into `code`, with the arithmetic
+//! of `alu`, and `exec` runs that code against `memory`.
 
+mod alu;
+mod code;
+mod decode;
+mod exec;
 pub mod facts;
+mod host;
+mod memory;
+mod registers;
 
 use crate::runtime::Device;
 
 /// A simulator whose interleaving follows from `seed`.
-pub fn open(_seed: u64) -> Box<dyn Device> {
-    todo!()
+pub fn open(seed: u64) -> Box<dyn Device> {
+    Box::new(host::Simulator::new(seed))
 }

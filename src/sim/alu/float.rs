@@ -1,0 +1,138 @@
+//! Floating-point arithmetic.
+//!
+//! An approximate instruction gives the nearest number to the true result, which is within the error
+//! that PTX allows but not always a GPU's bits.
+
+use rustc_apfloat::ieee::Double;
+use rustc_apfloat::{Float, Round, StatusAnd};
+
+use super::format::{Format, Mode, Rounding, to_odd};
+use super::{Decoded, Operands, Unknown, with_float};
+use crate::ptx::{StateSpace, Type};
+use crate::sim::code::{Compute, Update};
+
+pub fn decode(op: &Operands, ty: Type) -> Decoded<Compute> {
+    let mode = Mode::new(op, ty)?;
+    if mode.is_native()
+        && let Ok(compute) = native(op, ty)
+    {
+        return Ok(compute);
+    }
+    if ty == Type::F64 && mode.rounding != Rounding::Nearest {
+        return directed(op, mode.rounding);
+    }
+    let f = exact(op, op.opcode())?;
+    // The approximate double-precision instructions that flush work on the upper word alone.
+    let kept = if ty == Type::F64 && mode.flushes { u64::MAX << 32 } else { u64::MAX };
+    op.by_lane(move |[a, b, c, _]| mode.apply([a & kept, b, c], |sources| f(sources, mode.rounding)) & kept)
+}
+
+/// The update that `atom` or `red` makes to floating-point numbers.
+pub fn atomic_update(op: &Operands, ty: Type) -> Decoded<Update> {
+    if ty == Type::F64 {
+        return Ok(Box::new(|old, added, _| (f64::from_bits(old) + f64::from_bits(added)).to_bits()));
+    }
+    let flushes = ty == Type::F32 && op.instruction.space() != Some(StateSpace::Shared);
+    let mode = Mode { flushes, ..Mode::new(op, ty)? };
+    let f = exact(op, ["add", "min", "max"].into_iter().find(|name| op.has(name)).ok_or(Unknown)?)?;
+    Ok(Box::new(move |old, operand, _| mode.apply([old, operand, 0], |sources| f(sources, mode.rounding))))
+}
+
+/// The lesser or greater of two numbers. A NaN loses, and the zeros are ordered.
+macro_rules! extreme {
+    ($a:expr, $b:expr, $wins:tt) => {
+        if $b.is_nan() || $a $wins $b || ($a == $b && $a.signum() $wins $b.signum()) { $a } else { $b }
+    };
+}
+
+/// The common instructions that the host's own vector instructions can do.
+fn native(op: &Operands, ty: Type) -> Decoded<Compute> {
+    let plain = op.instruction.modifiers.len() == 1;
+    with_float!(ty, |T| match op.opcode() {
+        "add" => op.binary(|a: T, b: T| a + b),
+        "sub" => op.binary(|a: T, b: T| a - b),
+        "mul" => op.binary(|a: T, b: T| a * b),
+        "fma" | "mad" => op.ternary(T::mul_add),
+        "div" if !op.has("approx") => op.binary(|a: T, b: T| a / b),
+        "rcp" => op.unary(T::recip),
+        "sqrt" => op.unary(T::sqrt),
+        "rsqrt" => op.unary(|a: T| f64::from(a).sqrt().recip() as T),
+        "neg" => op.unary(|a: T| -a),
+        "abs" => op.unary(T::abs),
+        "min" if plain => op.binary(|a: T, b: T| extreme!(a, b, <)),
+        "max" if plain => op.binary(|a: T, b: T| extreme!(a, b, >)),
+        "copysign" if ty == Type::F32 => op.binary(|sign: u32, a: u32| sign & 1 << 31 | a & !(1 << 31)),
+        "copysign" => op.binary(|sign: f64, a: f64| a.copysign(sign)),
+        _ => Err(Unknown),
+    })
+}
+
+/// An operation whose result can be rounded to a format narrower than a double without rounding twice.
+fn exact(op: &Operands, name: &str) -> Decoded<fn([f64; 3], Rounding) -> f64> {
+    Ok(match name {
+        "add" => |[a, b, _], rounding| sum(a, b, rounding),
+        "sub" => |[a, b, _], rounding| sum(a, -b, rounding),
+        "mul" => |[a, b, _], _| a * b,
+        "fma" | "mad" if !op.has("oob") => |[a, b, c], rounding| sum(a * b, c, rounding),
+        // It multiplies by a reciprocal, which is flushed.
+        "div" if op.has("approx") => {
+            |[a, b, _], _| if Format::Single.flush(1.0 / b) == 0.0 { a * (0.0 / b.signum()) } else { a / b }
+        }
+        "div" => |[a, b, _], _| a / b,
+        "rcp" => |[a, ..], _| a.recip(),
+        "sqrt" => |[a, ..], _| a.sqrt(),
+        "rsqrt" => |[a, ..], _| a.sqrt().recip(),
+        "neg" => |[a, ..], _| -a,
+        "abs" => |[a, ..], _| a.abs(),
+        "min" | "max" if op.has("abs") || op.sources.len() > 2 => return Err(Unknown),
+        "min" if op.has("NaN") => |[a, b, _], _| if a.is_nan() || b.is_nan() { f64::NAN } else { extreme!(a, b, <) },
+        "max" if op.has("NaN") => |[a, b, _], _| if a.is_nan() || b.is_nan() { f64::NAN } else { extreme!(a, b, >) },
+        "min" => |[a, b, _], _| extreme!(a, b, <),
+        "max" => |[a, b, _], _| extreme!(a, b, >),
+        "sin" => |[a, ..], _| a.sin(),
+        "cos" => |[a, ..], _| a.cos(),
+        "tanh" => |[a, ..], _| a.tanh(),
+        "ex2" => |[a, ..], _| a.exp2(),
+        "lg2" => |[a, ..], _| a.log2(),
+        _ => return Err(Unknown),
+    })
+}
+
+/// `a + b`, rounded to odd.
+fn sum(a: f64, b: f64, rounding: Rounding) -> f64 {
+    let nearest = a + b;
+    if nearest == 0.0 && rounding == Rounding::Down {
+        return -(-a - b);
+    }
+    let b_part = nearest - a;
+    to_odd(nearest, (a - (nearest - b_part)) + (b - b_part))
+}
+
+/// Double-precision arithmetic that does not round to nearest.
+fn directed(op: &Operands, rounding: Rounding) -> Decoded<Compute> {
+    let round = match rounding {
+        Rounding::Nearest => Round::NearestTiesToEven,
+        Rounding::Zero => Round::TowardZero,
+        Rounding::Down => Round::TowardNegative,
+        Rounding::Up => Round::TowardPositive,
+    };
+    let f: fn([Double; 4], Round) -> StatusAnd<Double> = match op.opcode() {
+        "add" => |[a, b, ..], round| a.add_r(b, round),
+        "sub" => |[a, b, ..], round| a.sub_r(b, round),
+        "mul" => |[a, b, ..], round| a.mul_r(b, round),
+        "fma" | "mad" => |[a, b, c, _], round| a.mul_add_r(b, c, round),
+        "div" => |[a, b, ..], round| a.div_r(b, round),
+        "rcp" => |[a, ..], round| Double::from_u128(1).value.div_r(a, round),
+        "sqrt" => return op.by_lane(move |[a, ..]| square_root(f64::from_bits(a), rounding).to_bits()),
+        _ => return Err(Unknown),
+    };
+    op.by_lane(move |sources| f(sources.map(|bits| Double::from_bits(bits.into())), round).value.to_bits() as u64)
+}
+
+fn square_root(square: f64, rounding: Rounding) -> f64 {
+    // Scaled up, so that the remainder cannot underflow.
+    let scale = if square < 1.0 { 2f64.powi(200) } else { 1.0 };
+    let square = square * scale * scale;
+    let root = square.sqrt();
+    rounding.correct(root, root.mul_add(-root, square)) / scale
+}

@@ -1,0 +1,125 @@
+//! Integer arithmetic.
+
+use super::{Decoded, Operands, Unknown, is_signed, with_integer, with_word};
+use crate::ptx::Type;
+use crate::sim::code::{Compute, Reduction};
+use crate::sim::registers::Reg;
+
+/// The number that the low bits stand for in an integer type. Other types count as unsigned.
+#[inline]
+pub fn extend(bits: u64, ty: Type) -> i128 {
+    let spare = 64 - 8 * ty.size();
+    if is_signed(ty) { ((bits << spare) as i64 >> spare).into() } else { (bits << spare >> spare).into() }
+}
+
+/// The number of an integer type that is nearest to `number`.
+pub fn saturate(number: i128, ty: Type) -> u64 {
+    let bits = 8 * ty.size();
+    let least = if is_signed(ty) { -1 << (bits - 1) } else { 0 };
+    number.clamp(least, least + (1 << bits) - 1) as u64
+}
+
+#[inline]
+pub fn reduce(reduction: Reduction, ty: Type, a: u64, b: u64) -> u64 {
+    match reduction {
+        Reduction::Add => a.wrapping_add(b),
+        Reduction::Min => extend(a, ty).min(extend(b, ty)) as u64,
+        Reduction::Max => extend(a, ty).max(extend(b, ty)) as u64,
+        Reduction::And => a & b,
+        Reduction::Or => a | b,
+        Reduction::Xor => a ^ b,
+    }
+}
+
+pub fn decode(op: &mut Operands, ty: Type) -> Decoded<Compute> {
+    match op.opcode() {
+        "addc" | "subc" | "madc" => with_carry(op, ty),
+        _ if op.has("cc") => with_carry(op, ty),
+        "add" if op.has("sat") => op.binary(i32::saturating_add),
+        "sub" if op.has("sat") => op.binary(i32::saturating_sub),
+        "add" => with_word!(ty, |T| op.binary(T::wrapping_add)),
+        "sub" => with_word!(ty, |T| op.binary(T::wrapping_sub)),
+        "neg" => with_word!(ty, |T| op.unary(T::wrapping_neg)),
+        "mul" | "mad" => multiply(op, ty),
+        "mul24" | "mad24" => {
+            let (shift, saturates) = (if op.has("hi") { 16 } else { 0 }, op.has("sat"));
+            op.by_lane(move |[a, b, c, _]| {
+                let product = ((extend(a << 8, ty) >> 8) * (extend(b << 8, ty) >> 8)) >> shift;
+                let sum = extend(product as u64, ty) + extend(c, ty);
+                if saturates { saturate(sum, ty) } else { sum as u64 }
+            })
+        }
+        // PTX leaves division by zero open; these are a GPU's answers.
+        "div" => with_integer!(ty, |T| op.binary(|a: T, b: T| if b == 0 { !0 } else { a.wrapping_div(b) })),
+        "rem" => with_integer!(ty, |T| op.binary(|a: T, b: T| if b == 0 { !0 } else { a.wrapping_rem(b) })),
+        "min" | "max" if op.has("relu") => {
+            let reduction = op.opcode().parse().or(Err(Unknown))?;
+            op.by_lane(move |[a, b, ..]| extend(reduce(reduction, ty, a, b), ty).max(0) as u64)
+        }
+        "min" => with_integer!(ty, |T| op.binary(T::min)),
+        "max" => with_integer!(ty, |T| op.binary(T::max)),
+        "abs" if ty == Type::S32 => op.unary(i32::wrapping_abs),
+        "abs" => op.by_lane(move |[a, ..]| extend(a, ty).unsigned_abs() as u64),
+        "sad" => op.by_lane(move |[a, b, c, _]| c.wrapping_add(extend(a, ty).abs_diff(extend(b, ty)) as u64)),
+        "dp4a" | "dp2a" => dot_product(op),
+        _ => Err(Unknown),
+    }
+}
+
+fn multiply(op: &Operands, ty: Type) -> Decoded<Compute> {
+    macro_rules! widening {
+        ($($name:ident: $T:ty => $Wide:ty),*) => {
+            match (ty, op.opcode()) {
+                $((Type::$name, "mul") => op.binary(|a: $T, b: $T| <$Wide>::from(a) * <$Wide>::from(b)),
+                (Type::$name, _) => op.ternary(|a: $T, b: $T, c: $Wide| c.wrapping_add(<$Wide>::from(a) * <$Wide>::from(b))),)*
+                _ => Err(Unknown),
+            }
+        };
+    }
+    match op.opcode() {
+        _ if op.has("wide") => widening!(U16: u16 => u32, S16: i16 => i32, U32: u32 => u64, S32: i32 => i64),
+        "mul" if op.has("lo") => with_word!(ty, |T| op.binary(T::wrapping_mul)),
+        "mad" if op.has("lo") => with_word!(ty, |T| op.ternary(|a: T, b: T, c: T| a.wrapping_mul(b).wrapping_add(c))),
+        "mul" => with_integer!(ty, |T, Wide| op.binary(|a: T, b: T| ((Wide::from(a) * Wide::from(b)) >> T::BITS) as T)),
+        _ if op.has("sat") => {
+            op.by_lane(move |[a, b, c, _]| saturate(extend(upper_product(a, b, ty), ty) + extend(c, ty), ty))
+        }
+        _ => op.by_lane(move |[a, b, c, _]| upper_product(a, b, ty).wrapping_add(c)),
+    }
+}
+
+fn upper_product(a: u64, b: u64, ty: Type) -> u64 {
+    (extend(a, ty).wrapping_mul(extend(b, ty)) >> (8 * ty.size())) as u64
+}
+
+/// The extended-precision instructions, which read or write the carry flag.
+fn with_carry(op: &mut Operands, ty: Type) -> Decoded<Compute> {
+    let (subtracts, multiplies, upper) = (op.opcode().starts_with("sub"), op.opcode().starts_with("mad"), op.has("hi"));
+    if op.opcode().ends_with('c') {
+        op.sources.push(Reg::CARRY);
+    }
+    if op.has("cc") {
+        op.targets.push(Reg::CARRY);
+    }
+    let unsigned = if ty.size() == 8 { Type::U64 } else { Type::U32 };
+    op.by_lane_pair(move |[a, b, c, d]| {
+        let (a, b, carry) = match (multiplies, upper) {
+            (false, _) => (a, b, c),
+            (true, false) => (a.wrapping_mul(b), c, d),
+            (true, true) => (upper_product(a, b, ty), c, d),
+        };
+        let (a, b) = (extend(a, unsigned), extend(b, unsigned) + i128::from(carry & 1));
+        let result = if subtracts { a - b } else { a + b };
+        [result as u64, (result >> (8 * ty.size()) != 0).into()]
+    })
+}
+
+fn dot_product(op: &Operands) -> Decoded<Compute> {
+    let (terms, skipped) = (if op.opcode() == "dp4a" { 4 } else { 2 }, if op.has("hi") { 2 } else { 0 });
+    let [a_type, b_type] = [op.ty(0)?, op.ty(1)?];
+    let part = |word: u64, ty, bits: u32, index: u32| extend(word << (32 - bits * (index + 1)), ty) >> (32 - bits);
+    op.by_lane(move |[a, b, c, _]| {
+        let products = (0..terms).map(|term| part(a, a_type, 32 / terms, term) * part(b, b_type, 8, term + skipped));
+        c.wrapping_add(products.sum::<i128>() as u64)
+    })
+}

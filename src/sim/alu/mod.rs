@@ -1,0 +1,80 @@
+//! The instructions that work on registers alone.
+//!
+//! Each is written for one lane. Common ones are written on Rust's own types, and become vector code
+//! through [`Operands::unary`] and its relatives. The rest are written on bits, for [`Operands::by_lane`].
+
+mod bits;
+mod compare;
+mod convert;
+mod float;
+mod format;
+mod integer;
+mod lanes;
+
+pub use float::atomic_update as float_update;
+pub use integer::{extend, reduce};
+pub use lanes::{Decoded, Operands, Unknown, Value, copy};
+
+use super::code::Compute;
+use crate::ptx::Type;
+
+/// The code for an instruction, if it is arithmetic that the simulator knows.
+pub fn decode(operands: &mut Operands) -> Decoded<Compute> {
+    let ty = operands.ty(0)?;
+    match operands.opcode() {
+        "cvt" => convert::decode(operands),
+        "setp" | "set" | "selp" | "slct" | "testp" => compare::decode(operands),
+        "and" | "or" | "xor" | "not" | "cnot" | "shl" | "shr" | "shf" | "lop3" | "prmt" | "popc" | "clz" | "brev"
+        | "bfind" | "bfe" | "bfi" | "bmsk" | "szext" | "fns" => bits::decode(operands, ty),
+        _ if ty.is_float() => float::decode(operands, ty),
+        _ => integer::decode(operands, ty),
+    }
+}
+
+fn is_signed(ty: Type) -> bool {
+    matches!(ty, Type::S8 | Type::S16 | Type::S32 | Type::S64)
+}
+
+/// Evaluates `$body` with `$T` as the Rust type of an integer type, and `$Wide` as one twice its size.
+macro_rules! with_integer {
+    ($ty:expr, |$T:ident $(, $Wide:ident)?| $body:expr) => {
+        match $ty {
+            Type::U16 | Type::B16 => { type $T = u16; $(type $Wide = u32;)? $body }
+            Type::S16 => { type $T = i16; $(type $Wide = i32;)? $body }
+            Type::U32 | Type::B32 => { type $T = u32; $(type $Wide = u64;)? $body }
+            Type::S32 => { type $T = i32; $(type $Wide = i64;)? $body }
+            Type::U64 | Type::B64 => { type $T = u64; $(type $Wide = u128;)? $body }
+            Type::S64 => { type $T = i64; $(type $Wide = i128;)? $body }
+            _ => Err(Unknown),
+        }
+    };
+}
+
+/// Evaluates `$body` with `$T` as an unsigned type that holds `$ty`: for operations whose low bits depend
+/// neither on a sign nor on the bits above them.
+macro_rules! with_word {
+    ($ty:expr, |$T:ident| $body:expr) => {
+        if $ty.size() == 8 {
+            type $T = u64;
+            $body
+        } else {
+            type $T = u32;
+            $body
+        }
+    };
+}
+
+/// Evaluates `$body` with `$T` as `f64` if `$ty` is that, and otherwise as `f32`.
+macro_rules! with_float {
+    ($ty:expr, |$T:ident| $body:expr) => {
+        if $ty == Type::F64 {
+            type $T = f64;
+            $body
+        } else {
+            type $T = f32;
+            $body
+        }
+    };
+}
+
+use {with_float, with_integer, with_word};

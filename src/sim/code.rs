@@ -1,0 +1,281 @@
+//! A kernel in the form in which it runs.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::memory;
+use super::registers::{Reg, Registers, Row};
+use crate::evidence::{SharedArray, SiteId};
+use crate::ptx::Type;
+use crate::runtime::Stop;
+
+/// The local address of a kernel's frame. The bytes on either side of a stack take small strays in silence.
+pub const STACK_SLACK: u32 = 64;
+
+/// A kernel and all that it can call.
+pub struct Program {
+    /// It starts with the kernel's first instruction.
+    pub code: Vec<Instruction>,
+    /// The kernel comes first.
+    pub functions: Vec<Function>,
+    pub constants: Arc<[Row]>,
+    /// The rows of registers that a warp needs.
+    pub rows: u32,
+    /// The shared variables. The dynamic ones have no size yet.
+    pub shared: Vec<SharedArray>,
+    /// The address at which dynamic shared memory starts.
+    pub dynamic_shared: u64,
+}
+
+/// Where a function's code and data lie.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// What a pointer to it holds.
+    pub address: u64,
+    pub entry: u32,
+    /// Its own registers, which a recursive call must save.
+    pub rows: Range<u32>,
+    /// Holds the local address of its frame.
+    pub frame: Reg,
+    pub frame_size: u32,
+    pub parameters: Vec<Slot>,
+    pub returns: Vec<Slot>,
+}
+
+/// Bytes in a function's frame.
+pub type Slot = Range<u32>;
+
+pub struct Instruction {
+    pub guard: Option<Condition>,
+    pub site: Option<SiteId>,
+    pub op: Op,
+}
+
+/// A predicate or its opposite.
+#[derive(Clone, Copy, Debug)]
+pub struct Condition {
+    pub predicate: Reg,
+    pub negated: bool,
+}
+
+impl Condition {
+    #[inline(always)]
+    pub fn lanes(self, registers: &Registers) -> u32 {
+        let holds = registers.holds(self.predicate);
+        if self.negated { !holds } else { holds }
+    }
+}
+
+/// Works on the registers of the lanes in a mask, and on nothing else.
+pub type Compute = Box<dyn Fn(&mut Registers, u32) + Send + Sync>;
+
+pub enum Op {
+    Compute(Compute),
+    Read(Reg, Special),
+    Load(Box<Access>),
+    Store(Box<Access>),
+    Atomic(Box<Atomic>),
+    Fence,
+    Barrier(Box<Barrier>),
+    Collective(Box<Collective>),
+    /// `nanosleep`.
+    Sleep(Reg),
+    Branch(u32),
+    /// `brx.idx`.
+    Switch(Reg, Box<[u32]>),
+    Call(Callee, Box<Call>),
+    Builtin(Builtin, Box<Call>),
+    Return,
+    Exit,
+    Trap,
+    Unsupported(Box<Stop>),
+}
+
+/// A value that depends on the launch, on the thread or on the time.
+#[derive(Clone, Copy, Debug)]
+pub enum Special {
+    Thread(usize),
+    Block(usize),
+    BlockSize(usize),
+    GridSize(usize),
+    Warp,
+    Multiprocessor,
+    DynamicShared,
+    TotalShared,
+    /// The clock, shifted right.
+    Clock(u8),
+    /// The address of the words with which a cooperative grid synchronises, shifted right.
+    Workspace(u8),
+    /// The kernel argument at an offset.
+    Argument(u32, Type),
+}
+
+/// What an address counts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Window {
+    Global,
+    Shared,
+    Local,
+    Arguments,
+    /// Each lane's address tells which of the others it is in.
+    Generic,
+}
+
+impl Window {
+    /// The generic address of its address 0.
+    #[inline(always)]
+    pub fn base(self) -> u64 {
+        match self {
+            Self::Shared => memory::SHARED_WINDOW,
+            Self::Local => memory::LOCAL_WINDOW,
+            Self::Arguments => memory::ARGUMENT_WINDOW,
+            Self::Global | Self::Generic => 0,
+        }
+    }
+
+    /// The window that a generic address lies in.
+    #[inline(always)]
+    pub fn holding(address: u64) -> Self {
+        let windows = [Self::Shared, Self::Local, Self::Arguments];
+        windows.into_iter().find(|window| window.base() >> 32 == address >> 32).unwrap_or(Self::Global)
+    }
+}
+
+/// The memory side of an instruction.
+#[derive(Debug)]
+pub struct Access {
+    pub window: Window,
+    pub base: Reg,
+    pub offset: i64,
+    pub element: Type,
+    /// The register of each element.
+    pub data: Vec<Reg>,
+    /// Whether a thread could be using it to wait for another.
+    pub polls: bool,
+    /// The local array that the address was derived from, and the register that holds its frame.
+    pub array: Option<(Reg, Slot)>,
+}
+
+impl Access {
+    /// The bytes that one thread touches.
+    pub fn size(&self) -> u32 {
+        self.element.size() * self.data.len() as u32
+    }
+}
+
+/// An atomic's new value, from the old one and two operands.
+pub type Update = Box<dyn Fn(u64, u64, u64) -> u64 + Send + Sync>;
+
+/// `atom` or `red`. The old values go to the access's registers.
+pub struct Atomic {
+    pub access: Access,
+    /// For each element.
+    pub operands: Vec<[Reg; 2]>,
+    pub update: Update,
+}
+
+#[derive(Debug)]
+pub struct Barrier {
+    pub id: Reg,
+    /// How many threads open it, unless that is the whole block.
+    pub threads: Option<Reg>,
+    /// False for `bar.arrive`.
+    pub waits: bool,
+    /// For `bar.red`: how the threads' conditions are combined, and where the result goes.
+    pub tally: Option<(Vote, Condition, Reg)>,
+}
+
+/// What is asked of the predicates of several threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Vote {
+    #[strum(serialize = "all", serialize = "and")]
+    All,
+    #[strum(serialize = "any", serialize = "or")]
+    Any,
+    Uni,
+    Popc,
+}
+
+impl Vote {
+    pub fn result(self, ayes: u32, voters: u32) -> u32 {
+        match self {
+            Self::All => (ayes == voters).into(),
+            Self::Any => (ayes != 0).into(),
+            Self::Uni => (ayes == 0 || ayes == voters).into(),
+            Self::Popc => ayes,
+        }
+    }
+}
+
+/// An operation at which the lanes of a mask meet.
+#[derive(Debug)]
+pub struct Collective {
+    pub kind: Exchange,
+    pub members: Reg,
+    /// The value, and for a shuffle its lane and its clamp.
+    pub sources: [Reg; 3],
+    /// The value and the predicate that it gives.
+    pub results: [Reg; 2],
+}
+
+/// What lanes do when they meet. They meet only those that have come to do the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exchange {
+    Sync,
+    Shuffle(Shuffle),
+    Vote(Vote),
+    Ballot,
+    MatchAny,
+    MatchAll,
+    Reduce(Reduction, Type),
+    Elect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Shuffle {
+    Up,
+    Down,
+    Bfly,
+    Idx,
+}
+
+/// A way of combining two integers, in `redux` and in atomics.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Reduction {
+    Add,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Callee {
+    /// An index into [`Program::functions`].
+    Function(usize),
+    Pointer(Reg),
+}
+
+/// The functions that CUDA provides.
+#[derive(Clone, Copy, Debug, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Builtin {
+    Vprintf,
+    #[strum(serialize = "__assertfail")]
+    AssertFail,
+    Malloc,
+    Free,
+}
+
+/// The caller's side of a call.
+#[derive(Debug)]
+pub struct Call {
+    /// An index into [`Program::functions`].
+    pub caller: usize,
+    pub arguments: Vec<Slot>,
+    pub results: Vec<Slot>,
+}

@@ -1,0 +1,135 @@
+//! The instructions that address memory.
+
+use super::Decoder;
+use crate::evidence::{Action, Origin};
+use crate::ptx::{Operand, StateSpace, Type};
+use crate::sim::alu::{self, Decoded, Operands, Unknown, extend};
+use crate::sim::code::{Access, Atomic, Op, Special, Update, Window};
+use crate::sim::registers::Reg;
+
+impl Decoder<'_, '_> {
+    pub(super) fn load(&mut self) -> Decoded<()> {
+        let mut access = self.access(self.operand(1)?, self.instruction.space(), self.targets(self.operand(0)?)?)?;
+        if access.window == Window::Arguments && access.base.constant {
+            for (&target, index) in access.data.iter().zip(0..) {
+                let offset = (access.offset as u32).wrapping_add(index * access.element.size());
+                self.emit(Op::Read(target, Special::Argument(offset, access.element)));
+            }
+        } else {
+            access.polls = ["volatile", "relaxed", "acquire", "cv"].iter().any(|order| self.instruction.has(order));
+            self.emit(Op::Load(Box::new(access)));
+        }
+        Ok(())
+    }
+
+    pub(super) fn store(&mut self) -> Decoded<Op> {
+        if self.instruction.has("async") || self.instruction.has("bulk") {
+            return Err(Unknown);
+        }
+        let data = self.sources(self.operand(1)?.elements())?;
+        Ok(Op::Store(Box::new(self.access(self.operand(0)?, self.instruction.space(), data)?)))
+    }
+
+    pub(super) fn atomic(&mut self) -> Decoded<Op> {
+        let instruction = self.instruction;
+        let returns = &*instruction.opcode == "atom";
+        let address = usize::from(returns);
+        let first = self.sources(self.operand(address + 1)?.elements())?;
+        let second = if instruction.has("cas") { self.source(self.operand(3)?)? } else { Reg::SINK };
+        let data = if returns { self.targets(self.operand(0)?)? } else { vec![Reg::SINK; first.len()] };
+        let mut access = self.access(self.operand(address)?, instruction.space(), data)?;
+        access.polls = self.site().is_some_and(|site| matches!(site.action, Action::Atomic { returns: true, .. }));
+        let update = update(&Operands { instruction, targets: Vec::new(), sources: Vec::new() }, access.element)?;
+        let operands = first.into_iter().map(|first| [first, second]).collect();
+        Ok(Op::Atomic(Box::new(Atomic { access, operands, update })))
+    }
+
+    /// `cp.async`, which is done at once.
+    pub(super) fn asynchronous_copy(&mut self) -> Decoded<()> {
+        let instruction = self.instruction;
+        if ["commit_group", "wait_group", "wait_all"].iter().any(|name| instruction.has(name)) {
+            return Ok(());
+        }
+        let [to, from, Operand::Integer(size), rest @ ..] = &instruction.operands[..] else { return Err(Unknown) };
+        if !rest.iter().all(|read| *read == Operand::Integer(*size)) {
+            return Err(Unknown);
+        }
+        let words = (0..size / 4).map(|_| self.scratch(false)).collect::<Decoded<Vec<_>>>()?;
+        let load = self.typed_access(from, Some(StateSpace::Global), Type::B32, words.clone())?;
+        let store = self.typed_access(to, Some(StateSpace::Shared), Type::B32, words)?;
+        self.emit(Op::Load(Box::new(load)));
+        self.emit(Op::Store(Box::new(store)));
+        Ok(())
+    }
+
+    /// `cvta` and `isspacep`.
+    pub(super) fn convert_address(&mut self) -> Decoded<Op> {
+        let operands = self.operands()?;
+        let window = match self.instruction.space().ok_or(Unknown)? {
+            StateSpace::Param if !self.scope.function.entry => Window::Local,
+            space => named_window(space)?,
+        };
+        if operands.opcode() == "isspacep" {
+            return Ok(Op::Compute(operands.unary(move |address: u64| Window::holding(address) == window)?));
+        }
+        let shift = if operands.has("to") { window.base().wrapping_neg() } else { window.base() };
+        Ok(Op::Compute(operands.unary(move |address: u64| address.wrapping_add(shift))?))
+    }
+
+    fn access(&mut self, address: &Operand, space: Option<StateSpace>, data: Vec<Reg>) -> Decoded<Access> {
+        self.typed_access(address, space, self.instruction.types().last().ok_or(Unknown)?, data)
+    }
+
+    fn typed_access(
+        &mut self,
+        address: &Operand,
+        space: Option<StateSpace>,
+        element: Type,
+        data: Vec<Reg>,
+    ) -> Decoded<Access> {
+        let Operand::Address { base, offset } = address else { return Err(Unknown) };
+        let window = match (&**base, space) {
+            (Operand::Variable(name) | Operand::Parameter(name), _) => match name {
+                _ if self.scope.frame.slots.contains_key(name) => Window::Local,
+                _ if self.argument(name).is_some() => Window::Arguments,
+                _ if self.builder.shared.iter().any(|array| array.symbol == *name) => Window::Shared,
+                _ => Window::Global,
+            },
+            (_, Some(StateSpace::Param)) if !self.scope.function.entry => Window::Local,
+            (_, Some(space)) => named_window(space)?,
+            (_, None) => Window::Generic,
+        };
+        let (base, start) = self.place(base)?;
+        let array = match self.site().and_then(|site| site.origin.as_ref()) {
+            Some(&Origin::Local { offset, size }) => Some((self.scope.frame_pointer, offset..offset + size)),
+            _ => None,
+        };
+        let access = Access { window, base, offset: start.wrapping_add(*offset), element, data, polls: false, array };
+        let fits = element.size() <= 4 || access.data.iter().all(|reg| reg.wide);
+        if fits && access.size().is_power_of_two() && access.size() <= 32 { Ok(access) } else { Err(Unknown) }
+    }
+}
+
+fn named_window(space: StateSpace) -> Decoded<Window> {
+    match space {
+        StateSpace::Global | StateSpace::Const => Ok(Window::Global),
+        StateSpace::Shared => Ok(Window::Shared),
+        StateSpace::Local => Ok(Window::Local),
+        StateSpace::Param => Ok(Window::Arguments),
+        StateSpace::Reg => Err(Unknown),
+    }
+}
+
+fn update(op: &Operands, ty: Type) -> Decoded<Update> {
+    let number = move |bits| extend(bits, ty) as u64;
+    Ok(match op.choice() {
+        _ if op.has("async") => return Err(Unknown),
+        _ if op.has("exch") => Box::new(|_, new, _| new),
+        _ if op.has("cas") => Box::new(move |old, expected, new| if old == number(expected) { new } else { old }),
+        _ if op.has("inc") => Box::new(move |old, limit, _| if old >= number(limit) { 0 } else { old + 1 }),
+        _ if op.has("dec") => Box::new(move |old, limit, _| old.wrapping_sub(1).min(number(limit))),
+        _ if ty.is_float() => alu::float_update(op, ty)?,
+        Some(reduction) => Box::new(move |old, operand, _| alu::reduce(reduction, ty, old, operand)),
+        None => return Err(Unknown),
+    })
+}

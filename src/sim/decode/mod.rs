@@ -1,0 +1,210 @@
+//! Turns a kernel's PTX into a [`Program`].
+//!
+//! An instruction that the simulator does not know becomes [`Op::Unsupported`], which matters only if
+//! a thread reaches it.
+
+mod access;
+mod control;
+mod layout;
+mod operand;
+
+use rustc_hash::FxHashMap;
+
+use layout::Frame;
+
+use super::alu::{self, Decoded, Unknown};
+use super::code::{Condition, Function, Instruction, Op, Program, STACK_SLACK};
+use super::registers::{Reg, Row};
+use crate::evidence::{Kernel, SharedArray, Site, SiteId};
+use crate::ptx::{self, Analysis, Body, Name, Statement, Type};
+use crate::runtime::Stop;
+
+/// The addresses of a module's functions, and of its variables in global and constant memory.
+pub type Symbols = FxHashMap<Name, u64>;
+
+/// Rows for the operands of one instruction that are not registers themselves.
+const SCRATCH: std::ops::Range<u32> = Reg::RESERVED..Reg::RESERVED + 16;
+
+/// Decodes a kernel and every function that it can call.
+pub fn decode(module: &ptx::Module, analysis: &Analysis, symbols: &Symbols) -> Result<Program, Stop> {
+    let defined = analysis.functions.iter().filter_map(|reached| {
+        let function = &module.functions[reached.function];
+        Some((function, function.body.as_ref()?, &reached.sites))
+    });
+    let (shared, dynamic_shared) = layout::shared(&analysis.shared);
+    let mut builder = Builder {
+        kernel: &analysis.kernel,
+        symbols,
+        shared,
+        indices: defined.clone().enumerate().map(|(index, (function, ..))| (function.name.clone(), index)).collect(),
+        code: Vec::new(),
+        constants: Vec::new(),
+        interned: FxHashMap::default(),
+        rows: SCRATCH.end,
+    };
+    let functions = defined.map(|(function, body, sites)| builder.function(function, body, sites));
+    let functions = functions.collect::<Result<_, _>>()?;
+    let Builder { code, constants, rows, shared, .. } = builder;
+    Ok(Program { code, functions, constants: constants.into(), rows, shared, dynamic_shared })
+}
+
+/// A program under construction.
+struct Builder<'a> {
+    kernel: &'a Kernel,
+    symbols: &'a Symbols,
+    shared: Vec<SharedArray>,
+    /// Each function's place in [`Program::functions`].
+    indices: FxHashMap<Name, usize>,
+    code: Vec<Instruction>,
+    constants: Vec<Row>,
+    interned: FxHashMap<[Row; 2], u32>,
+    rows: u32,
+}
+
+/// The names of the function being decoded.
+struct Scope<'a> {
+    function: &'a ptx::Function,
+    body: &'a Body,
+    registers: Vec<Reg>,
+    frame: Frame,
+    /// Holds the frame's local address.
+    frame_pointer: Reg,
+    /// Each label's index among the statements.
+    labels: FxHashMap<&'a str, u32>,
+}
+
+/// Decodes one instruction.
+struct Decoder<'a, 'b> {
+    builder: &'a mut Builder<'b>,
+    scope: &'a Scope<'a>,
+    instruction: &'a ptx::Instruction,
+    site: Option<SiteId>,
+    scratch: u32,
+}
+
+impl Builder<'_> {
+    fn function(&mut self, function: &ptx::Function, body: &Body, sites: &[Option<SiteId>]) -> Result<Function, Stop> {
+        let frame = Frame::new(function, body).ok_or_else(|| Stop::Unsupported {
+            what: format!("more than {} KiB of local variables", super::facts::FRAME >> 10),
+            at: body.location.clone(),
+        })?;
+        let (entry, first_row) = (self.code.len(), self.rows);
+        let frame_pointer = if function.entry { self.constant(STACK_SLACK.into()) } else { Reg::at(first_row, true) };
+        self.rows += 2;
+        let labels = body.statements.iter().zip(0..).filter_map(|(statement, index)| match statement {
+            Statement::Label(name) | Statement::Targets { name, .. } => Some((&**name, index)),
+            _ => None,
+        });
+        let registers = layout::registers(body, &mut self.rows);
+        let scope = Scope { function, body, registers, frame, frame_pointer, labels: labels.collect() };
+
+        let mut starts = Vec::with_capacity(body.statements.len());
+        for (statement, &site) in body.statements.iter().zip(sites) {
+            starts.push(self.code.len() as u32);
+            if let Statement::Instruction(instruction) = statement {
+                Decoder { builder: self, scope: &scope, instruction, site, scratch: SCRATCH.start }.run();
+            }
+        }
+        self.code.push(Instruction { guard: None, site: None, op: if function.entry { Op::Exit } else { Op::Return } });
+        // Until now, branches have named statements.
+        for instruction in &mut self.code[entry..] {
+            match &mut instruction.op {
+                Op::Branch(target) => *target = starts[*target as usize],
+                Op::Switch(_, targets) => targets.iter_mut().for_each(|target| *target = starts[*target as usize]),
+                _ => {}
+            }
+        }
+
+        let slots = |variables: &[ptx::Variable]| {
+            variables.iter().filter_map(|variable| scope.frame.slots.get(&variable.name).cloned()).collect()
+        };
+        Ok(Function {
+            address: self.symbols[&function.name],
+            entry: entry as u32,
+            rows: first_row..self.rows,
+            frame: frame_pointer,
+            frame_size: scope.frame.size,
+            parameters: slots(&function.parameters),
+            returns: slots(&function.returns),
+        })
+    }
+
+    fn constant(&mut self, value: u64) -> Reg {
+        self.constant_by_lane(|_| value)
+    }
+
+    fn constant_by_lane(&mut self, value: impl Fn(usize) -> u64) -> Reg {
+        let rows = [0, 32].map(|shift| Row::from_fn(|lane| (value(lane) >> shift) as u32));
+        let row = *self.interned.entry(rows).or_insert_with(|| {
+            self.constants.extend(rows);
+            self.constants.len() as u32 - 2
+        });
+        Reg { row, wide: true, constant: true }
+    }
+}
+
+impl Decoder<'_, '_> {
+    fn run(mut self) {
+        let start = self.builder.code.len();
+        if self.decode().is_ok() {
+            return;
+        }
+        self.builder.code.truncate(start);
+        let instruction = self.instruction;
+        let what = match instruction.call().map(|call| call.target) {
+            Some(ptx::Operand::Function(name)) => format!("a kernel's call of {}", ptx::source_name(name)),
+            _ => {
+                let modifiers = instruction.modifiers.iter().map(|modifier| format!(".{modifier}"));
+                format!("the instruction {}{}", instruction.opcode, modifiers.collect::<String>())
+            }
+        };
+        self.emit(Op::Unsupported(Box::new(Stop::Unsupported { what, at: instruction.stack.first().cloned() })));
+    }
+
+    fn decode(&mut self) -> Decoded<()> {
+        let instruction = self.instruction;
+        if instruction.types().any(|ty| ty == Type::B128) {
+            return Err(Unknown);
+        }
+        let op = match &*instruction.opcode {
+            // Hints, and waits for work that is always done already.
+            "prefetch" | "prefetchu" | "applypriority" | "discard" | "createpolicy" | "pmevent" | "setmaxnreg"
+            | "griddepcontrol" => return Ok(()),
+            "mov" => return self.mov(),
+            "ld" | "ldu" => return self.load(),
+            "cp" => return self.asynchronous_copy(),
+            "st" => self.store()?,
+            "atom" | "red" => self.atomic()?,
+            "cvta" | "isspacep" => self.convert_address()?,
+            "membar" | "fence" => Op::Fence,
+            "bar" | "barrier" if !instruction.has("warp") => self.barrier()?,
+            "bar" | "shfl" | "vote" | "match" | "redux" | "elect" => self.collective()?,
+            "activemask" => {
+                let target = self.target(self.operand(0)?)?;
+                Op::Compute(Box::new(move |registers, lanes| registers.fill(target, lanes.into(), lanes)))
+            }
+            "nanosleep" => Op::Sleep(self.source(self.operand(0)?)?),
+            "bra" | "brx" => self.branch()?,
+            "call" => self.call()?,
+            "ret" if !self.scope.function.entry => Op::Return,
+            "ret" | "exit" => Op::Exit,
+            "trap" | "brkpt" => Op::Trap,
+            _ => Op::Compute(alu::decode(&mut self.operands()?)?),
+        };
+        self.emit(op);
+        Ok(())
+    }
+
+    fn site(&self) -> Option<&Site> {
+        self.site.map(|site| self.builder.kernel.site(site))
+    }
+
+    /// Adds a step of the instruction, under its guard.
+    fn emit(&mut self, op: Op) {
+        let guard = self.instruction.guard.as_ref().map(|guard| Condition {
+            predicate: self.scope.registers[guard.predicate.index as usize],
+            negated: guard.negated,
+        });
+        self.builder.code.push(Instruction { guard, site: self.site, op });
+    }
+}

@@ -1,0 +1,154 @@
+//! Takes the warps of a block in turn.
+
+use fastrand::Rng;
+
+use super::barrier::Barriers;
+use super::warp::{Pause, Warp};
+use super::{Common, Failure, Grid, Machine};
+use crate::evidence::{Step, WARP, each_lane};
+use crate::sim::code::Op;
+use crate::sim::registers::ALL;
+
+/// The instructions in a block's turn, for each of its warps.
+const QUANTUM: i32 = 160;
+/// What the size of a block's shared memory is rounded up to. Accesses in the excess do not fault.
+const SHARED_GRAIN: u64 = 128;
+
+/// A resident block. Its storage, and what that holds, passes to the next block, as on a GPU.
+#[derive(Debug)]
+pub struct Block {
+    pub common: Common,
+    pub failure: Option<Failure>,
+    /// The instructions of its last turn.
+    pub work: u32,
+    warps: Vec<Warp>,
+    barriers: Barriers,
+    rng: Rng,
+    // Sets of warps, one bit each.
+    live: u32,
+    ready: u32,
+    parked: u32,
+    /// The warps that are left out, each with the round in which it runs again.
+    napping: Vec<(usize, u64)>,
+}
+
+impl Default for Block {
+    fn default() -> Self {
+        let (common, warps, barriers, napping) = Default::default();
+        let rng = Rng::with_seed(0);
+        Self { common, failure: None, work: 0, warps, barriers, rng, live: 0, ready: 0, parked: 0, napping }
+    }
+}
+
+impl Block {
+    /// Becomes block `number` of the grid.
+    pub fn start(&mut self, grid: &Grid, number: u64, seed: u64) {
+        let shape = &grid.launch.shape;
+        let common = &mut self.common;
+        (common.position, common.trace.block, common.phase) = (shape.grid.position(number), number, 0);
+        common.shared.resize((grid.program.dynamic_shared + shape.shared).next_multiple_of(SHARED_GRAIN) as usize, 0);
+        self.warps.resize_with(grid.threads.len(), Warp::default);
+        let first = |count: usize| ALL >> WARP.saturating_sub(count);
+        for (index, warp) in self.warps.iter_mut().enumerate() {
+            warp.start(grid, index as u8, first(shape.block.count() as usize - index * WARP));
+        }
+        self.live = first(self.warps.len());
+        (self.ready, self.parked, self.failure, self.barriers) = (self.live, 0, None, Barriers::default());
+        self.napping.clear();
+        self.rng.seed(seed);
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.live == 0
+    }
+
+    pub fn is_parked(&self) -> bool {
+        self.parked != 0
+    }
+
+    /// The round from which it has something to do; `None` if it never will.
+    pub fn due(&self) -> Option<u64> {
+        if self.ready | self.parked != 0 { Some(0) } else { self.napping.iter().map(|&(_, round)| round).min() }
+    }
+
+    /// Whether all that it does is to poll in vain.
+    pub fn is_stalled(&self) -> bool {
+        each_lane(self.ready | self.parked).all(|index| self.warps[index].nap > 0)
+    }
+
+    /// The cycles that its slowest warp has spent.
+    pub fn ticks(&self) -> u64 {
+        self.warps.iter().map(|warp| warp.ticks).max().unwrap_or(0)
+    }
+
+    /// The block's part of the parallel half of a round.
+    pub fn run(&mut self, grid: &Grid, machine: &Machine) {
+        self.napping.retain(|&(index, round)| {
+            self.ready |= u32::from(round <= grid.round) << index;
+            round > grid.round
+        });
+        let budget = QUANTUM * self.warps.len() as i32;
+        self.common.budget = budget;
+        while self.ready != 0 && self.common.budget > 0 {
+            let index = self.take(self.ready);
+            self.ready &= !(1 << index);
+            match self.warps[index].run(grid, &mut self.common, &machine.global) {
+                Ok(pause) => self.paused(index, pause, grid),
+                Err(failure) => {
+                    self.failure = Some(failure);
+                    break;
+                }
+            }
+        }
+        self.work = budget.abs_diff(self.common.budget);
+    }
+
+    /// The block's part of the serial half. One write in four is put off, so that warps and blocks
+    /// that nothing keeps in step drift apart.
+    pub fn commit(&mut self, grid: &Grid, machine: &mut Machine) {
+        let mut left = self.parked;
+        let late = self.rng.u32(..) & self.rng.u32(..);
+        while left != 0 {
+            let index = self.take(left);
+            left &= !(1 << index);
+            let warp = &mut self.warps[index];
+            if late >> index & 1 != 0 && !matches!(warp.parked_at(grid).op, Op::Builtin(..)) {
+                continue;
+            }
+            self.parked &= !(1 << index);
+            self.ready |= 1 << index;
+            if let Err(failure) = warp.commit(grid, &mut self.common, machine) {
+                self.failure.get_or_insert(failure);
+            }
+        }
+    }
+
+    /// Records where each of its threads waits for good.
+    pub fn record_stuck(&mut self, grid: &Grid) {
+        for warp in &self.warps {
+            for group in &warp.groups {
+                self.common.record(grid.program.code[group.pc as usize].site, warp.index, group.lanes, Step::Stuck);
+            }
+        }
+    }
+
+    fn paused(&mut self, index: usize, pause: Pause, grid: &Grid) {
+        match pause {
+            Pause::Preempted => self.ready |= 1 << index,
+            Pause::Parked => self.parked |= 1 << index,
+            Pause::Napping(rounds) => self.napping.push((index, grid.round + u64::from(rounds))),
+            Pause::Waiting => {
+                let gone_on = self.barriers.arrive(&mut self.warps[index], grid, &mut self.common);
+                self.ready |= u32::from(gone_on) << index;
+            }
+            Pause::Finished => self.live &= !(1 << index),
+        }
+        self.ready |= self.barriers.open(&mut self.warps, self.live, grid, &mut self.common);
+    }
+
+    /// One of a set of warps, at random.
+    fn take(&mut self, warps: u32) -> usize {
+        let start = self.rng.u32(..self.warps.len() as u32);
+        (start + warps.rotate_right(start).trailing_zeros()) as usize % WARP
+    }
+}

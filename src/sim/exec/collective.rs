@@ -1,0 +1,152 @@
+//! The operations at which lanes of a warp meet: `__syncwarp`, shuffles, votes and reductions.
+
+use multiversion::multiversion;
+
+use super::warp::{Group, State, Warp};
+use super::{Common, Grid};
+use crate::evidence::{Step, WARP, each_lane};
+use crate::sim::alu::reduce;
+use crate::sim::code::{Collective, Exchange, Op, Shuffle};
+use crate::sim::registers::{Reg, Row, lanes_where};
+
+/// What the waiting lanes have brought, each from the instruction that it is at.
+#[derive(Default)]
+struct Offers {
+    named: Row,
+    /// The lower and upper words of the value, then a shuffle's lane and clamp.
+    sources: [Row; 4],
+}
+
+/// Carries out every operation for which all the live lanes that it names have come.
+pub fn meet(warp: &mut Warp, grid: &Grid, common: &mut Common) {
+    if warp.groups.iter().any(|group| group.state == State::AtCollective) {
+        meet_waiting(warp, grid, common);
+    }
+}
+
+fn collective_at<'a>(grid: &Grid<'a>, group: &Group) -> Option<&'a Collective> {
+    match &grid.program.code[group.pc as usize].op {
+        Op::Collective(collective) if group.state == State::AtCollective => Some(collective),
+        _ => None,
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
+fn meet_waiting(warp: &mut Warp, grid: &Grid, common: &mut Common) {
+    let waiting = || warp.groups.iter().filter_map(|group| Some((group.lanes, collective_at(grid, group)?)));
+    let mut offers = Offers::default();
+    for (lanes, collective) in waiting() {
+        let [value, lane, clamp] = collective.sources;
+        offers.named.blend(warp.registers.row(collective.members), lanes);
+        for (row, reg) in
+            offers.sources.iter_mut().zip([value, if value.wide { value.high() } else { value }, lane, clamp])
+        {
+            row.blend(warp.registers.row(reg), lanes);
+        }
+    }
+
+    // Lanes meet if they name the same mask. One that names another counts as there if it is at the
+    // same instruction as one of them.
+    let (mut decided, mut going, mut present) = (0, 0, 0);
+    for (lanes, collective) in waiting() {
+        while let Some(first) = each_lane(lanes & !decided).next() {
+            let mask = offers.named[first];
+            let same_mask = lanes_where(|lane| offers.named[lane] == mask);
+            let joined = waiting().filter(|(lanes, other)| other.kind == collective.kind && lanes & same_mask != 0);
+            let there = joined.fold(0, |there, (lanes, _)| there | lanes);
+            decided |= there & same_mask;
+            if mask & warp.live & !there == 0 {
+                going |= there & same_mask;
+                present |= there;
+            }
+        }
+    }
+
+    for index in 0..warp.groups.len() {
+        let group = Group { lanes: warp.groups[index].lanes & going, ..warp.groups[index] };
+        if let Some(collective) = collective_at(grid, &group).filter(|_| group.lanes != 0) {
+            exchange(warp, group, collective, &offers, present, grid, common);
+            warp.groups[index].lanes &= !going;
+            warp.push(group.advanced());
+        }
+    }
+    warp.groups.retain(|group| group.lanes != 0);
+}
+
+#[inline(always)]
+fn exchange(
+    warp: &mut Warp,
+    Group { pc, lanes, .. }: Group,
+    collective: &Collective,
+    offers: &Offers,
+    present: u32,
+    grid: &Grid,
+    common: &mut Common,
+) {
+    let site = grid.program.code[pc as usize].site;
+    let [low, high, ..] = &offers.sources;
+    let (mut values, mut predicates, mut sources) = (Row::default(), Row::default(), Row::from_fn(|lane| lane as u32));
+    if let Exchange::Shuffle(shuffle) = collective.kind {
+        (sources, predicates) = shuffle_sources(shuffle, offers);
+        values =
+            Row::from_fn(|lane| low[sources[lane] as usize % WARP] & (present >> sources[lane] & 1).wrapping_neg());
+    }
+    let strangers = lanes_where(|lane| offers.named[lane] >> lane & present >> sources[lane] & 1 == 0);
+    if strangers & lanes != 0 {
+        let [named, sources] = [&offers.named, &sources].map(|row| common.trace.list(&row.map(u64::from)));
+        common.record(site, warp.index, lanes, Step::Mismatch { present, named, sources });
+    }
+
+    let mut left = if matches!(collective.kind, Exchange::Shuffle(_)) { 0 } else { lanes };
+    while let Some(first) = each_lane(left).next() {
+        let team = left & lanes_where(|lane| offers.named[lane] == offers.named[first]);
+        let members = offers.named[first] & present;
+        let ballot = members & lanes_where(|lane| low[lane] & 1 != 0);
+        let equal = |to: usize| members & lanes_where(|lane| (low[lane] == low[to]) & (high[lane] == high[to]));
+        let (value, holds) = match collective.kind {
+            Exchange::Sync | Exchange::Shuffle(_) => {
+                common.record(site, warp.index, team, Step::SyncWarp { with: members });
+                (Row::default(), 0)
+            }
+            Exchange::Ballot => (Row::splat(ballot), 0),
+            Exchange::Vote(vote) => (Row::splat(vote.result(ballot.count_ones(), members.count_ones())), 0),
+            Exchange::MatchAny => (Row::from_fn(equal), 0),
+            Exchange::MatchAll if equal(first) == members => (Row::splat(members), members),
+            Exchange::MatchAll => (Row::default(), 0),
+            Exchange::Reduce(reduction, ty) => {
+                let total = each_lane(members).map(|lane| low[lane].into()).reduce(|a, b| reduce(reduction, ty, a, b));
+                (Row::splat(total.unwrap_or(0) as u32), 0)
+            }
+            Exchange::Elect => (Row::splat(members.trailing_zeros()), members & members.wrapping_neg()),
+        };
+        values.blend(&value, team);
+        predicates.blend(&Row::from_fn(|lane| holds >> lane), team);
+        left &= !team;
+    }
+    for (target, row) in collective.results.into_iter().zip([&values, &predicates]) {
+        if target != Reg::SINK {
+            warp.registers.set_row(target, row, lanes);
+        }
+    }
+}
+
+/// The lane that each lane reads, and whether that is the one it asked for rather than itself.
+#[inline(always)]
+fn shuffle_sources(shuffle: Shuffle, offers: &Offers) -> (Row, Row) {
+    let [_, _, offsets, clamps] = &offers.sources;
+    let (mut sources, mut valid) = (Row::default(), Row::default());
+    for lane in 0..WARP {
+        let (own, offset, clamp) = (lane as i32, offsets[lane] as i32 & 31, clamps[lane] as i32);
+        let segment = clamp >> 8 & 31;
+        let limit = own & segment | clamp & 31 & !segment;
+        let wanted = match shuffle {
+            Shuffle::Up => own - offset,
+            Shuffle::Down => own + offset,
+            Shuffle::Bfly => own ^ offset,
+            Shuffle::Idx => own & segment | offset & !segment,
+        };
+        let within = if shuffle == Shuffle::Up { wanted >= limit } else { wanted <= limit };
+        (sources[lane], valid[lane]) = ((if within { wanted } else { own }) as u32, within.into());
+    }
+    (sources, valid)
+}

@@ -1,0 +1,243 @@
+//! Takes the blocks of a launch through its rounds.
+
+use std::sync::atomic::Ordering;
+
+use fastrand::Rng;
+use rayon::prelude::*;
+
+use super::batch::{self, Batch};
+use super::block::Block;
+use super::{Failure, Grid, Machine};
+use crate::evidence::{Buffers, CudaError, Launch, Observer, SharedArray, WARP};
+use crate::runtime::{Control, Stop};
+use crate::sim::code::Program;
+use crate::sim::facts;
+use crate::sim::memory::Zone;
+use crate::sim::registers::Row;
+
+/// The warps that are resident at first: enough to share among cores, and few enough for their caches.
+const RESIDENT_WARPS: usize = 256;
+/// The most bytes of registers and stacks for those first warps.
+const RESIDENT_BYTES: usize = 256 << 20;
+/// The rounds without a block finishing after which twice as many become resident.
+const PATIENCE: u64 = 1 << 18;
+/// What a round counts for when all that happens in it is polling in vain.
+const STALLED_ROUND: u64 = 256;
+/// The instructions in a round from which it pays to use other cores.
+const PARALLEL_WORK: u32 = 1500;
+/// The instructions that count as one tick of the device's clock.
+const WORK_PER_TICK: u64 = 256;
+/// The ticks that it takes to start a kernel.
+const LAUNCH_TICKS: u64 = 2000;
+
+/// Runs launches, and keeps its storage from one to the next.
+#[derive(Debug)]
+pub struct Scheduler {
+    rng: Rng,
+    /// The resident blocks, followed by spare ones.
+    blocks: Vec<Block>,
+    batch: Batch,
+}
+
+/// One launch under way.
+struct Run<'a> {
+    scheduler: &'a mut Scheduler,
+    machine: &'a mut Machine,
+    observer: &'a mut dyn Observer,
+    buffers: &'a Buffers,
+    control: &'a Control,
+    grid: Grid<'a>,
+    resident: usize,
+    /// How many blocks may be resident.
+    room: usize,
+    started: u64,
+    /// The instructions run so far, and the cycles of the slowest warp that has finished.
+    work: u64,
+    longest: u64,
+}
+
+impl Scheduler {
+    pub fn new(seed: u64) -> Self {
+        Self { rng: Rng::with_seed(seed), blocks: Vec::new(), batch: Batch::default() }
+    }
+
+    /// Runs a launch that is within the device's limits, and returns what it died of, if anything.
+    pub fn run(
+        &mut self,
+        program: &Program,
+        launch: &Launch,
+        machine: &mut Machine,
+        buffers: &Buffers,
+        observer: &mut dyn Observer,
+        control: &Control,
+    ) -> Result<Option<CudaError>, Stop> {
+        let shape = launch.shape;
+        let sized = |array: &SharedArray| SharedArray {
+            size: if array.dynamic { shape.shared } else { array.size },
+            ..array.clone()
+        };
+        observer.begin(launch, &program.shared.iter().map(sized).collect::<Vec<_>>(), buffers);
+
+        let grid = Grid {
+            program,
+            launch,
+            threads: thread_indices(launch),
+            workspace: shape.cooperative.then(|| machine.global.allocate(Zone::Internal, 8)).flatten().unwrap_or(0),
+            publishes: launch.kernel.publishes(),
+            sampling: observer.sampling(),
+            round: 0,
+            clock: machine.clock,
+        };
+        let warp_bytes = program.rows as usize * size_of::<Row>() + WARP * program.functions[0].frame_size as usize;
+        let room = RESIDENT_WARPS.min(RESIDENT_BYTES / warp_bytes) / grid.threads.len();
+        let room = if shape.cooperative { usize::MAX } else { room.max(2) };
+        let (resident, started, work, longest) = Default::default();
+        let mut run =
+            Run { scheduler: self, machine, observer, buffers, control, grid, resident, room, started, work, longest };
+
+        control.blocks_done.store(0, Ordering::Relaxed);
+        control.blocks.store(shape.grid.count(), Ordering::Relaxed);
+        // From inside the pool, a round costs no waking of threads.
+        let outcome = if shape.threads() > 4096 { rayon::scope(|_| run.rounds()) } else { run.rounds() };
+        run.deliver();
+        control.blocks.store(0, Ordering::Relaxed);
+        run.machine.clock += LAUNCH_TICKS + run.work / WORK_PER_TICK + run.longest;
+        match outcome {
+            Ok(()) => Ok(None),
+            Err(Failure::Fault(error)) => Ok(Some(error)),
+            Err(Failure::Stop(stop)) => Err(*stop),
+        }
+    }
+}
+
+impl Run<'_> {
+    fn rounds(&mut self) -> Result<(), Failure> {
+        let (mut waited, mut recent_work, mut order) = (0, 0, Vec::new());
+        while self.admit() {
+            if self.control.is_cancelled() {
+                return Err(Failure::Stop(Box::new(Stop::Hang)));
+            }
+            let work = self.run_blocks(recent_work >= PARALLEL_WORK);
+            recent_work = work.max(recent_work / 2);
+            self.commit(&mut order)?;
+
+            let (finished, due) = self.retire()?;
+            let rounds = due.saturating_sub(self.grid.round).max(1);
+            self.grid.round += rounds;
+            let blocks = &self.scheduler.blocks[..self.resident];
+            if self.scheduler.batch.is_full(blocks.iter().map(|block| batch::size(&block.common.trace)).sum()) {
+                self.deliver();
+            }
+            if finished || self.started == self.grid.launch.shape.grid.count() {
+                waited = 0;
+            } else {
+                let stalled = self.scheduler.blocks[..self.resident].iter().all(Block::is_stalled);
+                waited += if stalled { rounds * STALLED_ROUND } else { 1 };
+            }
+            // The resident blocks may be waiting for one that is not, which a GPU would have room for.
+            if waited >= PATIENCE {
+                let Launch { shape, kernel, .. } = self.grid.launch;
+                let capacity = facts::resident_blocks(shape.block.count() as u32, kernel.static_shared + shape.shared);
+                (self.room, waited) = ((self.room * 2).min(capacity as usize), 0);
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts blocks while there is room, and says whether any is resident.
+    fn admit(&mut self) -> bool {
+        let Scheduler { rng, blocks, .. } = self.scheduler;
+        while self.resident < self.room && self.started < self.grid.launch.shape.grid.count() {
+            if self.resident == blocks.len() {
+                blocks.push(Block::default());
+            }
+            blocks[self.resident].start(&self.grid, self.started, rng.u64(..));
+            self.resident += 1;
+            self.started += 1;
+        }
+        self.resident > 0
+    }
+
+    /// The parallel half of a round. Returns the instructions run.
+    fn run_blocks(&mut self, parallel: bool) -> u32 {
+        let (blocks, grid, machine) = (&mut self.scheduler.blocks[..self.resident], &self.grid, &*self.machine);
+        if parallel && blocks.len() > 1 {
+            blocks.par_iter_mut().for_each(|block| block.run(grid, machine));
+        } else {
+            blocks.iter_mut().for_each(|block| block.run(grid, machine));
+        }
+        let work = blocks.iter().map(|block| block.work).sum();
+        self.work += u64::from(work);
+        self.grid.clock = self.machine.clock + self.work / WORK_PER_TICK;
+        work
+    }
+
+    /// The serial half of a round.
+    fn commit(&mut self, order: &mut Vec<usize>) -> Result<(), Failure> {
+        let Scheduler { rng, blocks, batch } = self.scheduler;
+        let blocks = &mut blocks[..self.resident];
+        // The order of the trace matters across blocks only if the kernel publishes.
+        let ordered = self.grid.publishes && blocks.len() > 1;
+        order.clear();
+        for (index, block) in blocks.iter_mut().enumerate() {
+            block.failure.take().map_or(Ok(()), Err)?;
+            if ordered {
+                batch.take(&mut block.common.trace);
+            }
+            if block.is_parked() {
+                order.push(index);
+            }
+        }
+        rng.shuffle(order);
+        for &index in order.iter() {
+            blocks[index].commit(&self.grid, self.machine);
+            if ordered {
+                batch.take(&mut blocks[index].common.trace);
+            }
+        }
+        order.iter().find_map(|&index| blocks[index].failure.take()).map_or(Ok(()), Err)
+    }
+
+    /// Lets finished blocks go. Says whether there were any, and the next round in which a block is due.
+    fn retire(&mut self) -> Result<(bool, u64), Failure> {
+        let Scheduler { blocks, batch, .. } = self.scheduler;
+        let (before, mut next) = (self.resident, u64::MAX);
+        for index in (0..before).rev() {
+            let block = &mut blocks[index];
+            if block.is_finished() {
+                batch.take(&mut block.common.trace);
+                self.longest = self.longest.max(block.ticks());
+                self.resident -= 1;
+                blocks.swap(index, self.resident);
+                next = 0;
+            } else if let Some(due) = block.due() {
+                next = next.min(due);
+            } else {
+                block.record_stuck(&self.grid);
+                return Err(Failure::Stop(Box::new(Stop::Hang)));
+            }
+        }
+        self.control.blocks_done.store(self.started - self.resident as u64, Ordering::Relaxed);
+        Ok((self.resident < before, next))
+    }
+
+    fn deliver(&mut self) {
+        let Scheduler { blocks, batch, .. } = self.scheduler;
+        blocks[..self.resident].iter_mut().for_each(|block| batch.take(&mut block.common.trace));
+        batch.deliver(self.observer, self.buffers);
+        self.grid.sampling = self.observer.sampling();
+    }
+}
+
+/// Each warp's `threadIdx`.
+fn thread_indices(launch: &Launch) -> Vec<[Row; 3]> {
+    let [width, height, _] = launch.shape.block.0;
+    let warps = (0..launch.shape.block.count() as u32).step_by(WARP);
+    let axes = |first: u32| {
+        let rows = Row::from_fn(|lane| (first + lane as u32) / width);
+        let z = Row::from_fn(|lane| rows[lane] / height);
+        let x = Row::from_fn(|lane| first + lane as u32 - rows[lane] * width);
+        [x, Row::from_fn(|lane| rows[lane] - z[lane] * height), z]
+    };
+    warps.map(axes).collect()
+}

@@ -1,0 +1,159 @@
+//! Answers the runtime's calls as an H100 does.
+
+mod calls;
+mod module;
+mod streams;
+mod transfer;
+
+use rustc_hash::FxHashMap;
+
+use module::Loaded;
+use streams::Streams;
+
+use super::exec::{Machine, Scheduler};
+use super::facts::{self, LIMITS};
+use crate::evidence::{Address, Buffers, CudaError, Dim3, Ending, Launch, Limits, Observer, Op};
+use crate::findings::{DeviceKind, DeviceName};
+use crate::runtime::{Answer, Control, Device, Module, Output, Stop};
+
+pub struct Simulator {
+    machine: Machine,
+    scheduler: Scheduler,
+    streams: Streams,
+    modules: Vec<Loaded>,
+    /// By their host addresses. Those of a module that cannot run have the reason.
+    kernels: FxHashMap<Address, Result<Registered, CudaError>>,
+    /// The address and size of each variable, likewise.
+    variables: FxHashMap<Address, Result<(Address, u64), CudaError>>,
+    last_error: Option<CudaError>,
+    health: Health,
+}
+
+/// A kernel that can run.
+struct Registered {
+    module: usize,
+    static_shared: u64,
+    /// The most dynamic shared memory, if the program has set that.
+    dynamic_shared: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Health {
+    Sound,
+    /// A kernel has died, and no call has waited for it yet.
+    Faulted(CudaError),
+    /// Every call fails.
+    Dead(CudaError),
+}
+
+impl Simulator {
+    pub fn new(seed: u64) -> Self {
+        Self {
+            machine: Machine::default(),
+            scheduler: Scheduler::new(seed),
+            streams: Streams::default(),
+            modules: Vec::new(),
+            kernels: FxHashMap::default(),
+            variables: FxHashMap::default(),
+            last_error: None,
+            health: Health::Sound,
+        }
+    }
+
+    /// Waits for the kernels launched so far, which brings out a fault.
+    fn wait(&mut self) -> Result<(), CudaError> {
+        let (Health::Faulted(error) | Health::Dead(error)) = self.health else { return Ok(()) };
+        self.health = Health::Dead(error);
+        Err(error)
+    }
+
+    fn kernel(&mut self, function: Address) -> Result<&mut Registered, CudaError> {
+        self.kernels.get_mut(&function).ok_or(CudaError::INVALID_RESOURCE_HANDLE)?.as_mut().map_err(|error| *error)
+    }
+
+    /// The module of a launch that the device accepts.
+    fn accept(&mut self, launch: &Launch) -> Result<usize, CudaError> {
+        self.wait()?;
+        self.streams.check_stream(launch.stream)?;
+        let registered = self.kernel(launch.function)?;
+        let Launch { shape, kernel, .. } = launch;
+        let within =
+            |sides: Dim3, limits: Dim3| sides.0.iter().zip(limits.0).all(|(side, limit)| (1..=limit).contains(side));
+        let shared = registered.dynamic_shared.or(LIMITS.shared.checked_sub(kernel.static_shared));
+        let fits = within(shape.grid, LIMITS.grid)
+            && within(shape.block, LIMITS.block)
+            && shape.block.count() <= kernel.max_threads.unwrap_or(u32::MAX).min(LIMITS.threads).into()
+            && shared.is_some_and(|limit| shape.shared <= limit);
+        if !fits {
+            return Err(CudaError::INVALID_VALUE);
+        }
+        let capacity = facts::resident_blocks(shape.block.count() as u32, kernel.static_shared + shape.shared);
+        if shape.cooperative && shape.grid.count() > capacity.into() {
+            return Err(CudaError::COOPERATIVE_LAUNCH_TOO_LARGE);
+        }
+        Ok(registered.module)
+    }
+}
+
+impl Device for Simulator {
+    fn name(&self) -> DeviceName {
+        DeviceName { kind: DeviceKind::Sim, name: "simulated H100".to_owned() }
+    }
+
+    fn limits(&self) -> Limits {
+        LIMITS
+    }
+
+    fn load(&mut self, module: &Module) -> Result<Vec<Option<Address>>, Stop> {
+        let index = self.modules.len();
+        let loaded = match module::refusal(module) {
+            Some(error) => Err(error),
+            None => Ok(Loaded::new(module, index, &mut self.machine.global)?),
+        };
+        let usable = loaded.as_ref().map_err(|error| *error);
+        for (symbol, function) in &module.kernels {
+            let static_shared = module.ptx.kernel(symbol).map_or(0, |kernel| kernel.static_shared);
+            let registered = Registered { module: index, static_shared, dynamic_shared: None };
+            self.kernels.insert(*function, usable.and(Ok(registered)));
+        }
+        let mut addresses = Vec::new();
+        for variable in &module.variables {
+            let address = usable.and_then(|loaded| loaded.address(&variable.symbol).ok_or(CudaError::INVALID_SYMBOL));
+            self.variables.insert(variable.handle, address.map(|address| (address, variable.size)));
+            addresses.push(address.ok());
+        }
+        self.modules.extend(loaded);
+        Ok(addresses)
+    }
+
+    unsafe fn perform(&mut self, op: &Op, buffers: &Buffers) -> Answer<u64> {
+        let result = match self.health {
+            Health::Dead(error) if *op != Op::Reset => Err(error),
+            // SAFETY: passed on from the caller.
+            _ => unsafe { self.call(op, buffers) },
+        };
+        self.last_error = if *op == (Op::LastError { clear: true }) { None } else { result.err().or(self.last_error) };
+        Ok(result)
+    }
+
+    fn launch(
+        &mut self,
+        launch: &Launch,
+        buffers: &Buffers,
+        observer: &mut dyn Observer,
+        control: &Control,
+    ) -> Answer<Ending> {
+        let module = match self.accept(launch) {
+            Ok(module) => module,
+            Err(error) => return Ok(Err(*self.last_error.insert(error))),
+        };
+        let program = self.modules[module].program(&launch.kernel.symbol)?;
+        let fault = self.scheduler.run(program, launch, &mut self.machine, buffers, observer, control)?;
+        self.health = fault.map_or(Health::Sound, Health::Faulted);
+        Ok(Ok(Ending { fault, ..Ending::default() }))
+    }
+
+    fn take_output(&mut self) -> Output {
+        std::mem::take(&mut self.machine.output)
+    }
+}

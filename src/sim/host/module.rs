@@ -1,0 +1,105 @@
+//! A loaded module: its variables in memory, and its kernels once decoded.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::evidence::{Address, CudaError};
+use crate::ptx::{self, Initial, StateSpace};
+use crate::runtime::{Module, Stop};
+use crate::sim::code::Program;
+use crate::sim::decode::{Symbols, decode};
+use crate::sim::facts;
+use crate::sim::memory::{self, Global, Zone};
+
+/// The distance between the addresses of two functions.
+const FUNCTION_SIZE: u64 = 256;
+
+pub struct Loaded {
+    ptx: Arc<ptx::Module>,
+    symbols: Symbols,
+    programs: FxHashMap<String, Program>,
+}
+
+/// Why the device has nothing to run in a module, if so.
+pub fn refusal(module: &Module) -> Option<CudaError> {
+    let fits = |ptx_version| {
+        let limits = crate::evidence::Limits { ptx_version, ..facts::LIMITS };
+        module.images.iter().any(|image| image.runs_on(&limits))
+    };
+    match (fits(facts::LIMITS.ptx_version), fits(u32::MAX)) {
+        (true, _) => None,
+        (false, true) => Some(CudaError::UNSUPPORTED_PTX_VERSION),
+        (false, false) => Some(CudaError::NO_KERNEL_IMAGE_FOR_DEVICE),
+    }
+}
+
+impl Loaded {
+    /// Places the variables of the `number`th module, and gives them their first values.
+    pub fn new(module: &Module, number: usize, global: &mut Global) -> Result<Self, Stop> {
+        let addresses = (memory::FUNCTIONS + ((number as u64) << 28)..).step_by(FUNCTION_SIZE as usize);
+        let mut symbols: Symbols =
+            module.ptx.functions.iter().map(|function| function.name.clone()).zip(addresses).collect();
+        for variable in in_memory(&module.ptx) {
+            let registered = module.variables.iter().find(|registered| *registered.symbol == *variable.name);
+            let address = match registered {
+                Some(registered) if registered.managed => global.allocate_host(variable.size()),
+                Some(_) => global.allocate(Zone::Variables, variable.size()),
+                None => global.allocate(Zone::Internal, variable.size()),
+            };
+            let address = address.ok_or_else(|| Stop::Unsupported {
+                what: format!("a variable as large as {}", ptx::source_name(&variable.name)),
+                at: None,
+            })?;
+            symbols.insert(variable.name.clone(), address);
+        }
+        let loaded = Self { ptx: Arc::clone(&module.ptx), symbols, programs: FxHashMap::default() };
+        loaded.initialise(global, false);
+        Ok(loaded)
+    }
+
+    pub fn address(&self, symbol: &str) -> Option<Address> {
+        self.symbols.get(symbol).copied().map(Address)
+    }
+
+    /// Gives the variables their first values. Unless they are `used`, they hold zeros already.
+    pub fn initialise(&self, global: &mut Global, used: bool) {
+        for variable in in_memory(&self.ptx) {
+            let Some(bytes) = global.slice_mut(self.symbols[&variable.name], variable.size()) else { continue };
+            if used {
+                bytes.fill(0);
+            }
+            for (element, initial) in bytes.chunks_mut(variable.element.size().min(8) as usize).zip(&variable.initial) {
+                let value = match initial {
+                    Initial::Bits(bits) => *bits,
+                    Initial::Address { symbol, offset, byte, .. } => {
+                        let address =
+                            self.symbols.get(symbol).map_or(0, |address| address.wrapping_add_signed(*offset));
+                        address.unbounded_shr(8 * u32::from(byte.unwrap_or(0)))
+                    }
+                };
+                memory::set_number(element, value);
+            }
+        }
+    }
+
+    /// The code of a kernel, which is decoded on first use.
+    pub fn program(&mut self, symbol: &str) -> Result<&Program, Stop> {
+        if !self.programs.contains_key(symbol) {
+            let missing = || Stop::Unsupported { what: format!("the kernel {symbol}, which has no PTX"), at: None };
+            let program = decode(&self.ptx, &*self.ptx.analysis(symbol).ok_or_else(missing)?, &self.symbols)?;
+            self.programs.insert(symbol.to_owned(), program);
+        }
+        Ok(&self.programs[symbol])
+    }
+}
+
+/// The variables in global and constant memory, including those that functions declare.
+fn in_memory(module: &ptx::Module) -> impl Iterator<Item = &ptx::Variable> {
+    let inner = module.functions.iter().flat_map(|function| &function.body).flat_map(|body| &body.variables);
+    module
+        .variables
+        .iter()
+        .chain(inner)
+        .filter(|variable| matches!(variable.space, StateSpace::Global | StateSpace::Const))
+}
