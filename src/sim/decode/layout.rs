@@ -15,6 +15,7 @@ pub fn shared(variables: &[ptx::Variable]) -> (Vec<SharedArray>, u64) {
     let (dynamic, fixed): (Vec<_>, Vec<_>) = variables.iter().partition(|variable| variable.length == Length::Open);
     let array = |variable: &ptx::Variable, start| SharedArray {
         symbol: variable.name.clone(),
+        name: ptx::source_name(&variable.name),
         start,
         size: variable.size(),
         dynamic: variable.length == Length::Open,
