@@ -197,7 +197,7 @@ impl Clocks {
         if self.current.0 != block {
             let next = self.others.remove(&block).unwrap_or_default();
             let (number, left) = std::mem::replace(&mut self.current, (block, next));
-            if left.now > 0 {
+            if left.now > 0 || !left.acquired.is_empty() || !left.glimpsed.is_empty() {
                 self.others.insert(number, left);
             }
         }
