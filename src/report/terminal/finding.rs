@@ -10,15 +10,17 @@ use crate::report::printable;
 
 pub fn draw(finding: &Finding, run: &Run) -> String {
     let coloured = colored::control::SHOULD_COLORIZE.should_colorize();
-    render(finding, run, if coloured { Renderer::styled() } else { Renderer::plain() })
+    // Prose reads best at 80 columns, but source lines may use all that a wider screen has.
+    let screen = console::Term::stdout().size_checked().filter(|_| coloured).map_or(0, |(_, columns)| columns.into());
+    render(finding, run, if coloured { Renderer::styled() } else { Renderer::plain() }, WIDTH.max(screen))
 }
 
 /// Never coloured, for quoting in other formats.
 pub fn draw_plain(finding: &Finding, run: &Run) -> String {
-    render(finding, run, Renderer::plain())
+    render(finding, run, Renderer::plain(), WIDTH)
 }
 
-fn render(finding: &Finding, run: &Run, renderer: Renderer) -> String {
+fn render(finding: &Finding, run: &Run, renderer: Renderer, width: usize) -> String {
     let level = match finding.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
@@ -29,15 +31,24 @@ fn render(finding: &Finding, run: &Run, renderer: Renderer) -> String {
     let lead = format!("{}[{}]: ", finding.severity, finding.mode);
     let title = level.primary_title(fill(&finding.message, lead.len())).id(finding.mode.to_string());
 
-    let excerpts = quoted_files(finding, run).into_iter().map(|file| excerpt(finding, run, file, WIDTH - margin));
+    let excerpts = quoted_files(finding, run).into_iter().map(|file| excerpt(finding, run, file, width - margin));
     let remarks = remarks(finding, run).into_iter();
     let remarks = remarks.map(|(kind, text)| Level::NOTE.with_name(kind).message(fill(&text, margin + kind.len() + 2)));
-    renderer.term_width(WIDTH).render(&[title.elements(excerpts).elements(remarks)])
+    renderer.term_width(2 * width).render(&[title.elements(excerpts).elements(remarks)])
+}
+
+/// A source line that is too long gives up its indentation, and then its end. Were it left to the
+/// terminal to wrap, the underline would no longer stand under it.
+fn fitted(line: &str, room: usize) -> String {
+    let line = printable(line);
+    let code = line.trim();
+    let indent = (line.len() - line.trim_start().len()).min(room.saturating_sub(display_width(code)));
+    format!("{:indent$}{}", "", console::truncate_str(code, room, "…"))
 }
 
 /// The lines of `file` that the finding labels, with `room` columns for the code and the labels.
 fn excerpt(finding: &Finding, run: &Run, file: &str, room: usize) -> Snippet<'static, Annotation<'static>> {
-    let lines: Vec<String> = run.sources[file].lines().map(printable).collect();
+    let lines: Vec<String> = run.sources[file].lines().map(|line| fitted(line, room)).collect();
     let mut annotations = Vec::new();
     for (index, label) in finding.locations.iter().enumerate() {
         if *label.location.file != *file || !is_quotable(label, run) {
@@ -45,7 +56,7 @@ fn excerpt(finding: &Finding, run: &Run, file: &str, room: usize) -> Snippet<'st
         }
         let (before, line) = (&lines[..label.location.line as usize - 1], &lines[label.location.line as usize - 1]);
         let start: usize = before.iter().map(|line| line.len() + 1).sum();
-        let code = line.trim_end();
+        let code = line.as_str();
         let indent = code.len() - code.trim_start().len();
         let span = start + indent..start + code.len();
         let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };

@@ -1,0 +1,71 @@
+//! What scripts, graders and code review are given.
+
+use pitfalls::findings::{Mode, Run, Subject};
+use pitfalls::report::Format;
+use serde_json::{Value, json};
+
+use crate::samples::*;
+
+pub const TESTS: &[crate::Test] = crate::tests![
+    json_has_the_promised_keys,
+    junit_tells_a_failure_from_a_run_that_stopped,
+    junit_passes_a_buggy_side_that_shows_its_mode,
+    sarif_points_at_the_lines,
+];
+
+fn parsed(format: Format, subject: Subject) -> Value {
+    serde_json::from_str(&written(format, subject)).unwrap()
+}
+
+fn class() -> Subject {
+    let stopped = Run { incomplete: Some(HOSTILE.into()), stdout: HOSTILE.into(), ..clean() };
+    Subject::Programs(vec![clean(), failing(Mode::GlobalRace), stopped])
+}
+
+fn json_has_the_promised_keys() {
+    let document = parsed(Format::Json, scenario(Mode::GlobalRace, failing(Mode::GlobalRace), clean()));
+    for (pointer, value) in [
+        ("/schema", json!(1)),
+        ("/device", json!({"kind": "gpu", "name": "NVIDIA T4"})),
+        ("/verdict", json!("passed")),
+        ("/runs/0/variant", json!("buggy")),
+        ("/runs/0/findings/0/mode", json!("global-race")),
+        ("/runs/0/findings/0/severity", json!("error")),
+        ("/runs/0/findings/0/locations/0/line", json!(2)),
+        ("/runs/1/cuda_errors", json!([])),
+        ("/runs/1/stdout", json!("")),
+    ] {
+        assert_eq!(document.pointer(pointer), Some(&value), "{pointer}");
+    }
+    assert_eq!(parsed(Format::Json, program(clean())).pointer("/runs/0/variant"), None);
+    assert_eq!(parsed(Format::Json, program(failing(Mode::Hang)))["verdict"], "failed");
+    assert_eq!(parsed(Format::Json, class())["verdict"], "incomplete");
+}
+
+fn junit_tells_a_failure_from_a_run_that_stopped() {
+    let xml = written(Format::Junit, class());
+    let read = quick_junit::Report::deserialize_from_str(&xml).unwrap();
+    assert_eq!((read.tests, read.failures, read.errors), (3, 1, 1));
+    assert!(xml.contains("type=\"global-race\"") && xml.contains("*total += 1;") && xml.contains("NVIDIA T4"));
+    assert!(!xml.contains("<script") && !xml.contains(['\x1b', '\x07']), "{xml}");
+}
+
+fn junit_passes_a_buggy_side_that_shows_its_mode() {
+    for (seen, failures) in [(Mode::GlobalRace, 0), (Mode::Hang, 1)] {
+        let xml = written(Format::Junit, scenario(Mode::GlobalRace, failing(seen), clean()));
+        let read = quick_junit::Report::deserialize_from_str(&xml).unwrap();
+        assert_eq!((read.tests, read.failures), (2, failures));
+    }
+}
+
+fn sarif_points_at_the_lines() {
+    let log = parsed(Format::Sarif, class());
+    let (run, result) = (&log["runs"][0], &log["runs"][0]["results"][0]);
+    assert_eq!(log["version"], "2.1.0");
+    assert_eq!(run["tool"]["driver"]["rules"][0]["id"], "global-race");
+    assert_eq!(run["invocations"][0]["executionSuccessful"], false);
+    assert_eq!((&result["ruleId"], &result["level"]), (&json!("global-race"), &json!("error")));
+    let place = |line| json!({"artifactLocation": {"uri": "my%20caf%C3%A9/main.cu"}, "region": {"startLine": line}});
+    assert_eq!(result["locations"][0]["physicalLocation"], place(2));
+    assert_eq!(result["relatedLocations"][0]["physicalLocation"], place(6));
+}
