@@ -1,6 +1,6 @@
 //! The vocabulary of findings, and a way to put one together.
 
-use crate::evidence::{Buffer, Dim3, Launch, Location, Stack};
+use crate::evidence::{Buffer, Launch, Location, Stack};
 use crate::findings::{Finding, Label, Mode, Severity};
 
 /// More lines than this, and nobody reads any of them.
@@ -103,15 +103,6 @@ pub(super) fn name(buffer: &Buffer) -> String {
     format!("`{}`", bare_name(buffer))
 }
 
-/// "5" in one dimension, "(5, 2)" in two.
-fn position(extent: Dim3, index: u64) -> String {
-    match (extent.0, extent.position(index)) {
-        ([_, 1, 1], [x, ..]) => x.to_string(),
-        ([_, _, 1], [x, y, _]) => format!("({x}, {y})"),
-        (_, [x, y, z]) => format!("({x}, {y}, {z})"),
-    }
-}
-
 /// A thread of a launch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Thread {
@@ -135,10 +126,10 @@ impl Thread {
 
     /// "thread 5 of block 2", or "thread 5" if there is one block.
     pub fn describe(self, launch: &Launch) -> String {
-        let thread = position(launch.shape.block, self.index.into());
+        let thread = launch.shape.block.coordinates(self.index.into());
         match launch.shape.grid.count() {
             1 => format!("thread {thread}"),
-            _ => format!("thread {thread} of block {}", position(launch.shape.grid, self.block)),
+            _ => format!("thread {thread} of block {}", launch.shape.grid.coordinates(self.block)),
         }
     }
 }

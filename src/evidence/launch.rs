@@ -22,6 +22,15 @@ impl Dim3 {
         let [x, y, _] = self.0.map(u64::from);
         [index % x, index / x % y, index / (x * y)].map(|coordinate| coordinate as u32)
     }
+
+    /// The `index`th member as people write it: "5" in one dimension, "(5, 2)" in two.
+    pub fn coordinates(self, index: u64) -> String {
+        match (self.0, self.position(index)) {
+            ([_, 1, 1], [x, ..]) => x.to_string(),
+            ([_, _, 1], [x, y, _]) => format!("({x}, {y})"),
+            (_, [x, y, z]) => format!("({x}, {y}, {z})"),
+        }
+    }
 }
 
 /// As it would be written between `<<<` and `>>>`.

@@ -1,11 +1,17 @@
 //! What people and machines are shown: reports in every format, the lessons and the demo.
 
 mod browser;
+mod commands;
 mod formats;
+mod lessons;
 mod samples;
+#[path = "../support/mod.rs"]
+mod support;
 mod text;
 
 use libtest_mimic::{Arguments, Trial};
+use pitfalls::findings::{Mode, Variant};
+use strum::IntoEnumIterator;
 
 type Test = (&'static str, fn());
 
@@ -15,8 +21,8 @@ macro_rules! tests {
 }
 use tests;
 
-fn trial(name: String, test: impl FnOnce() + Send + 'static) -> Trial {
-    Trial::test(name, move || {
+fn trial(name: String, lacking: Option<String>, test: impl FnOnce() + Send + 'static) -> Trial {
+    support::trial(name, lacking, move || {
         test();
         Ok(())
     })
@@ -25,9 +31,15 @@ fn trial(name: String, test: impl FnOnce() + Send + 'static) -> Trial {
 fn main() {
     colored::control::set_override(false);
     let mut trials = Vec::new();
-    for (module, tests) in [("text", text::TESTS), ("formats", formats::TESTS)] {
-        trials.extend(tests.iter().map(|&(name, test)| trial(format!("{module}::{name}"), test)));
+    for (module, tests) in [("text", text::TESTS), ("formats", formats::TESTS), ("commands", commands::TESTS)] {
+        trials.extend(tests.iter().map(|&(name, test)| trial(format!("{module}::{name}"), None, test)));
     }
-    trials.push(trial("browser".into(), browser::pages_fit_a_phone_load_nothing_and_keep_text_inert));
+    let no_browser = browser::find().is_none().then(|| "needs Chromium on PATH".into());
+    trials.push(trial("browser".into(), no_browser, browser::pages_fit_a_phone_load_nothing_and_keep_text_inert));
+    let no_check = support::check_lacks();
+    for (mode, side) in Mode::iter().flat_map(|mode| [(mode, Variant::Buggy), (mode, Variant::Fixed)]) {
+        let name = format!("lessons::{mode}::{side}");
+        trials.push(trial(name, no_check.clone(), move || lessons::example_behaves(mode, side)));
+    }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Drawing, Picture};
-use crate::evidence::Dim3;
 use crate::findings::{Account, LaunchAccount, Touch, TouchKind};
 use crate::report::page::{Entry, Table, Tone};
 use crate::report::text::amount;
@@ -40,7 +39,7 @@ fn picture(account: &Account, launch: &LaunchAccount, buffer: &str) -> Picture {
     let known = account.buffers.iter().find(|known| known.name == buffer);
     let elements = columns(&shown, known.map_or(0, |known| known.bytes / known.element.max(1)));
     let rows = threads.iter().map(|((block, thread), touches)| {
-        let (block, thread) = (position(launch.shape.grid, *block), position(launch.shape.block, (*thread).into()));
+        let (block, thread) = (launch.shape.grid.coordinates(*block), launch.shape.block.coordinates((*thread).into()));
         let marks = elements.iter().map(|&element| mark(touches, element));
         std::iter::once(format!("block {block} thread {thread}").into()).chain(marks).collect()
     });
@@ -93,13 +92,4 @@ fn legend(touches: &[&Touch]) -> String {
     let kinds = KINDS.iter().filter(|(kind, ..)| touches.iter().any(|touch| touch.kind == *kind));
     let stray = touches.iter().any(|touch| touch.stray).then(|| "! outside the array".to_owned());
     kinds.map(|(_, letter, word)| format!("{letter} {word}")).chain(stray).collect::<Vec<_>>().join(", ")
-}
-
-/// A thread's or block's index, with as many coordinates as the launch uses.
-fn position(sides: Dim3, index: u64) -> String {
-    match (sides.0, sides.position(index)) {
-        ([_, 1, 1], [x, ..]) => x.to_string(),
-        ([_, _, 1], [x, y, _]) => format!("({x},{y})"),
-        (_, [x, y, z]) => format!("({x},{y},{z})"),
-    }
 }
