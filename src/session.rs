@@ -16,6 +16,9 @@ pub enum DeviceChoice {
     Gpu,
     /// The built-in simulator
     Sim,
+    /// The simulator, watched through rewritten PTX as a GPU is. It is for testing that rewriting.
+    #[value(hide = true)]
+    Rehearsal,
 }
 
 /// A runtime whose evidence goes to the checks.
@@ -26,6 +29,7 @@ pub fn open(choice: DeviceChoice, seed: u64, sources: Sources) -> Result<Session
     let device: Box<dyn Device> = match choice {
         DeviceChoice::Gpu => gpu::open()?,
         DeviceChoice::Sim => sim::open(seed),
+        DeviceChoice::Rehearsal => gpu::rehearse(sim::open(seed)),
         DeviceChoice::Auto => gpu::open().unwrap_or_else(|_| sim::open(seed)),
     };
     let checker = Checker::new(device.limits(), sources);

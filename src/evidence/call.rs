@@ -174,6 +174,8 @@ pub enum Op {
 impl Op {
     /// What `cudaMallocPitch` rounds a row up to.
     pub const PITCH: u64 = 512;
+    /// `cudaFuncAttributeMaxDynamicSharedMemorySize`.
+    pub const MAX_DYNAMIC_SHARED: u32 = 8;
 }
 
 /// A runtime call and its result.

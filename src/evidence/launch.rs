@@ -127,6 +127,18 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// Whether the shape is within the limits of a device and of the kernel. `dynamic_shared` is the
+    /// kernel's own limit on that, if it has been given one.
+    pub fn fits(&self, limits: &Limits, dynamic_shared: Option<u64>) -> bool {
+        let Self { shape, kernel, .. } = self;
+        let within = |sides: Dim3, most: Dim3| sides.0.iter().zip(most.0).all(|(side, most)| (1..=most).contains(side));
+        let shared = dynamic_shared.or(limits.shared.checked_sub(kernel.static_shared));
+        within(shape.grid, limits.grid)
+            && within(shape.block, limits.block)
+            && shape.block.count() <= kernel.max_threads.unwrap_or(u32::MAX).min(limits.threads).into()
+            && shared.is_some_and(|most| shape.shared <= most)
+    }
+
     /// The eight bytes at `offset` in the arguments, as a pointer.
     pub fn pointer(&self, offset: u32) -> Option<Address> {
         let bytes = self.arguments.get(offset as usize..)?.first_chunk()?;

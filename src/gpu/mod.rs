@@ -1,12 +1,33 @@
 //! The runtime on NVIDIA's libraries.
+//!
+//! `nvidia` runs calls and kernels as they are. `rewrite` gives each kernel a twin that calls hooks,
+//! and `watch` gets evidence out of the twins, on a GPU or, in a `rehearsal`, on another device.
 
+mod layout;
+mod machine;
 mod nvidia;
+mod rehearsal;
+mod rewrite;
+mod watch;
 
 pub use nvidia::{Cudart, Facts, Unusable, Version};
 
+use self::watch::Watcher;
+use crate::ptx;
 use crate::runtime::{Device, Stop};
 
 /// The first GPU, or one sentence on why it cannot be used.
 pub fn open() -> Result<Box<dyn Device>, Stop> {
-    Ok(Box::new(nvidia::Card::open()?))
+    Ok(Box::new(Watcher::new(nvidia::Card::open()?)))
+}
+
+/// Watches a device as if it were a GPU: its own evidence is ignored, and all comes from rewritten PTX.
+pub fn rehearse(device: Box<dyn Device>) -> Box<dyn Device> {
+    Box::new(Watcher::new(rehearsal::Rehearsal::new(device)))
+}
+
+/// The PTX that a GPU is given in the place of `module`.
+pub fn rewritten(module: &ptx::Module) -> String {
+    let kernels = module.functions.iter().filter(|function| function.entry);
+    rewrite::rewrite(module, kernels.map(|kernel| &*kernel.name)).text
 }

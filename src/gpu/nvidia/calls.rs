@@ -1,9 +1,29 @@
 //! The program's calls, made on NVIDIA's runtime so that every answer is its own.
 
+use cudarc::driver::sys::CUfunction;
+
 use super::cudart::{Functions, Sides, status};
 use crate::evidence::{Address, CudaError, Memory, Op, Parameter, Rows, Shape, Stream, Transfer};
 
+/// A pointer to each argument, as launches take them.
+pub(super) fn pointers(parameters: &[Parameter], arguments: &[u8]) -> Vec<*const u8> {
+    parameters.iter().map(|parameter| arguments[parameter.offset as usize..].as_ptr()).collect()
+}
+
 impl Functions {
+    /// The driver's handle for a registered kernel, whose module is compiled if it has not been.
+    pub(super) fn kernel(&self, function: Address) -> Result<CUfunction, CudaError> {
+        let mut handle = 0;
+        // SAFETY: the call fills one pointer, and uses the address only as a key.
+        status(unsafe { (self.cudaGetFuncBySymbol)(&mut handle, function.0) }).map(|()| handle as CUfunction)
+    }
+
+    /// Clears a last error that is not the program's.
+    pub(super) fn forget_error(&self) {
+        // SAFETY: it takes no arguments.
+        unsafe { (self.cudaGetLastError)() };
+    }
+
     /// Carries out a call, and returns what it makes, or 0.
     ///
     /// # Safety
@@ -111,7 +131,7 @@ impl Functions {
         parameters: &[Parameter],
         arguments: &[u8],
     ) -> Result<(), CudaError> {
-        let pointers: Vec<_> = parameters.iter().map(|each| arguments[each.offset as usize..].as_ptr()).collect();
+        let pointers = pointers(parameters, arguments);
         let start = if shape.cooperative { self.cudaLaunchCooperativeKernel } else { self.cudaLaunchKernel };
         let (grid, block) = (Sides(shape.grid.0), Sides(shape.block.0));
         // SAFETY: there is a pointer to each of the kernel's parameters, which the runtime copies at once.

@@ -61,6 +61,8 @@ pub struct Facts {
     pub limits: Limits,
     /// Bytes of shared memory in a block whose kernel opts in to all there is.
     pub most_shared: u64,
+    /// How many multiprocessors it has.
+    pub multiprocessors: u32,
 }
 
 /// The driver numbers its errors as the runtime does.
@@ -120,6 +122,7 @@ impl Facts {
             driver: version,
             memory: memory as u64,
             limits,
+            multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
             most_shared: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN).into(),
         })
     }

@@ -5,25 +5,28 @@
 
 mod calls;
 mod cudart;
+mod driver;
 mod facts;
 mod registration;
 
-use cudarc::driver::sys;
 pub use cudart::Cudart;
 pub use facts::{Facts, Unusable, Version};
 
 use self::cudart::Functions;
-use self::facts::driver;
 use self::registration::Registration;
-use crate::evidence::{Address, Buffers, Ending, Launch, Limits, Observer, Op};
+use crate::evidence::{Address, Buffers, CudaError, Ending, Launch, Limits, Observer, Op};
 use crate::findings::{DeviceKind, DeviceName};
 use crate::runtime::{Answer, Control, Device, Module, Stop};
 
-/// The first GPU.
+/// The first GPU. Its launches tell the observer nothing.
 pub(super) struct Card {
     facts: Facts,
     functions: &'static Functions,
     modules: Vec<Registration>,
+    /// A kernel has died, and the program has not yet waited for it.
+    concealed_fault: bool,
+    /// A kernel is still running, and any call that waits for it would never return.
+    hung: bool,
 }
 
 impl Card {
@@ -32,7 +35,31 @@ impl Card {
         if facts.limits.architecture < 75 {
             return Err(Unusable::OldDevice(facts.limits.architecture));
         }
-        Ok(Self { facts, functions: &Cudart::get()?.functions, modules: Vec::new() })
+        Ok(Self {
+            facts,
+            functions: &Cudart::get()?.functions,
+            modules: Vec::new(),
+            concealed_fault: false,
+            hung: false,
+        })
+    }
+
+    /// Registers and compiles an image of the module, and says where its variables lie.
+    fn compile(
+        &mut self,
+        module: &Module,
+        image: &[u8],
+        kernels: &[(String, Address)],
+    ) -> Result<Vec<Option<Address>>, CudaError> {
+        let registration = Registration::new(self.functions, image, kernels, &module.variables);
+        let compiled = kernels.first().map(|&(_, function)| self.functions.kernel(function)).transpose();
+        let addresses = compiled.and_then(|_| registration.locate(&module.variables));
+        if addresses.is_ok() {
+            self.modules.push(registration);
+        } else {
+            self.functions.forget_error();
+        }
+        Ok(addresses?.into_iter().map(Some).collect())
     }
 }
 
@@ -48,33 +75,54 @@ impl Device for Card {
     fn load(&mut self, module: &Module) -> Result<Vec<Option<Address>>, Stop> {
         let runs = module.images.iter().any(|image| image.runs_on(&self.facts.limits));
         let text = module.ptx.to_string();
-        let image = module.fatbin.as_deref().filter(|_| !runs).unwrap_or(text.as_bytes());
-        let registration = Registration::new(self.functions, image, &module.kernels, &module.variables);
-        let addresses = runs.then(|| registration.locate(&module.variables).ok()).flatten();
-        self.modules.push(registration);
-        Ok((0..module.variables.len()).map(|index| Some(addresses.as_ref()?[index])).collect())
+        if runs && let Ok(addresses) = self.compile(module, text.as_bytes(), &module.kernels) {
+            return Ok(addresses);
+        }
+        // The program meets the runtime's refusal itself, at its first use of the module.
+        let image = module.fatbin.as_deref().unwrap_or(text.as_bytes());
+        self.modules.push(Registration::new(self.functions, image, &module.kernels, &module.variables));
+        Ok(vec![None; module.variables.len()])
     }
 
     unsafe fn perform(&mut self, op: &Op, _: &Buffers) -> Answer<u64> {
+        if self.hung {
+            return Err(Stop::Hang);
+        }
+        // The program would have made these calls while the kernel was still running.
+        if self.concealed_fault && matches!(op, Op::Set { .. } | Op::RecordEvent { .. } | Op::WaitEvent { .. }) {
+            return Ok(Ok(0));
+        }
         // SAFETY: passed on from the caller.
-        Ok(unsafe { self.functions.perform(op) })
+        let result = unsafe { self.functions.perform(op) };
+        let tells = result.is_err_and(CudaError::is_fault);
+        if tells && self.concealed_fault && matches!(op, Op::LastError { .. }) {
+            return Ok(Ok(0));
+        }
+        self.concealed_fault &= !tells && *op != Op::Reset;
+        Ok(result)
     }
 
-    fn launch(
-        &mut self,
-        launch: &Launch,
-        buffers: &Buffers,
-        observer: &mut dyn Observer,
-        _: &Control,
-    ) -> Answer<Ending> {
-        let Launch { function, shape, stream, .. } = *launch;
-        if let Err(error) = self.functions.launch(function, shape, stream, &launch.kernel.parameters, &launch.arguments)
-        {
-            return Ok(Err(error));
+    fn launch(&mut self, launch: &Launch, _: &Buffers, _: &mut dyn Observer, control: &Control) -> Answer<Ending> {
+        let Launch { function, shape, stream, kernel, arguments, .. } = launch;
+        if let Err(refusal) = self.functions.launch(*function, *shape, *stream, &kernel.parameters, arguments) {
+            self.concealed_fault &= !refusal.is_fault();
+            return Ok(Err(refusal));
         }
-        observer.begin(launch, &[], buffers);
-        // SAFETY: the launch has made a context current.
-        let fault = driver(unsafe { sys::cuCtxSynchronize() }).err();
-        Ok(Ok(Ending { fault, unwatched: Some("the kernel ran untraced".into()), ..Ending::default() }))
+        if !driver::runs_at_once(*stream) {
+            return Ok(Ok(Ending::default()));
+        }
+        let fault = self.wait(*stream, control, &mut || false)?.err();
+        Ok(Ok(Ending { fault, ..Ending::default() }))
+    }
+}
+
+impl Drop for Card {
+    fn drop(&mut self) {
+        if self.hung {
+            std::mem::forget(std::mem::take(&mut self.modules));
+        } else {
+            // The next device of this process starts afresh.
+            self.functions.forget_error();
+        }
     }
 }

@@ -5,8 +5,6 @@ use crate::evidence::{Address, Buffers, CudaError, Direction, Memory, Op, Rows, 
 use crate::sim::facts;
 use crate::sim::memory::{Lent, Zone};
 
-/// `cudaFuncAttributeMaxDynamicSharedMemorySize`.
-const MAX_DYNAMIC_SHARED: u32 = 8;
 /// The ticks of the device's clock that a copy or an event takes before any byte moves.
 const CALL_TICKS: u64 = 1000;
 /// The bytes that a copy moves in a tick.
@@ -153,7 +151,7 @@ impl Simulator {
     /// The other attributes are hints.
     fn set_attribute(&mut self, function: Address, attribute: u32, value: i32) -> Result<(), CudaError> {
         let kernel = self.kernel(function)?;
-        if attribute == MAX_DYNAMIC_SHARED {
+        if attribute == Op::MAX_DYNAMIC_SHARED {
             let fits = |bytes: &u64| bytes + kernel.static_shared <= facts::SHARED_OPT_IN;
             kernel.dynamic_shared = Some(u64::try_from(value).ok().filter(fits).ok_or(CudaError::INVALID_VALUE)?);
         }

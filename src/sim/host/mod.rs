@@ -12,7 +12,7 @@ use streams::Streams;
 
 use super::exec::{Machine, Scheduler};
 use super::facts::{self, LIMITS};
-use crate::evidence::{Address, Buffers, CudaError, Dim3, Ending, Launch, Limits, Observer, Op};
+use crate::evidence::{Address, Buffers, CudaError, Ending, Launch, Limits, Observer, Op};
 use crate::findings::{DeviceKind, DeviceName};
 use crate::runtime::{Answer, Control, Device, Module, Output, Stop};
 
@@ -77,14 +77,7 @@ impl Simulator {
         self.streams.check_stream(launch.stream)?;
         let registered = self.kernel(launch.function)?;
         let Launch { shape, kernel, .. } = launch;
-        let within =
-            |sides: Dim3, limits: Dim3| sides.0.iter().zip(limits.0).all(|(side, limit)| (1..=limit).contains(side));
-        let shared = registered.dynamic_shared.or(LIMITS.shared.checked_sub(kernel.static_shared));
-        let fits = within(shape.grid, LIMITS.grid)
-            && within(shape.block, LIMITS.block)
-            && shape.block.count() <= kernel.max_threads.unwrap_or(u32::MAX).min(LIMITS.threads).into()
-            && shared.is_some_and(|limit| shape.shared <= limit);
-        if !fits {
+        if !launch.fits(&LIMITS, registered.dynamic_shared) {
             return Err(CudaError::INVALID_VALUE);
         }
         let capacity = facts::resident_blocks(shape.block.count() as u32, kernel.static_shared + shape.shared);

@@ -1,0 +1,129 @@
+// The hooks around loads, stores and atomics.
+#pragma once
+
+#include "cell.cuh"
+#include "record.cuh"
+
+// What pitfalls_access answers. With FOLLOW, the flags of the record that is still to be made go with it.
+enum Verdict : u32 { SUPPRESS, PERFORM, FOLLOW };
+
+constexpr u64 SHARED_REGION = 1ull << 63;
+// An address this close to a region is taken to have strayed from it. One further off is wild.
+constexpr u64 NEAR = 1 << 20;
+// A loop over suppressed accesses may never end, so a block gets only so many.
+constexpr u32 MOST_STRAYS = 1 << 16;
+
+// Keeps an access from happening, so that it can neither fault nor damage the trace.
+HOOK void pitfalls_stray(u32 site, u32 step, u64 address, u64 low, u64 high) {
+    Block &block = this_block();
+    if (fresh(block.strays) > MOST_STRAYS) step |= Slot::FATAL;
+    if (leads(__activemask())) atomicAdd(&block.strays, 1);
+    fresh(block.plan.report->suppressed) = 1;
+    object(block, site, step, 0, address, low, high);
+    if (step & Slot::FATAL) leave(block);
+}
+
+// The region that starts at or nearest below `key`, or else the first.
+__device__ inline const Region *search(const Plan &plan, u64 key) {
+    const Region *found = plan.regions + plan.first_sorted;
+    for (u32 count = plan.sorted; count > 1; count -= count / 2)
+        if (__ldg(&found[count / 2].start) <= key) found += count / 2;
+    return found;
+}
+
+__device__ inline Region fetch(const Region *from) {
+    const ulonglong2 *words = reinterpret_cast<const ulonglong2 *>(from);
+    ulonglong2 bounds = __ldg(words), shadow = __ldg(words + 1);
+    uint4 rest = __ldg(reinterpret_cast<const uint4 *>(words + 2));
+    return {bounds.x, bounds.y, shadow.x, shadow.y, rest.x, rest.y, rest.z};
+}
+
+__device__ inline u16 *marks_of(const Region &region, u64 key) {
+    return reinterpret_cast<u16 *>(region.marks) + (key >> region.unit);
+}
+
+// Enters an access in the cells that it covers, and says whether to doubt it.
+__device__ inline bool screen(Block &block, const Region &region, u32 traits, u64 key) {
+    const Plan &plan = block.plan;
+    bool shared = traits & SHARED, doubt = false;
+    u64 *cell = reinterpret_cast<u64 *>(region.cells + (shared ? reinterpret_cast<u64>(shared_cells(block)) : 0));
+    cell += key >> region.granule;
+    u32 thread = this_thread();
+    Visit visit{traits, fresh(block.stamp), plan.phase_bits, thread << THREAD | u32(fresh(block.epochs[thread / 32])) << EPOCH};
+#pragma unroll 1
+    for (u32 count = 1 << (traits & WIDTH) >> region.granule; count > 0; count--, cell++) {
+        u32 was, state;
+        if (region.flags & Region::READ_ONLY) {
+            if ((was = *cell) == 0) *cell = READ | CONSUMED;
+        } else {
+            was = enter(cell, visit, state);
+            doubt |= plan.flags & Plan::RACES && clashes(state);
+            doubt |= shared && plan.flags & Plan::UNWRITTEN && !(state & WRITTEN);
+        }
+        if (was == 0 && !shared) plan.pages[(cell - plan.cells) / PAGE] = 1;
+    }
+    return doubt;
+}
+
+// Comes before an access. `low` and `high` are what a store stores.
+HOOK u32 pitfalls_access(u32 site, u32 traits, u64 address, u64 low, u64 high) {
+    Block &block = this_block();
+    const Plan &plan = block.plan;
+    if (traits & GENERIC) {
+        const void *pointer = reinterpret_cast<const void *>(address);
+        if (__isLocal(pointer)) return PERFORM;
+        if (__isShared(pointer)) traits |= SHARED, address = u32(__cvta_generic_to_shared(pointer));
+    }
+    // The thread that this one waits for may be gone.
+    if (traits & ORDERED && fresh(plan.report->left)) leave(block);
+
+    Region region = fetch(plan.regions + (traits >> 16));
+    if (traits & RELATIVE) address += region.start;
+    u64 key = traits & SHARED ? address + SHARED_REGION : min(address, SHARED_REGION - 1), size = 1 << (traits & WIDTH);
+    u32 how = region.flags, step = ACCESS | (traits & SHARED ? Slot::IN_SHARED : 0) | (traits & STORES ? Slot::VALUES : 0);
+    if (how & Region::SEARCH) region = fetch(search(plan, key));
+    u64 offset = key - region.start;
+    if (offset >= region.size || offset + size > region.size || address & (size - 1) || region.flags & Region::FREED) {
+        bool unknown = how & Region::SEARCH && !(traits & SHARED) && offset >= region.size;
+        if (!unknown || !(how & Region::FOREIGN)) {
+            bool wild = unknown && offset + NEAR >= region.size + 2 * NEAR;
+            pitfalls_stray(site, step | (wild ? Slot::FATAL : 0), address, low, high);
+            return SUPPRESS;
+        }
+        region.flags = 0;
+    }
+
+    bool orders = traits & ORDERED && plan.flags & Plan::PUBLISHES;
+    u32 marks = orders ? ORDERING : 0;
+    if (plan.flags & Plan::SCREEN) {
+        if (region.flags & Region::SCREENED ? screen(block, region, traits, key) : region.flags & Region::SUSPECT) {
+            pitfalls_doubt(site);
+            marks |= class_of(site);
+        }
+        if (marks && region.flags & Region::MARKED) {
+            mark(marks_of(region, key), marks);
+            if (traits & SHARED) mark(block_marks(block), marks);
+        }
+    } else if (region.flags & Region::MARKED) {
+        marks |= *marks_of(region, key) & (traits & SHARED ? *block_marks(block) : ALL_MARKS);
+    }
+
+    bool needed = traced(block, marks);
+    if (!needed && !fresh(block.sampling)) return PERFORM;
+    if (needed) step |= Slot::NEEDED;
+    if ((traits & (LOADS | FOLLOWED)) == (LOADS | FOLLOWED)) return FOLLOW | step | Slot::VALUES;
+    pitfalls_record(site, step, 0, address, low, high);
+    return traits & FOLLOWED ? FOLLOW | step : PERFORM;
+}
+
+// Comes after a load or an atomic for which pitfalls_access said FOLLOW.
+HOOK void pitfalls_accessed(u32 site, u32 verdict, u64 address, u64 low, u64 high) {
+    const void *pointer = reinterpret_cast<const void *>(address);
+    if (verdict & Slot::IN_SHARED && __isShared(pointer)) address = u32(__cvta_generic_to_shared(pointer));
+    pitfalls_record(site, (verdict & ~FOLLOW) | (verdict & Slot::VALUES ? ACCESS : RETURNED), 0, address, low, high);
+}
+
+// Comes in the place of an access that leaves its local array or is misaligned.
+HOOK void pitfalls_local(u32 site, u32 traits, u64 offset, u64 low, u64 high) {
+    pitfalls_stray(site, ACCESS | Slot::IN_LOCAL | (traits & STORES ? Slot::VALUES : 0), offset, low, high);
+}

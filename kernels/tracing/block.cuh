@@ -1,0 +1,56 @@
+// What a block keeps while it is watched. It lies at the end of dynamic shared memory, after the
+// program's own bytes and then the shared cells, so that any function can find it.
+#pragma once
+
+#include "layout.cuh"
+
+struct alignas(16) Block {
+    Plan plan;
+    u64 index;
+    // The latest barrier that was reached in an even and in an odd phase: phase + 1, then the site.
+    u64 met[2];
+    // Each thread writes the same value to these two after a barrier. The stamp is the block's index
+    // above the low bits of the phase.
+    u32 phase, stamp;
+    u32 skipped;  // the first phase in which a thread left by a way around a barrier
+    u32 strays;
+    u32 sampling, recorded;
+    u8 epochs[32];  // each warp's count of __syncwarp, which wraps
+};
+
+// The host allows this much for it.
+constexpr u32 BLOCK_BYTES = 256;
+static_assert(sizeof(Block) <= BLOCK_BYTES);
+
+extern __shared__ __align__(16) u8 pitfalls_shared[];
+
+// A function that rewritten PTX calls by name.
+#define HOOK extern "C" __device__ __noinline__ __attribute__((used))
+
+// For what other threads change meanwhile.
+template <class T> __device__ inline volatile T &fresh(T &value) { return value; }
+
+__device__ inline Block &this_block() {
+    u32 size;
+    asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(size));
+    return *reinterpret_cast<Block *>(pitfalls_shared + size - BLOCK_BYTES);
+}
+
+__device__ inline u64 *shared_cells(Block &block) {
+    return reinterpret_cast<u64 *>(&block) - block.plan.shared_cells;
+}
+
+__device__ inline u32 this_thread() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
+
+__device__ inline u32 this_lane() { return this_thread() % 32; }
+
+// The lanes that are here with the same key. Lanes from different sites may be in one hook at once.
+__device__ inline u32 lanes_with(u32 key) { return __match_any_sync(__activemask(), key); }
+
+__device__ inline bool leads(u32 lanes) { return this_lane() == __ffs(lanes) - 1; }
+
+// Ends the thread, where the untouched kernel would have died and taken the context with it.
+__device__ inline void leave(Block &block) {
+    fresh(block.plan.report->left) = 1;
+    asm volatile("exit;");
+}

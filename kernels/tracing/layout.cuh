@@ -1,0 +1,133 @@
+// The structures that the host and the hooks share. src/gpu/layout.rs is their other half.
+#pragma once
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned;
+using u64 = unsigned long long;
+
+// What is known of an access from its instruction. The low three bits are log2 of its size, and the
+// high sixteen are the index in Plan::regions of the object that its address comes from.
+enum Trait : u32 {
+    WIDTH = 7,
+    LOADS = 1 << 3,
+    STORES = 1 << 4,
+    ATOMIC = 1 << 5,
+    USED = 1 << 6,       // the value that it reads is used
+    NARROW = 1 << 7,     // an atomic that works within its block only
+    ORDERED = 1 << 8,    // anything but a plain load or store
+    SHARED = 1 << 9,     // the address is in the shared space
+    GENERIC = 1 << 10,   // the address may be in any space
+    RELATIVE = 1 << 11,  // the address counts from the start of its object
+    FOLLOWED = 1 << 12,  // pitfalls_accessed can be called after it
+};
+
+// A buffer, a variable or a shared array. A shared one's addresses have the top bit set.
+struct alignas(16) Region {
+    enum Flag : u32 {
+        SEARCH = 1,      // stands for whichever region holds the address
+        FOREIGN = 2,     // ... and an address that none holds may still be valid
+        FREED = 4,
+        SCREENED = 8,    // it has cells
+        READ_ONLY = 16,  // no store of this launch can reach it
+        SUSPECT = 32,    // there was no room for its cells, so every access is doubted
+        MARKED = 64,     // it has marks
+    };
+
+    u64 start, size;
+    // Where the cell and the marks of address 0 would be. Shared cells count from the block's first.
+    u64 cells, marks;
+    // Log2 of the bytes that one cell stands for, and that one set of marks does.
+    u32 granule, unit;
+    u32 flags, unused;
+};
+
+// Marks say why something must be traced: one bit for each class of sites that doubted it, and this
+// one if threads may order one another through it.
+constexpr u32 CLASSES = 15, ORDERING = 1 << CLASSES, ALL_MARKS = 0xffff;
+// Blocks beyond this many share their marks.
+constexpr u32 MARKED_BLOCKS = 1 << 20;
+
+enum Step : u32 { ACCESS, RETURNED, FENCE, BARRIER, ARRIVE, DEPART, SYNC_WARP, MISMATCH, EXIT, ABORT };
+
+// One instruction of one warp.
+struct Slot {
+    // Flags that go with the step.
+    enum Flag : u32 {
+        IN_SHARED = 1 << 8,
+        IN_LOCAL = 1 << 9,
+        VALUES = 1 << 10,
+        FATAL = 1 << 11,   // the lanes go no further
+        NEEDED = 1 << 12,  // it is more than a sample
+    };
+
+    u32 ready, site;
+    u64 block;
+    u32 mask, phase;
+    u16 step, warp;
+    u32 extra;
+    u64 rows[3][32];
+};
+
+// How the host answers while it empties a ring of slots.
+struct Reader {
+    u64 consumed;
+    u32 dead;  // the marks that no longer call for a trace; all of them closes the ring
+    u32 unused;
+};
+
+// What a pass leaves for the host. It starts as zeros.
+struct Report {
+    u64 sampled, recorded;
+    Reader reader;  // as last seen, to spare the bus
+    u32 suppressed, muted, left;
+    u32 mixed;
+};
+
+// One pass over a launch.
+struct alignas(16) Plan {
+    enum Flag : u32 {
+        SCREEN = 1,     // keep the cells, and mark what is doubted
+        TRACE = 2,      // record what is marked
+        LIVE = 4,       // there will be no other pass, so calls keep their effects
+        RACES = 8,      // look for them
+        PUBLISHES = 16, // threads may order one another through memory
+        UNWRITTEN = 32, // doubt shared reads that come before any write
+    };
+
+    const Region *regions;
+    Report *report;
+    u64 *doubted;  // by site
+    u64 *cells;
+    u8 *pages;     // whether each page of cells is in use
+    u16 *blocks;   // their marks
+    Slot *slots;
+    Reader *reader;  // null unless the slots are a ring in host memory
+    u64 samples;     // how many records to make of everything
+    u64 *survey;     // if set, the kernel only writes here where its shared variables lie
+    u32 flags, capacity;
+    u32 first_sorted, sorted;  // the regions that are searched
+    u32 shared_cells, phase_bits;
+    u32 dynamic_shared, unused;
+};
+
+// The low bits of a cell: what the launch did to the granule, as in the host's Footprint.
+enum Footprint : u32 { READ = 1, WRITTEN = 2, UPDATED = 4, CONSUMED = 8, UNREAD = 16 };
+constexpr u32 PLANES = 5, PAGE = 1024;
+
+// What the sweep leaves in Plan::pages, with the footprint if it is the same throughout.
+enum Summary : u8 { UNIFORM = 64, MIXED = 128 };
+
+// A page that is not uniform: for each bit of the footprint, one bit a cell.
+struct MixedPage {
+    u32 page;
+    u32 planes[PLANES][PAGE / 32];
+};
+
+// Some bytes of the program's memory, and where their copy is kept.
+struct Piece {
+    u8 *live, *kept;
+    u64 size;
+};
+
+enum Move : u32 { SAVE = 1, RESTORE = 2 };

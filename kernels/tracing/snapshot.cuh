@@ -1,0 +1,47 @@
+// The kernels that run around a watched launch.
+#pragma once
+
+#include "layout.cuh"
+
+template <class T> __device__ inline void move_words(T *live, T *kept, u32 first, u32 end, u32 move) {
+#pragma unroll 1
+    for (u32 index = first + threadIdx.x; index < end; index += blockDim.x) {
+        T now = live[index];
+        if (move & RESTORE) live[index] = kept[index];
+        if (move & SAVE) kept[index] = now;
+    }
+}
+
+// Saves, restores or swaps memory, one block to a piece.
+extern "C" __global__ void pitfalls_move(const Piece *pieces, u64 move) {
+    Piece piece = pieces[blockIdx.x];
+    u32 words = reinterpret_cast<u64>(piece.live) % 16 == 0 ? piece.size / 16 : 0;
+    move_words(reinterpret_cast<uint4 *>(piece.live), reinterpret_cast<uint4 *>(piece.kept), 0, words, move);
+    move_words(piece.live, piece.kept, words * 16, piece.size, move);
+}
+
+// Sums up each page of cells that is in use, and clears it. One warp takes one page.
+extern "C" __global__ void pitfalls_sweep(const Plan *plan, u64 pages, MixedPage *mixed) {
+    u32 page = blockIdx.x * (blockDim.x / 32) + threadIdx.x / 32, lane = threadIdx.x % 32;
+    if (page >= pages || !plan->pages[page]) return;
+    u64 *cells = plan->cells + u64(page) * PAGE + lane;
+    u32 first = __shfl_sync(~0u, u32(cells[0]), 0) % (1 << PLANES), differences = 0;
+#pragma unroll 8
+    for (u32 row = 0; row < PAGE / 32; row++) differences |= (u32(cells[row * 32]) ^ first) % (1 << PLANES);
+    bool uniform = !__any_sync(~0u, differences);
+    if (!uniform) {
+        mixed += __shfl_sync(~0u, lane == 0 ? atomicAdd(&plan->report->mixed, 1) : 0, 0);
+        if (lane == 0) mixed->page = page;
+#pragma unroll 2
+        for (u32 row = 0; row < PAGE / 32; row++) {
+            u32 cell = cells[row * 32];
+            for (u32 plane = 0; plane < PLANES; plane++) {
+                u32 bits = __ballot_sync(~0u, cell >> plane & 1);
+                if (lane == plane) mixed->planes[plane][row] = bits;
+            }
+        }
+    }
+#pragma unroll 4
+    for (u32 row = 0; row < PAGE / 32; row++) cells[row * 32] = 0;
+    if (lane == 0) plan->pages[page] = uniform ? UNIFORM | first : MIXED;
+}

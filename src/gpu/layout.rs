@@ -1,0 +1,188 @@
+//! The structures that the host and the hooks share. `kernels/tracing/layout.cuh` describes each field.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::evidence::{SiteId, WARP};
+
+/// What is known of an access from its instruction.
+pub mod traits {
+    pub const LOADS: u32 = 1 << 3;
+    pub const STORES: u32 = 1 << 4;
+    pub const ATOMIC: u32 = 1 << 5;
+    pub const USED: u32 = 1 << 6;
+    pub const NARROW: u32 = 1 << 7;
+    pub const ORDERED: u32 = 1 << 8;
+    pub const SHARED: u32 = 1 << 9;
+    pub const GENERIC: u32 = 1 << 10;
+    pub const RELATIVE: u32 = 1 << 11;
+    pub const FOLLOWED: u32 = 1 << 12;
+    /// Where the index of the access's object starts.
+    pub const OBJECT_SHIFT: u32 = 16;
+}
+
+/// The union of the flags whose conditions hold.
+pub fn flags<const N: usize>(each: [(bool, u32); N]) -> u32 {
+    each.into_iter().filter(|&(holds, _)| holds).fold(0, |all, (_, flag)| all | flag)
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Region {
+    pub start: u64,
+    pub size: u64,
+    pub cells: u64,
+    pub marks: u64,
+    pub granule: u32,
+    pub unit: u32,
+    pub flags: u32,
+    pub unused: u32,
+}
+
+impl Region {
+    pub const SEARCH: u32 = 1;
+    pub const FOREIGN: u32 = 2;
+    pub const FREED: u32 = 4;
+    pub const SCREENED: u32 = 8;
+    pub const READ_ONLY: u32 = 16;
+    pub const SUSPECT: u32 = 32;
+    pub const MARKED: u32 = 64;
+    /// Added to an address in shared memory.
+    pub const SHARED: u64 = 1 << 63;
+}
+
+/// Why something must be traced: a bit for each class of sites, and one for ordering.
+pub type Marks = u16;
+
+const CLASSES: u32 = 15;
+pub const MARKED_BLOCKS: u64 = 1 << 20;
+
+/// The marks that these sites leave on what they doubt.
+pub fn classes(sites: impl IntoIterator<Item = SiteId>) -> Marks {
+    sites.into_iter().fold(0, |marks, site| marks | 1 << (site.0 % CLASSES))
+}
+
+/// The low byte of [`Slot::step`].
+#[derive(Clone, Copy, Debug, strum::FromRepr)]
+#[repr(u8)]
+pub enum Code {
+    Access,
+    Returned,
+    Fence,
+    Barrier,
+    Arrive,
+    Depart,
+    SyncWarp,
+    Mismatch,
+    Exit,
+    Abort,
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Slot {
+    pub ready: u32,
+    pub site: u32,
+    pub block: u64,
+    pub mask: u32,
+    pub phase: u32,
+    pub step: u16,
+    pub warp: u16,
+    pub extra: u32,
+    pub rows: [[u64; WARP]; 3],
+}
+
+impl Slot {
+    pub const IN_SHARED: u16 = 1 << 8;
+    pub const IN_LOCAL: u16 = 1 << 9;
+    pub const VALUES: u16 = 1 << 10;
+    pub const FATAL: u16 = 1 << 11;
+}
+
+/// The slots in the first pass's log, and in the ring. A power of two.
+pub const SLOTS: u64 = 1 << 14;
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Reader {
+    pub consumed: u64,
+    pub dead: u32,
+    pub unused: u32,
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Report {
+    pub sampled: u64,
+    pub recorded: u64,
+    pub reader: Reader,
+    pub suppressed: u32,
+    pub muted: u32,
+    pub left: u32,
+    pub mixed: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Plan {
+    pub regions: u64,
+    pub report: u64,
+    pub doubted: u64,
+    pub cells: u64,
+    pub pages: u64,
+    pub blocks: u64,
+    pub slots: u64,
+    pub reader: u64,
+    pub samples: u64,
+    pub survey: u64,
+    pub flags: u32,
+    pub capacity: u32,
+    pub first_sorted: u32,
+    pub sorted: u32,
+    pub shared_cells: u32,
+    pub phase_bits: u32,
+    pub dynamic_shared: u32,
+    pub unused: u32,
+}
+
+impl Plan {
+    pub const SCREEN: u32 = 1;
+    pub const TRACE: u32 = 2;
+    pub const LIVE: u32 = 4;
+    pub const RACES: u32 = 8;
+    pub const PUBLISHES: u32 = 16;
+    pub const UNWRITTEN: u32 = 32;
+}
+
+/// The bytes of dynamic shared memory that the hooks keep for a block, besides its cells.
+pub const BLOCK_BYTES: u64 = 256;
+/// The bytes of a cell.
+pub const CELL: u64 = 8;
+/// The cells in a page.
+pub const PAGE: u64 = 1024;
+/// The bits of a cell's footprint.
+pub const PLANES: usize = 5;
+/// Set in the summary of a page whose cells all have the footprint in its low bits.
+pub const UNIFORM: u8 = 64;
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct MixedPage {
+    pub page: u32,
+    pub planes: [[u32; PAGE as usize / 32]; PLANES],
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Piece {
+    pub live: u64,
+    pub kept: u64,
+    pub size: u64,
+}
+
+/// What is done with the pieces of a snapshot.
+#[derive(Clone, Copy, Debug)]
+pub enum Move {
+    Save = 1,
+    Restore = 2,
+    Swap = 3,
+}

@@ -1,0 +1,88 @@
+//! The little that watching asks of a device, so that the simulator can stand in for a GPU.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::evidence::{
+    Address, BufferId, Buffers, ByteSet, Call, CudaError, Ending, Footprints, Launch, Observer, Parameter, Reservation,
+    Shape, SharedArray, SiteId, Stack, Trace,
+};
+use crate::runtime::{Answer, Control, Device, Module};
+
+/// A launch of one of the kernels that rewriting adds.
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub function: Address,
+    pub shape: Shape,
+    pub parameters: Arc<[Parameter]>,
+    pub arguments: Vec<u8>,
+    /// Whether it needs more stack than the program has allowed for.
+    pub recursive: bool,
+}
+
+/// A device whose own launches are untouched and tell the observer nothing.
+///
+/// Nothing here changes the last error that the program sees, short of a fault.
+pub trait Machine: Device {
+    /// Loads `text` in the place of the module's PTX, with `added` kernels besides the module's own.
+    /// Returns what [`Device::load`] would, or `None`, having done nothing, if the text does not compile.
+    fn load_rewritten(
+        &mut self,
+        module: &Module,
+        text: &str,
+        added: &[(String, Address)],
+    ) -> Option<Vec<Option<Address>>>;
+
+    /// Waits for earlier work, and says whether the launch would be accepted and run at once.
+    fn admits(&mut self, launch: &Launch) -> bool;
+
+    /// Lets an added kernel have all the dynamic shared memory that there is, and says how much that is.
+    fn widen(&mut self, function: Address) -> Result<u64, CudaError>;
+
+    /// The allocation that holds `address`, whoever made it.
+    fn allocation(&mut self, address: u64) -> Option<Range<u64>>;
+
+    /// Allocates device memory, or with `pinned`, host memory that kernels can reach at the same address.
+    fn allocate(&mut self, size: u64, pinned: bool) -> Result<u64, CudaError>;
+
+    fn release(&mut self, address: u64, pinned: bool);
+
+    fn zero(&mut self, address: u64, size: u64) -> Result<(), CudaError>;
+
+    fn upload(&mut self, address: u64, bytes: &[u8]) -> Result<(), CudaError>;
+
+    fn download(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), CudaError>;
+
+    /// Runs jobs in order, to the end or to the first refusal or fault. Calls `meanwhile` over and
+    /// over, and may rest when it says that it had nothing to do.
+    fn run(&mut self, jobs: &[Job], control: &Control, meanwhile: &mut dyn FnMut() -> bool) -> Answer<()>;
+}
+
+/// An observer for launches whose evidence comes another way.
+pub struct Unobserved;
+
+impl Observer for Unobserved {
+    fn call(&mut self, _: &Call, _: &Buffers) {}
+    fn refused(&mut self, _: &Launch, _: CudaError) {}
+    fn begin(&mut self, _: &Launch, _: &[SharedArray], _: &Buffers) {}
+    fn trace(&mut self, _: &[Trace], _: &Buffers) {}
+    fn end(&mut self, _: Ending, _: &Buffers) {}
+    fn unwatched(&mut self, _: &str) {}
+    fn host_access(&mut self, _: Address, _: bool, _: Stack, _: &Buffers) {}
+
+    fn wanted(&self, _: &Footprints, _: &Buffers) -> Vec<(BufferId, ByteSet)> {
+        Vec::new()
+    }
+
+    fn explained(&self, _: SiteId) -> bool {
+        false
+    }
+
+    fn sampling(&self) -> bool {
+        false
+    }
+
+    fn reservations(&self, _: &Buffers) -> Vec<Reservation> {
+        Vec::new()
+    }
+}

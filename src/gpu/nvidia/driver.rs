@@ -1,0 +1,185 @@
+//! The watcher's own work, done through the driver.
+
+use std::ops::Range;
+use std::ptr::null_mut;
+use std::time::{Duration, Instant};
+
+use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUlimit, CUresult};
+
+use super::Card;
+use super::calls::pointers;
+use super::facts::driver;
+use crate::evidence::{Address, CudaError, Launch, Stream};
+use crate::gpu::machine::{Job, Machine};
+use crate::runtime::{Answer, Control, Module, Stop};
+
+/// Most kernels end within this time, and are waited for without sleeping.
+const SPIN: Duration = Duration::from_millis(2);
+const NAP: Duration = Duration::from_micros(50);
+/// A twin's frames hold what its hooks would overwrite, so it needs this many times the stack.
+const STACK_FACTOR: usize = 4;
+
+/// Whether work on a stream is carried out, rather than captured in a graph.
+pub(super) fn runs_at_once(stream: Stream) -> bool {
+    let none = sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
+    let mut status = none;
+    // SAFETY: the handle is the program's, and the driver checks it as it would for the launch.
+    driver(unsafe { sys::cuStreamIsCapturing(stream.0 as _, &mut status) }).is_ok() && status == none
+}
+
+fn attribute(function: sys::CUfunction, which: Attribute) -> u64 {
+    let mut value = 0;
+    // SAFETY: the function is the runtime's, and `value` is the one integer that the call fills.
+    unsafe { sys::cuFuncGetAttribute(&mut value, which, function) };
+    value as u64
+}
+
+/// Whether all blocks of a launch can be resident at once.
+fn is_resident(function: sys::CUfunction, launch: &Launch, multiprocessors: u32) -> bool {
+    let (mut blocks, threads, shared) = (0, launch.shape.block.count() as i32, launch.shape.shared as usize);
+    // SAFETY: as in `attribute`.
+    unsafe { sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, function, threads, shared) };
+    launch.shape.grid.count() <= blocks as u64 * u64::from(multiprocessors)
+}
+
+/// Changes the bytes of stack that each thread has, and returns what they were.
+fn resize_stack(size: impl FnOnce(usize) -> usize) -> usize {
+    let mut old = 0;
+    // SAFETY: `old` is the one integer that the first call fills. If the second fails, the limit stays.
+    unsafe {
+        sys::cuCtxGetLimit(&mut old, CUlimit::CU_LIMIT_STACK_SIZE);
+        sys::cuCtxSetLimit(CUlimit::CU_LIMIT_STACK_SIZE, size(old));
+    }
+    old
+}
+
+impl Card {
+    fn start(&self, job: &Job) -> Result<(), CudaError> {
+        let function = self.functions.kernel(job.function)?;
+        let ([a, b, c], [x, y, z], shared) = (job.shape.grid.0, job.shape.block.0, job.shape.shared as u32);
+        let mut pointers = pointers(&job.parameters, &job.arguments);
+        let (stream, arguments) = (null_mut(), pointers.as_mut_ptr().cast());
+        // SAFETY: there is a pointer to each of the kernel's parameters, which the driver copies at once.
+        driver(unsafe {
+            match job.shape.cooperative {
+                true => sys::cuLaunchCooperativeKernel(function, a, b, c, x, y, z, shared, stream, arguments),
+                false => sys::cuLaunchKernel(function, a, b, c, x, y, z, shared, stream, arguments, null_mut()),
+            }
+        })
+    }
+
+    /// Waits for a stream's work, in a way that can be cancelled.
+    pub(super) fn wait(
+        &mut self,
+        stream: Stream,
+        control: &Control,
+        meanwhile: &mut dyn FnMut() -> bool,
+    ) -> Answer<()> {
+        let mut busy = Instant::now();
+        // SAFETY: work has just been put on this stream.
+        while unsafe { sys::cuStreamQuery(stream.0 as _) } == CUresult::CUDA_ERROR_NOT_READY {
+            if control.is_cancelled() {
+                self.hung = true;
+                return Err(Stop::Hang);
+            }
+            if meanwhile() {
+                busy = Instant::now();
+            } else if busy.elapsed() > SPIN {
+                std::thread::sleep(NAP);
+            }
+        }
+        // SAFETY: as above. Unlike a query, this also prints what the kernel has printed.
+        let outcome = driver(unsafe { sys::cuStreamSynchronize(stream.0 as _) });
+        self.concealed_fault |= outcome.is_err();
+        Ok(outcome)
+    }
+}
+
+impl Machine for Card {
+    fn load_rewritten(
+        &mut self,
+        module: &Module,
+        text: &str,
+        added: &[(String, Address)],
+    ) -> Option<Vec<Option<Address>>> {
+        self.compile(module, text.as_bytes(), &[&module.kernels, added].concat()).ok()
+    }
+
+    fn admits(&mut self, launch: &Launch) -> bool {
+        if self.hung || self.concealed_fault {
+            return false;
+        }
+        // This also makes the context current, on a thread that has not yet used it.
+        let Ok(function) = self.functions.kernel(launch.function) else { return false };
+        let dynamic_shared = attribute(function, Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+        let mut device = 0;
+        launch.fits(&self.facts.limits, Some(dynamic_shared))
+            && launch.shape.block.count() <= attribute(function, Attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
+            && (!launch.shape.cooperative || is_resident(function, launch, self.facts.multiprocessors))
+            && runs_at_once(launch.stream)
+            // SAFETY: `device` is the one integer that the first call fills.
+            && unsafe { driver(sys::cuCtxGetDevice(&mut device)).and(driver(sys::cuCtxSynchronize())) }.is_ok()
+            && device == 0
+    }
+
+    fn widen(&mut self, function: Address) -> Result<u64, CudaError> {
+        let function = self.functions.kernel(function)?;
+        let room = self.facts.most_shared - attribute(function, Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+        let which = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: the function is the runtime's.
+        driver(unsafe { sys::cuFuncSetAttribute(function, which, room as i32) }).map(|()| room)
+    }
+
+    fn allocation(&mut self, address: u64) -> Option<Range<u64>> {
+        let (mut start, mut size) = (0, 0);
+        // SAFETY: the call fills these two integers, and only looks the address up.
+        driver(unsafe { sys::cuMemGetAddressRange_v2(&mut start, &mut size, address) }).ok()?;
+        Some(start..start + size as u64)
+    }
+
+    fn allocate(&mut self, size: u64, pinned: bool) -> Result<u64, CudaError> {
+        let (mut host, mut device) = (null_mut(), 0);
+        // SAFETY: each call fills one pointer.
+        unsafe {
+            match pinned {
+                true => driver(sys::cuMemHostAlloc(&mut host, size as usize, sys::CU_MEMHOSTALLOC_DEVICEMAP))
+                    .map(|()| host as u64),
+                false => driver(sys::cuMemAlloc_v2(&mut device, size as usize)).map(|()| device),
+            }
+        }
+    }
+
+    fn release(&mut self, address: u64, pinned: bool) {
+        // SAFETY: the memory is from `allocate`, and no kernel is running that could use it.
+        match (self.hung, pinned) {
+            (true, _) => {}
+            (_, true) => _ = unsafe { sys::cuMemFreeHost(address as _) },
+            (_, false) => _ = unsafe { sys::cuMemFree_v2(address) },
+        }
+    }
+
+    fn zero(&mut self, address: u64, size: u64) -> Result<(), CudaError> {
+        // SAFETY: the driver checks device addresses.
+        driver(unsafe { sys::cuMemsetD8_v2(address, 0, size as usize) })
+    }
+
+    fn upload(&mut self, address: u64, bytes: &[u8]) -> Result<(), CudaError> {
+        // SAFETY: the slice is read before the call returns.
+        driver(unsafe { sys::cuMemcpyHtoD_v2(address, bytes.as_ptr().cast(), bytes.len()) })
+    }
+
+    fn download(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), CudaError> {
+        // SAFETY: the slice is filled before the call returns.
+        driver(unsafe { sys::cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), address, bytes.len()) })
+    }
+
+    fn run(&mut self, jobs: &[Job], control: &Control, meanwhile: &mut dyn FnMut() -> bool) -> Answer<()> {
+        let stack = jobs.iter().any(|job| job.recursive).then(|| resize_stack(|size| size * STACK_FACTOR));
+        let started = jobs.iter().try_for_each(|job| self.start(job));
+        let outcome = self.wait(Stream::LEGACY, control, meanwhile)?;
+        if let Some(size) = stack {
+            resize_stack(|_| size);
+        }
+        Ok(outcome.and(started))
+    }
+}

@@ -1,0 +1,189 @@
+//! Lets the simulator stand in for a GPU, so that rewriting and watching are tested without one.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+use super::machine::{Job, Machine, Unobserved};
+use crate::evidence::{
+    Address, Buffer, Buffers, CudaError, Direction, Ending, Kernel, Launch, Limits, Memory, Observer, Op, Rows, Stack,
+    Stream, Transfer,
+};
+use crate::findings::DeviceName;
+use crate::ptx;
+use crate::runtime::{Answer, Control, Device, Module, Output, Stop};
+
+/// The shared memory that a block can opt in to: that of a T4, the least of any supported GPU.
+const MOST_SHARED: u64 = 64 << 10;
+
+pub struct Rehearsal {
+    device: Box<dyn Device>,
+    /// The watcher's own memory, of which the program's table must not hear.
+    own: Buffers,
+    /// The kernels of rewritten modules, by their host addresses.
+    kernels: FxHashMap<Address, Arc<Kernel>>,
+    /// The most dynamic shared memory of each kernel that has been given a limit.
+    dynamic_shared: FxHashMap<Address, u64>,
+    faulted: bool,
+}
+
+impl Rehearsal {
+    pub fn new(device: Box<dyn Device>) -> Self {
+        let (own, kernels, dynamic_shared) = Default::default();
+        Self { device, own, kernels, dynamic_shared, faulted: false }
+    }
+
+    fn call(&mut self, op: Op) -> Result<u64, CudaError> {
+        // SAFETY: the only host memory that these calls name is in slices that the caller holds.
+        unsafe { self.device.perform(&op, &self.own) }.unwrap_or(Err(CudaError::NOT_SUPPORTED))
+    }
+
+    fn copy(&mut self, to: u64, from: u64, size: usize) -> Result<(), CudaError> {
+        let [to, from] = [to, from].map(|start| Rows::flat(Address(start), size as u64));
+        self.call(Op::Copy { to, from, direction: Direction::Default, when: Transfer::default() }).map(drop)
+    }
+
+    fn run_job(&mut self, job: &Job, control: &Control) -> Answer<()> {
+        let launch = Launch {
+            function: job.function,
+            kernel: Arc::clone(&self.kernels[&job.function]),
+            images: Arc::default(),
+            shape: job.shape,
+            stream: Stream::LEGACY,
+            arguments: job.arguments.clone(),
+            stack: Stack::default(),
+        };
+        let ending = self.launch(&launch, &Buffers::default(), &mut Unobserved, control)?;
+        Ok(ending.and_then(|ending| ending.fault.map_or(Ok(()), Err)))
+    }
+}
+
+impl Device for Rehearsal {
+    fn name(&self) -> DeviceName {
+        self.device.name()
+    }
+
+    fn limits(&self) -> Limits {
+        self.device.limits()
+    }
+
+    fn load(&mut self, module: &Module) -> Result<Vec<Option<Address>>, Stop> {
+        self.device.load(module)
+    }
+
+    unsafe fn perform(&mut self, op: &Op, buffers: &Buffers) -> Answer<u64> {
+        // SAFETY: passed on from the caller.
+        let result = unsafe { self.device.perform(op, buffers) }?;
+        match (op, result) {
+            (&Op::SetKernelAttribute { function, attribute: Op::MAX_DYNAMIC_SHARED, value }, Ok(_)) => {
+                self.dynamic_shared.insert(function, value as u64);
+            }
+            (Op::Reset, _) => self.faulted = false,
+            _ => {}
+        }
+        Ok(result)
+    }
+
+    fn launch(
+        &mut self,
+        launch: &Launch,
+        buffers: &Buffers,
+        observer: &mut dyn Observer,
+        control: &Control,
+    ) -> Answer<Ending> {
+        let kernel = Arc::clone(self.kernels.get(&launch.function).unwrap_or(&launch.kernel));
+        let ending = self.device.launch(&Launch { kernel, ..launch.clone() }, buffers, observer, control)?;
+        self.faulted |= ending.as_ref().is_ok_and(|ending| ending.fault.is_some());
+        Ok(ending)
+    }
+
+    fn take_output(&mut self) -> Output {
+        self.device.take_output()
+    }
+}
+
+impl Machine for Rehearsal {
+    fn load_rewritten(
+        &mut self,
+        module: &Module,
+        text: &str,
+        added: &[(String, Address)],
+    ) -> Option<Vec<Option<Address>>> {
+        let ptx = Arc::new(ptx::Module::parse(text, |_, _| None).ok()?);
+        let kernels = [&module.kernels, added].concat();
+        self.kernels.extend(kernels.iter().filter_map(|(symbol, function)| Some((*function, ptx.kernel(symbol)?))));
+        let (images, variables) = (Arc::clone(&module.images), module.variables.clone());
+        self.device.load(&Module { ptx, images, fatbin: None, kernels, variables }).ok()
+    }
+
+    fn admits(&mut self, launch: &Launch) -> bool {
+        let opted = self.dynamic_shared.get(&launch.function).copied();
+        !self.faulted && launch.fits(&self.limits(), opted)
+    }
+
+    fn widen(&mut self, function: Address) -> Result<u64, CudaError> {
+        let room = MOST_SHARED.saturating_sub(self.kernels[&function].static_shared);
+        self.call(Op::SetKernelAttribute { function, attribute: Op::MAX_DYNAMIC_SHARED, value: room as i32 })?;
+        Ok(room)
+    }
+
+    fn allocation(&mut self, _: u64) -> Option<Range<u64>> {
+        None
+    }
+
+    fn allocate(&mut self, size: u64, pinned: bool) -> Result<u64, CudaError> {
+        let memory = if pinned { Memory::Pinned } else { Memory::Device };
+        let base = Address(self.call(Op::Allocate { memory, size, flags: 0 })?);
+        let (id, allocated) = (self.own.next_id(), Stack::default());
+        self.own.insert(Buffer {
+            id,
+            memory,
+            base,
+            size,
+            name: None,
+            symbol: None,
+            pitch: None,
+            allocated,
+            freed: None,
+        });
+        Ok(base.0)
+    }
+
+    fn release(&mut self, address: u64, pinned: bool) {
+        // After a fault nothing can be freed, and a call that tried would bring the fault out.
+        if !self.faulted {
+            _ = self.call(Op::Free { address: Address(address), host: pinned });
+        }
+    }
+
+    fn zero(&mut self, address: u64, size: u64) -> Result<(), CudaError> {
+        self.call(Op::Set { to: Rows::flat(Address(address), size), byte: 0, when: Transfer::default() }).map(drop)
+    }
+
+    fn upload(&mut self, address: u64, bytes: &[u8]) -> Result<(), CudaError> {
+        self.copy(address, bytes.as_ptr() as u64, bytes.len())
+    }
+
+    fn download(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), CudaError> {
+        self.copy(bytes.as_mut_ptr() as u64, address, bytes.len())
+    }
+
+    fn run(&mut self, jobs: &[Job], control: &Control, meanwhile: &mut dyn FnMut() -> bool) -> Answer<()> {
+        let waiting = std::thread::current();
+        std::thread::scope(|scope| {
+            let running = scope.spawn(|| {
+                let failure = jobs.iter().map(|job| self.run_job(job, control)).find(|answer| *answer != Ok(Ok(())));
+                waiting.unpark();
+                failure.unwrap_or(Ok(Ok(())))
+            });
+            while !running.is_finished() {
+                if !meanwhile() {
+                    std::thread::park_timeout(Duration::from_micros(500));
+                }
+            }
+            running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+}

@@ -1,0 +1,179 @@
+//! The code around a load, a store or an atomic.
+
+use super::function::{Copier, emit};
+use super::objects;
+use crate::evidence::{Action, Order, Origin, Scope, Site, SiteId, Space};
+use crate::gpu::layout::{flags, traits};
+use crate::ptx::{Instruction, Operand, StateSpace, Statement, Type};
+
+/// The operand that is loaded or stored, or that takes an atomic's old value.
+fn data(access: &Instruction) -> &[Operand] {
+    let index = usize::from(&*access.opcode == "st");
+    access.operands.get(index).filter(|_| &*access.opcode != "red").map_or(&[], Operand::elements)
+}
+
+/// What the hooks can know of an access from its action alone.
+fn traits_of(site: &Site) -> u32 {
+    let kind = match site.action {
+        Action::Load { order, .. } => traits::LOADS | traits::USED | flags([(order != Order::Plain, traits::ORDERED)]),
+        Action::Store { order, .. } => traits::STORES | flags([(order != Order::Plain, traits::ORDERED)]),
+        Action::Atomic { scope, returns, .. } => {
+            traits::ATOMIC | traits::ORDERED | flags([(returns, traits::USED), (scope == Scope::Block, traits::NARROW)])
+        }
+        _ => 0,
+    };
+    kind | site.size.ilog2()
+}
+
+impl Copier<'_, '_> {
+    pub(super) fn access(&mut self, access: &Instruction, id: SiteId, site: &Site) {
+        let shared = site.space == Some(Space::Shared) || matches!(site.origin, Some(Origin::Shared(_)));
+        let trusted = self.family.analysis.kernel.library && site.stack.is_empty();
+        match (&site.origin, self.frame()) {
+            (&Some(Origin::Local { offset, size }), Some(frame)) if !trusted => {
+                self.under_guard(access, |this, access| this.local(access, id, site, (frame, offset), size));
+            }
+            (Some(Origin::Local { .. }), _) => self.keep(access),
+            _ if site.space == Some(Space::Local) || shared && trusted => self.keep(access),
+            _ => self.under_guard(access, |this, access| this.watched(access, id, site, shared)),
+        }
+    }
+
+    /// An access to global, constant or shared memory.
+    fn watched(&mut self, access: &Instruction, id: SiteId, site: &Site, shared: bool) {
+        let object = objects::enter(&mut self.family.objects, id, site) as u32;
+        let mut traits = traits_of(site) | object << traits::OBJECT_SHIFT;
+        self.address(access);
+        match (access.space(), &site.origin) {
+            (space, _) if shared => {
+                if space.is_none() {
+                    emit!(self, "cvta.to.shared.u64 %pitfalls_a, %pitfalls_a;");
+                }
+                // Shared addresses wrap at 32 bits, so an index just below zero is a huge one.
+                emit!(self, "cvt.u32.u64 %pitfalls_w, %pitfalls_a; cvt.s64.s32 %pitfalls_a, %pitfalls_w;");
+                traits |= traits::SHARED;
+            }
+            (space, Some(Origin::Variable(name))) if self.is_constant(name) => {
+                self.subtract_address(name, space.is_none().then_some(StateSpace::Const));
+                traits |= traits::RELATIVE;
+            }
+            (Some(StateSpace::Const), _) => emit!(self, "cvta.const.u64 %pitfalls_a, %pitfalls_a;"),
+            (None, _) => traits |= traits::GENERIC,
+            _ => {}
+        }
+        // A load is followed for its value and its place in the order. Where neither matters, one call does.
+        let followed = match site.action {
+            Action::Load { order, .. } => {
+                traits & traits::RELATIVE == 0 && (order != Order::Plain || !self.family.analysis.kernel.library)
+            }
+            Action::Atomic { .. } => self.family.publishes,
+            _ => false,
+        };
+        traits |= flags([(followed, traits::FOLLOWED)]);
+
+        let stored = self.values(access, traits & traits::STORES != 0);
+        emit!(self, "call (%pitfalls_v), pitfalls_access, ({}, {traits}, %pitfalls_a, {stored});", id.0);
+        emit!(self, "setp.ne.u32 %pitfalls_p, %pitfalls_v, 0;");
+        self.perform_if_allowed(access);
+        if followed {
+            let loaded = self.values(access, traits & traits::LOADS != 0);
+            emit!(self, "setp.gt.u32 %pitfalls_p, %pitfalls_v, 1;");
+            emit!(self, "@%pitfalls_p call pitfalls_accessed, ({}, %pitfalls_v, %pitfalls_a, {loaded});", id.0);
+        }
+    }
+
+    /// An access to the local array of `size` bytes at `start`. It is checked in place, so that the
+    /// compiler drops the check where the index is a constant.
+    fn local(&mut self, access: &Instruction, id: SiteId, site: &Site, start: (&str, u32), size: u32) {
+        let (frame, offset) = start;
+        let (width, traits) = (u32::from(site.size), traits_of(site));
+        self.address(access);
+        self.subtract_address(frame, site.space.is_none().then_some(StateSpace::Local));
+        emit!(self, "and.b64 %pitfalls_t, %pitfalls_a, {}; setp.eq.u64 %pitfalls_p, %pitfalls_t, 0;", width - 1);
+        emit!(self, "sub.s64 %pitfalls_a, %pitfalls_a, {offset};");
+        emit!(self, "setp.lt.and.u64 %pitfalls_p, %pitfalls_a, {}, %pitfalls_p;", (size + 1).saturating_sub(width));
+        let stored = self.values(access, traits & traits::STORES != 0);
+        emit!(self, "@!%pitfalls_p call pitfalls_local, ({}, {traits}, %pitfalls_a, {stored});", id.0);
+        self.perform_if_allowed(access);
+    }
+
+    fn is_constant(&self, name: &str) -> bool {
+        self.family.module.variables.iter().any(|each| each.space == StateSpace::Const && *each.name == *name)
+    }
+
+    /// Puts the address, in the instruction's own space, in `%pitfalls_a`.
+    fn address(&mut self, access: &Instruction) {
+        let Some((base, offset)) = access.address() else { return };
+        match base {
+            Operand::Register(narrow) if narrow.ty.size() == 4 => emit!(self, "cvt.u64.u32 %pitfalls_a, {base};"),
+            Operand::Variable(name) if access.space().is_none() => {
+                let mut variables = self.body.variables.iter().chain(&self.family.module.variables);
+                let space = variables.find(|each| each.name == *name).map_or(StateSpace::Global, |each| each.space);
+                emit!(self, "cvta.{space}.u64 %pitfalls_a, {base};");
+            }
+            _ => emit!(self, "mov.u64 %pitfalls_a, {base};"),
+        }
+        if offset != 0 {
+            emit!(self, "add.s64 %pitfalls_a, %pitfalls_a, {offset};");
+        }
+    }
+
+    /// Makes `%pitfalls_a` count from a variable. `generic` is its space, if the address is a generic one.
+    fn subtract_address(&mut self, variable: &str, generic: Option<StateSpace>) {
+        emit!(self, "mov.u64 %pitfalls_t, {variable};");
+        if let Some(space) = generic {
+            emit!(self, "cvta.{space}.u64 %pitfalls_t, %pitfalls_t;");
+        }
+        emit!(self, "sub.s64 %pitfalls_a, %pitfalls_a, %pitfalls_t;");
+    }
+
+    /// Carries the access out where `%pitfalls_p` holds. Elsewhere it reads zeros.
+    fn perform_if_allowed(&mut self, access: &Instruction) {
+        emit!(self, "@%pitfalls_p {access}");
+        for register in data(access).iter().filter(|_| &*access.opcode != "st").filter_map(Operand::register) {
+            match register.ty.size() {
+                1 => emit!(self, "@!%pitfalls_p cvt.u8.u32 {}, 0;", register.name),
+                16 => emit!(
+                    self,
+                    "mov.u64 %pitfalls_t, 0; @!%pitfalls_p mov.b128 {}, {{%pitfalls_t, %pitfalls_t}};",
+                    register.name
+                ),
+                size => emit!(self, "@!%pitfalls_p mov.b{} {}, 0;", size * 8, register.name),
+            }
+        }
+    }
+
+    /// The first sixteen bytes of the data as two arguments, or zeros unless they are `wanted`.
+    /// Above a narrow value's own bytes there may be anything.
+    fn values(&mut self, access: &Instruction, wanted: bool) -> &'static str {
+        let (Some(ty), true) = (access.types().last(), wanted) else { return "0, 0" };
+        let bits = ty.size() as usize * 8;
+        for (element, at) in data(access).iter().zip((0..128).step_by(bits)) {
+            let word = if at < 64 { "%pitfalls_low" } else { "%pitfalls_high" };
+            match at % 64 {
+                _ if bits == 128 => emit!(self, "mov.b128 {{%pitfalls_low, %pitfalls_high}}, {element};"),
+                0 => self.widen(word, element, ty),
+                at => {
+                    self.widen("%pitfalls_t", element, ty);
+                    emit!(self, "bfi.b64 {word}, %pitfalls_t, {word}, {at}, {bits};");
+                }
+            }
+        }
+        if bits * data(access).len() > 64 { "%pitfalls_low, %pitfalls_high" } else { "%pitfalls_low, 0" }
+    }
+
+    /// Puts the bits of one element in a 64-bit register.
+    fn widen(&mut self, word: &str, element: &Operand, ty: Type) {
+        match (element, element.register().map(|register| register.ty.size())) {
+            (_, Some(1)) => emit!(self, "cvt.u64.u8 {word}, {element};"),
+            (_, Some(2)) => emit!(self, "mov.b16 %pitfalls_h, {element}; cvt.u64.u16 {word}, %pitfalls_h;"),
+            (_, Some(4)) => emit!(self, "mov.b32 %pitfalls_w, {element}; cvt.u64.u32 {word}, %pitfalls_w;"),
+            (Operand::Sink, _) => emit!(self, "mov.b64 {word}, 0;"),
+            (Operand::F32(bits), _) => emit!(self, "mov.b64 {word}, {bits};"),
+            (Operand::F64(bits), _) if ty == Type::F32 => {
+                emit!(self, "mov.b64 {word}, {};", (f64::from_bits(*bits) as f32).to_bits());
+            }
+            _ => emit!(self, "mov.b64 {word}, {element};"),
+        }
+    }
+}

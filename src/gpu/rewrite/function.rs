@@ -1,0 +1,179 @@
+//! Copies one function, with calls of the hooks around its sites.
+
+use super::twin::Family;
+use crate::evidence::{Action, Site, SiteId};
+use crate::gpu::layout::Code;
+use crate::ptx::{Body, Function, Guard, Instruction, Operand, Reached, StateSpace, Statement};
+
+/// The registers that added code may use within one site: an address, two words of data, a verdict,
+/// and temporaries of each width.
+const REGISTERS: &str = ".reg .b64 %pitfalls_a, %pitfalls_low, %pitfalls_high, %pitfalls_t; \
+    .reg .b32 %pitfalls_v, %pitfalls_w; .reg .b16 %pitfalls_h; .reg .pred %pitfalls_p;";
+
+/// Appends formatted PTX to a copier.
+macro_rules! emit {
+    ($copier:expr, $($text:tt)*) => { $copier.statements.push(Statement::Verbatim(format!($($text)*))) };
+}
+pub(super) use emit;
+
+/// A function's copy in the making.
+pub(super) struct Copier<'f, 'm> {
+    pub family: &'f mut Family<'m>,
+    pub body: &'m Body,
+    pub statements: Vec<Statement>,
+}
+
+/// One of the added registers, as an operand.
+fn added(name: &str) -> Operand {
+    Operand::Special(name.into())
+}
+
+impl<'f, 'm> Copier<'f, 'm> {
+    /// `None` for a function that is only declared.
+    pub fn copy(family: &'f mut Family<'m>, reached: &Reached) -> Option<Function> {
+        let function = &family.module.functions[reached.function];
+        let body = function.body.as_ref()?;
+        let (name, kernel) = (family.names[&function.name].clone(), &family.analysis.kernel);
+        let mut copier = Self { family, body, statements: vec![Statement::Verbatim(REGISTERS.into())] };
+        for (statement, site) in body.statements.iter().zip(&reached.sites) {
+            match (statement, *site) {
+                (Statement::Instruction(instruction), Some(id)) => copier.site(instruction, id, kernel.site(id)),
+                (Statement::Instruction(instruction), None) => copier.other(instruction),
+                _ => copier.statements.push(statement.clone()),
+            }
+        }
+        Some(Function {
+            name,
+            linkage: function.linkage.filter(|_| function.entry),
+            entry: function.entry,
+            returns: function.returns.clone(),
+            parameters: function.parameters.clone(),
+            directives: function.directives.clone(),
+            body: Some(Body {
+                registers: body.registers.clone(),
+                variables: body.variables.clone(),
+                statements: copier.statements,
+                ..Body::default()
+            }),
+        })
+    }
+
+    pub fn keep(&mut self, instruction: &Instruction) {
+        self.statements.push(Statement::Instruction(instruction.clone()));
+    }
+
+    /// Runs `hooked` with the instruction stripped of its guard, in code that the guard skips as a whole.
+    pub fn under_guard(&mut self, instruction: &Instruction, hooked: impl FnOnce(&mut Self, &Instruction)) {
+        let Some(Guard { predicate, negated }) = &instruction.guard else { return hooked(self, instruction) };
+        let label = format!("$pitfalls_skip{}", self.statements.len());
+        emit!(self, "@{}{} bra {label};", if *negated { "" } else { "!" }, predicate.name);
+        hooked(self, &Instruction { guard: None, ..instruction.clone() });
+        emit!(self, "{label}:");
+    }
+
+    fn site(&mut self, instruction: &Instruction, id: SiteId, site: &Site) {
+        let number = id.0;
+        match &site.action {
+            Action::Load { .. } | Action::Store { .. } | Action::Atomic { .. } => self.access(instruction, id, site),
+            Action::Assert => self.assertion(instruction, id),
+            Action::Trap => self.after_hook(instruction, &format!("pitfalls_abort, ({number})")),
+            // NVIDIA's own kernels are trusted to synchronise.
+            _ if self.family.analysis.kernel.library => self.keep(instruction),
+            Action::Exit { .. } if !self.family.meets => self.keep(instruction),
+            Action::Exit { past } => {
+                self.after_hook(instruction, &format!("pitfalls_exit, ({number}, {})", u8::from(!past.is_empty())));
+            }
+            Action::Fence { .. } => {
+                self.after_hook(instruction, &format!("pitfalls_order, ({number}, {}, 0)", Code::Fence as u8));
+            }
+            Action::Barrier { counted: false } => self.under_guard(instruction, |this, barrier| {
+                emit!(this, "call (%pitfalls_v), pitfalls_barrier, ({number});");
+                this.keep(barrier);
+                emit!(this, "call pitfalls_passed, ({number}, %pitfalls_v);");
+            }),
+            Action::Barrier { counted: true } => self.under_guard(instruction, |this, each| this.counted(each, id)),
+            Action::SyncWarp | Action::Warp(_) => self.under_guard(instruction, |this, each| this.warp(each, id)),
+        }
+    }
+
+    fn after_hook(&mut self, instruction: &Instruction, hook: &str) {
+        self.under_guard(instruction, |this, instruction| {
+            emit!(this, "call {hook};");
+            this.keep(instruction);
+        });
+    }
+
+    fn counted(&mut self, barrier: &Instruction, SiteId(site): SiteId) {
+        emit!(self, "mov.b32 %pitfalls_v, {};", barrier.operands[usize::from(barrier.has("red"))]);
+        emit!(self, "call pitfalls_order, ({site}, {}, %pitfalls_v);", Code::Arrive as u8);
+        self.keep(barrier);
+        if !barrier.has("arrive") {
+            emit!(self, "call pitfalls_order, ({site}, {}, %pitfalls_v);", Code::Depart as u8);
+        }
+    }
+
+    /// The member mask is the last operand of every warp operation.
+    fn warp(&mut self, operation: &Instruction, SiteId(site): SiteId) {
+        let mut operation = operation.clone();
+        // In the order of the hooks' `Pattern`, which starts with reading no other lane.
+        let pattern = ["up", "down", "bfly", "idx", "warp"].iter().position(|each| operation.has(each));
+        let pattern = pattern.map_or(0, |index| index + 1);
+        let lane = match &operation.operands[..] {
+            [_, _, operand, bounds, _] => format!("{operand}, {bounds}"),
+            _ => "0, 0".into(),
+        };
+        if let Some(mask) = operation.operands.last_mut() {
+            emit!(self, "call (%pitfalls_v), pitfalls_warp, ({site}, {pattern}, {mask}, {lane});");
+            *mask = added("%pitfalls_v");
+        }
+        self.keep(&operation);
+    }
+
+    /// Nothing may come between a call and the stores of its arguments, so the hook takes its place.
+    fn assertion(&mut self, call: &Instruction, SiteId(site): SiteId) {
+        let mut arguments = call.call().map(|call| call.arguments.to_vec()).unwrap_or_default();
+        arguments.push(Operand::Integer(site.into()));
+        let operands = vec![Operand::Function("pitfalls_assert".into()), Operand::List(arguments)];
+        self.keep(&Instruction { operands, ..call.clone() });
+    }
+
+    /// Copies an instruction that is not a site.
+    fn other(&mut self, instruction: &Instruction) {
+        let mut copy = instruction.clone();
+        if instruction.call().is_some() {
+            let target = usize::from(matches!(copy.operands[0], Operand::List(_)));
+            copy.operands[target] = self.callee(&instruction.operands[target]);
+        }
+        for operand in copy.operands.iter_mut().filter(|each| **each == added("%dynamic_smem_size")) {
+            emit!(self, "call (%pitfalls_v), pitfalls_dynamic_shared, ();");
+            *operand = added("%pitfalls_v");
+        }
+        self.statements.push(Statement::Instruction(copy));
+    }
+
+    /// What the twin calls where the original calls `target`.
+    fn callee(&mut self, target: &Operand) -> Operand {
+        match target {
+            Operand::Function(name) if &**name == "vprintf" => Operand::Function("pitfalls_printf".into()),
+            Operand::Function(name) => Operand::Function(self.family.names.get(name).unwrap_or(name).clone()),
+            // Pointers in memory stay those of the originals, which untouched kernels will call too.
+            pointer => {
+                emit!(self, "mov.u64 %pitfalls_a, {pointer};");
+                for original in &self.family.pointed_at {
+                    let copy = &self.family.names[original];
+                    emit!(self, "mov.u64 %pitfalls_t, {original}; setp.eq.u64 %pitfalls_p, %pitfalls_t, {pointer};");
+                    emit!(
+                        self,
+                        "mov.u64 %pitfalls_t, {copy}; selp.u64 %pitfalls_a, %pitfalls_t, %pitfalls_a, %pitfalls_p;"
+                    );
+                }
+                added("%pitfalls_a")
+            }
+        }
+    }
+
+    /// The variable that holds the function's local arrays.
+    pub fn frame(&self) -> Option<&'m str> {
+        self.body.variables.iter().find(|each| each.space == StateSpace::Local).map(|each| &*each.name)
+    }
+}

@@ -1,0 +1,128 @@
+//! The twin of one kernel: a copy of it, and of every function that it can call.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::function::Copier;
+use super::{Object, pointer_parameter, write_addresses};
+use crate::evidence::{Action, Parameter};
+use crate::ptx::{Analysis, Directive, Function, Instruction, Module, Name, Operand, Statement};
+
+/// What the host must know to launch a twin.
+#[derive(Debug)]
+pub struct Twin {
+    /// Its name in PTX.
+    pub symbol: String,
+    /// That of the original, whose sites the twin reports.
+    pub analysis: Arc<Analysis>,
+    /// Those of the original, and then a pointer to the pass's plan.
+    pub parameters: Vec<Parameter>,
+    pub objects: Vec<Object>,
+    /// Whether it can change what no snapshot holds, such as the device heap or a surface.
+    pub irreversible: bool,
+    /// Whether it uses pointers to memory of the driver's: its parameters, or a grid's barrier.
+    pub foreign: bool,
+    /// Whether its stack can grow without a bound that the compiler sees.
+    pub recursive: bool,
+}
+
+/// What the functions of one twin have in common.
+pub(super) struct Family<'m> {
+    pub module: &'m Module,
+    pub analysis: &'m Analysis,
+    /// The name of each function's copy.
+    pub names: FxHashMap<Name, Name>,
+    /// The functions that a pointer may lead to.
+    pub pointed_at: Vec<Name>,
+    pub publishes: bool,
+    /// Whether threads meet at barriers or warp operations, so that it matters who has left.
+    pub meets: bool,
+    pub objects: Vec<Object>,
+}
+
+fn instructions(function: &Function) -> impl Iterator<Item = &Instruction> {
+    function.body.iter().flat_map(|body| body.instructions()).map(|(_, instruction)| instruction)
+}
+
+pub(super) fn uses_heap(function: &Function) -> bool {
+    matches!(&*function.name, "malloc" | "free")
+}
+
+/// Whether it reads where the driver has put the barrier of a cooperative launch.
+fn finds_grid_barrier(instruction: &Instruction) -> bool {
+    instruction.operands.iter().any(|each| matches!(each, Operand::Special(name) if name.starts_with("%envreg")))
+}
+
+/// Whether these functions call through a pointer, or call one another in a circle.
+fn can_recurse(mut functions: Vec<&Function>) -> bool {
+    loop {
+        let open = |instruction: &Instruction| match instruction.call().map(|call| call.target) {
+            Some(Operand::Function(name)) => functions.iter().any(|function| function.name == *name),
+            target => target.is_some(),
+        };
+        let callers: Vec<_> = functions.iter().copied().filter(|each| instructions(each).any(open)).collect();
+        if callers.len() == functions.len() {
+            return !callers.is_empty();
+        }
+        functions = callers;
+    }
+}
+
+impl Twin {
+    /// Makes the twin of a kernel, and its functions. `number` tells it from the module's other twins.
+    pub(super) fn of(module: &Module, analysis: Arc<Analysis>, number: usize) -> (Self, Vec<Function>) {
+        let kernel = &analysis.kernel;
+        let reached: Vec<_> = analysis.functions.iter().map(|each| &module.functions[each.function]).collect();
+        let defined = || reached.iter().filter(|function| function.body.is_some());
+        let code = || reached.iter().flat_map(|function| instructions(function));
+        let mut family = Family {
+            module,
+            analysis: &analysis,
+            names: defined()
+                .map(|each| (each.name.clone(), format!("pitfalls{number}_{}", each.name).into()))
+                .collect(),
+            pointed_at: defined().filter(|each| !each.entry).map(|each| each.name.clone()).collect(),
+            publishes: kernel.publishes() && !kernel.library,
+            meets: kernel.sites.iter().any(|site| matches!(site.action, Action::Barrier { .. } | Action::Warp(_))),
+            objects: Vec::new(),
+        };
+        let mut functions: Vec<_> =
+            analysis.functions.iter().filter_map(|each| Copier::copy(&mut family, each)).collect();
+        let cooperative = code().any(finds_grid_barrier);
+        make_entry(&mut functions[0], &analysis, cooperative);
+
+        let mut parameters = kernel.parameters.clone();
+        let end = parameters.last().map_or(0, |last| last.offset + last.size);
+        parameters.push(Parameter { offset: end.next_multiple_of(8), size: 8 });
+        let takes_parameter_address = |each: &Instruction| &*each.opcode == "cvta" && each.has("param");
+        let twin = Self {
+            symbol: functions[0].name.to_string(),
+            parameters,
+            objects: family.objects,
+            irreversible: code().any(|each| matches!(&*each.opcode, "sust" | "sured"))
+                || reached.iter().copied().any(uses_heap),
+            foreign: cooperative || code().any(takes_parameter_address),
+            recursive: can_recurse(reached),
+            analysis: Arc::clone(&analysis),
+        };
+        (twin, functions)
+    }
+}
+
+/// Gives the kernel's copy its plan, its prologue, and a limit on registers.
+fn make_entry(entry: &mut Function, analysis: &Analysis, cooperative: bool) {
+    entry.parameters.push(pointer_parameter("pitfalls_plan"));
+    // With 64 registers a block of any size fits. With 32 as many threads as ever are resident at once.
+    if analysis.kernel.max_threads.is_none() {
+        entry.directives.retain(|directive| &*directive.name != "maxnreg");
+        entry.directives.push(Directive { name: "maxnreg".into(), values: vec![if cooperative { 32 } else { 64 }] });
+    }
+    let enter = "ld.param.u64 %pitfalls_a, [pitfalls_plan]; call (%pitfalls_a), pitfalls_enter, (%pitfalls_a); \
+        setp.eq.u64 %pitfalls_p, %pitfalls_a, 0; @%pitfalls_p bra $pitfalls_body;";
+    let survey = write_addresses(&analysis.shared).chain([Statement::Verbatim("ret; $pitfalls_body:".into())]);
+    if let Some(body) = &mut entry.body {
+        // The first statement declares the registers.
+        body.statements.splice(1..1, std::iter::once(Statement::Verbatim(enter.into())).chain(survey));
+    }
+}

@@ -1,0 +1,310 @@
+//! The passes over one launch: screen, then trace if anything is doubted, then the untouched kernel
+//! if the twin's results are not the real ones.
+
+use std::sync::atomic::Ordering;
+
+use super::map::{Map, Surroundings};
+use super::records::Decoder;
+use super::ring::Ring;
+use super::workspace::{Cursor, Workspace};
+use super::{Helpers, Interruption, Loaded, Watchable, footprints, helper_job};
+use crate::evidence::{
+    Action, BufferId, Buffers, ByteSet, CudaError, Ending, Footprints, Launch, Observer, Shape, SiteId,
+};
+use crate::gpu::layout::{
+    CELL, MARKED_BLOCKS, Marks, MixedPage, Move, PAGE, Piece, Plan, Region, Report, SLOTS, Slot, classes, flags,
+};
+use crate::gpu::machine::{Job, Machine, Unobserved};
+use crate::runtime::Control;
+
+/// A launch with more threads than this cannot fit all its records in the log.
+const SMALL: u64 = SLOTS * 16;
+/// A cell has 32 bits for its block and its phase together.
+const MOST_BLOCKS: u64 = 1 << 31;
+/// The bytes of a snapshot that one block copies.
+const PIECE: u64 = 1 << 18;
+/// This many records are traced before any site is dismissed, so that the sites which are not
+/// themselves doubted have their turn.
+const PATIENCE: u64 = 2 * SLOTS;
+
+/// Where the parts of the workspace lie for one launch, besides those that the plan names.
+#[derive(Default)]
+struct Places {
+    /// The plan, the regions and the pieces, which are sent together.
+    table: u64,
+    pieces: u64,
+    mixed: u64,
+    /// The blocks' marks and then the regions', which end where the cells start.
+    marks: u64,
+}
+
+/// What the first pass has found.
+struct Screening {
+    report: Report,
+    doubted: Vec<u64>,
+    footprints: Footprints,
+}
+
+/// A launch that is ready to be watched.
+pub struct Passes<'a, M: Machine> {
+    space: &'a mut Workspace<M>,
+    helpers: Helpers,
+    kernel: &'a Watchable,
+    launch: &'a Launch,
+    buffers: &'a Buffers,
+    control: &'a Control,
+    map: Map,
+    /// Whether the launch can run only once, so that it is traced in full and not screened.
+    live: bool,
+    /// What the plans of all passes have in common.
+    plan: Plan,
+    places: Places,
+    pieces: Vec<Piece>,
+}
+
+impl<'a, M: Machine> Passes<'a, M> {
+    pub(super) fn plan(
+        space: &'a mut Workspace<M>,
+        module: &Loaded,
+        kernel: &'a Watchable,
+        launch: &'a Launch,
+        buffers: &'a Buffers,
+        around: &Surroundings,
+        control: &'a Control,
+    ) -> Result<Self, Interruption> {
+        let map = Map::new(&kernel.twin, launch, buffers, around)?;
+        if map.dynamic_shared(launch) > around.room {
+            return Err(Interruption::Unwatchable("it leaves no shared memory to watch it with"));
+        }
+        let live =
+            kernel.twin.irreversible || module.has_heap && map.searches || launch.shape.grid.count() > MOST_BLOCKS;
+        let (helpers, plan, places) = (module.helpers, Plan::default(), Places::default());
+        let mut passes =
+            Self { space, helpers, kernel, launch, buffers, control, map, live, plan, places, pieces: Vec::new() };
+        if live || passes.lay_out().is_err() {
+            passes.live = true;
+            passes.map.unscreen();
+            passes.lay_out()?;
+        }
+        Ok(passes)
+    }
+
+    /// Divides the workspace, which must be large enough.
+    fn lay_out(&mut self) -> Result<(), CudaError> {
+        let (map, kernel, blocks) = (&self.map, &self.launch.kernel, self.launch.shape.grid.count());
+        let mut clean = Cursor::default();
+        let report = clean.take(size_of::<Report>() as u64);
+        let doubted = clean.take(kernel.sites.len() as u64 * 8);
+        let pages = clean.take(map.pages);
+        let block_marks = clean.take(blocks.min(MARKED_BLOCKS) * size_of::<Marks>() as u64);
+        let marks = clean.take(map.marks.0);
+        let cells = clean.take(map.pages * PAGE * CELL);
+
+        let starts =
+            || map.changeable.iter().flat_map(|all| all.clone().step_by(PIECE as usize).map(|start| (start, all.end)));
+        let count = map.regions(0, 0).len();
+        let mut scratch = Cursor(size_of::<Plan>() as u64);
+        let regions = scratch.take((count * size_of::<Region>()) as u64);
+        let pieces = scratch.take((starts().count() * size_of::<Piece>()) as u64);
+        let slots = scratch.take(SLOTS * size_of::<Slot>() as u64);
+        let mixed = scratch.take(map.pages * size_of::<MixedPage>() as u64);
+        let piece = |(live, end): (u64, u64)| {
+            let size = PIECE.min(end - live);
+            Piece { live, size, kept: scratch.take(size) }
+        };
+        self.pieces = starts().map(piece).collect();
+
+        let (table, clean) = (self.space.scratch(scratch.0)?, self.space.clean(clean.0)?);
+        self.pieces.iter_mut().for_each(|piece| piece.kept += table);
+        self.places = Places { table, pieces: table + pieces, mixed: table + mixed, marks: clean + marks };
+        let objects = self.kernel.twin.objects.len();
+        self.plan = Plan {
+            regions: table + regions,
+            report: clean + report,
+            doubted: clean + doubted,
+            cells: clean + cells,
+            pages: clean + pages,
+            blocks: clean + block_marks,
+            slots: table + slots,
+            flags: flags([
+                (!kernel.library, Plan::RACES),
+                (!kernel.library && kernel.publishes(), Plan::PUBLISHES),
+                (kernel.unseen.is_none(), Plan::UNWRITTEN),
+            ]),
+            capacity: SLOTS as u32,
+            first_sorted: objects as u32,
+            sorted: (count - objects) as u32,
+            shared_cells: map.shared_cells as u32,
+            phase_bits: ((blocks - 1) as u32).leading_zeros().min(31),
+            dynamic_shared: self.launch.shape.shared as u32,
+            ..Plan::default()
+        };
+        Ok(())
+    }
+
+    pub(super) fn run(mut self, observer: &mut dyn Observer) -> Result<Ending, Interruption> {
+        self.control.blocks.store(self.launch.shape.grid.count(), Ordering::Relaxed);
+        let ending = if self.live { self.run_live(observer) } else { self.run_screened(observer) };
+        self.control.blocks.store(0, Ordering::Relaxed);
+        ending
+    }
+
+    fn run_live(&mut self, observer: &mut dyn Observer) -> Result<Ending, Interruption> {
+        let plan = Plan { flags: self.plan.flags | Plan::LIVE, samples: u64::MAX, ..self.plan };
+        let ring = self.space.ring()?;
+        self.trace(plan, ring, None, &[], observer)?;
+        Ok(Ending::default())
+    }
+
+    fn run_screened(&mut self, observer: &mut dyn Observer) -> Result<Ending, Interruption> {
+        let logs = observer.sampling() || self.launch.shape.threads() <= SMALL;
+        let Screening { report, doubted, footprints } = self.screen(if logs { SLOTS } else { 0 })?;
+        let wanted = observer.wanted(&footprints, self.buffers);
+        let sites = || (0..doubted.len() as u32).map(SiteId);
+        let mut suspects: Vec<_> = sites().filter(|site| doubted[site.0 as usize] > 0).collect();
+        let is_harmless = suspects.is_empty() && wanted.is_empty();
+
+        if is_harmless && !observer.sampling() {
+            // Nothing more is needed.
+        } else if is_harmless || logs && report.sampled <= SLOTS {
+            self.deliver_log(report.recorded, observer)?;
+        } else {
+            let ring = self.space.ring().or_else(|error| self.restore().and(Err(error.into())))?;
+            for (buffer, bytes) in &wanted {
+                suspects.extend(self.mark_wanted(*buffer, bytes)?);
+            }
+            let samples = if observer.sampling() { SLOTS } else { 0 };
+            let plan = Plan { flags: self.plan.flags | Plan::TRACE, samples, ..self.plan };
+            // The footprints are those of the first pass, so its results are the ones to keep.
+            self.trace(plan, ring, Some(Move::Swap), &suspects, observer)?;
+            self.space.machine.zero(self.plan.report, self.plan.blocks - self.plan.report)?;
+        }
+        if !is_harmless || self.plan.flags & Plan::PUBLISHES != 0 {
+            self.space.machine.zero(self.plan.blocks, self.plan.cells - self.plan.blocks)?;
+        }
+        self.space.cleared();
+
+        let is_mistaken = !is_harmless && sites().any(|site| observer.explained(site));
+        let is_real = report.suppressed | report.muted | report.left == 0 && !is_mistaken;
+        let mut ending = Ending { footprints: Some(footprints), doubted, ..Ending::default() };
+        if !is_real {
+            self.finish_untouched(&report, &mut ending)?;
+        }
+        Ok(ending)
+    }
+
+    /// Sends the table for a pass, and returns the twin's job.
+    fn prepare(&mut self, plan: Plan) -> Result<Job, CudaError> {
+        let mut table = bytemuck::bytes_of(&plan).to_vec();
+        table.extend(bytemuck::cast_slice(&self.map.regions(plan.cells, self.places.marks).collect::<Vec<_>>()));
+        table.extend(bytemuck::cast_slice(&self.pieces));
+        self.space.set_table(table)?;
+        let shape = Shape { shared: self.map.dynamic_shared(self.launch), ..self.launch.shape };
+        Ok(self.kernel.job(self.launch, shape, self.places.table))
+    }
+
+    fn moving(&self, how: Move) -> Option<Job> {
+        let blocks = self.pieces.len() as u64;
+        (blocks > 0).then(|| helper_job(self.helpers.mover, blocks, 256, &[self.places.pieces, how as u64]))
+    }
+
+    fn restore(&mut self) -> Result<(), Interruption> {
+        let job = self.moving(Move::Restore);
+        Ok(self.space.machine.run(job.as_slice(), self.control, &mut || false)??)
+    }
+
+    /// The first pass. It logs the first `samples` records, which for a small launch are all.
+    fn screen(&mut self, samples: u64) -> Result<Screening, Interruption> {
+        let (plan, pages) = (Plan { flags: self.plan.flags | Plan::SCREEN, samples, ..self.plan }, self.map.pages);
+        let sweep =
+            helper_job(self.helpers.sweeper, pages.div_ceil(8), 256, &[self.places.table, pages, self.places.mixed]);
+        let jobs = [self.moving(Move::Save), Some(self.prepare(plan)?), (pages > 0).then_some(sweep)];
+        self.space.machine.run(&jobs.into_iter().flatten().collect::<Vec<_>>(), self.control, &mut || false)??;
+
+        let results: Vec<u8> = self.space.read(plan.report, (plan.blocks - plan.report) as usize)?;
+        self.space.machine.zero(plan.report, results.len() as u64)?;
+        let from = |address: u64| &results[(address - plan.report) as usize..];
+        let report: Report = bytemuck::pod_read_unaligned(&results[..size_of::<Report>()]);
+        let doubted = from(plan.doubted).as_chunks().0[..self.launch.kernel.sites.len()]
+            .iter()
+            .copied()
+            .map(u64::from_le_bytes)
+            .collect();
+        let mixed = self.space.read(self.places.mixed, report.mixed as usize)?;
+        Ok(Screening { report, doubted, footprints: footprints::read(&self.map.shadows, from(plan.pages), mixed) })
+    }
+
+    fn deliver_log(&mut self, records: u64, observer: &mut dyn Observer) -> Result<(), CudaError> {
+        let mut decoder = Decoder::new(&self.launch.kernel, observer);
+        self.space.read::<Slot>(self.plan.slots, records as usize)?.iter().for_each(|slot| decoder.push(slot));
+        decoder.deliver(observer, self.buffers);
+        Ok(())
+    }
+
+    /// Marks bytes as if the sites that can read them had been doubted there, and returns those sites.
+    fn mark_wanted(&mut self, buffer: BufferId, bytes: &ByteSet) -> Result<Vec<SiteId>, CudaError> {
+        let Some(shadow) = self.map.shadows.iter().find(|shadow| shadow.buffer == buffer) else {
+            return Ok(Vec::new());
+        };
+        let sites = shadow.objects.iter().flat_map(|&object| &self.kernel.twin.objects[object].sites).copied();
+        let readers: Vec<_> =
+            sites.filter(|&site| !matches!(self.launch.kernel.site(site).action, Action::Store { .. })).collect();
+        let runs = || bytes.runs().map(|run| shadow.marks(run));
+        let Some(all) = runs().reduce(|all, run| all.start..run.end) else { return Ok(Vec::new()) };
+        let address = self.places.marks + all.start * size_of::<Marks>() as u64;
+        let mut marks: Vec<Marks> = self.space.read(address, (all.end - all.start) as usize)?;
+        let added = classes(readers.iter().copied());
+        runs().flatten().for_each(|index| marks[(index - all.start) as usize] |= added);
+        self.space.machine.upload(address, bytemuck::cast_slice(&marks))?;
+        Ok(readers)
+    }
+
+    /// A pass whose records come through the ring. It stops sending those that only `suspects` call
+    /// for as the observer explains them. With `before`, the snapshot is restored afterwards.
+    fn trace(
+        &mut self,
+        plan: Plan,
+        mut ring: Ring,
+        before: Option<Move>,
+        suspects: &[SiteId],
+        observer: &mut dyn Observer,
+    ) -> Result<(), Interruption> {
+        let twin = self.prepare(Plan { slots: ring.slots(), reader: ring.reader(), ..plan })?;
+        let jobs =
+            [before.and_then(|how| self.moving(how)), Some(twin), before.and_then(|_| self.moving(Move::Restore))];
+        let mut decoder = Decoder::new(&self.launch.kernel, observer);
+        let (mut open, mut listening) = (suspects.to_vec(), true);
+        let outcome =
+            self.space.machine.run(&jobs.into_iter().flatten().collect::<Vec<_>>(), self.control, &mut || {
+                let heard = listening && ring.drain(|slot| decoder.push(slot));
+                decoder.deliver(observer, self.buffers);
+                if heard && decoder.decoded > PATIENCE && !open.is_empty() {
+                    open.retain(|&site| !observer.explained(site));
+                    listening = !open.is_empty();
+                    let dead = classes(suspects.iter().copied()) & !classes(open.iter().copied());
+                    ring.dismiss(if listening { dead } else { Marks::MAX });
+                }
+                heard
+            });
+        ring.dismiss(Marks::MAX);
+        if listening && outcome.is_ok() {
+            ring.finish(|slot| decoder.push(slot));
+            decoder.deliver(observer, self.buffers);
+        }
+        Ok(outcome??)
+    }
+
+    /// Runs the kernel as the program gave it, for its real values, output and fault.
+    fn finish_untouched(&mut self, report: &Report, ending: &mut Ending) -> Result<(), Interruption> {
+        self.restore()?;
+        if report.suppressed != 0 {
+            self.space.distrust();
+        }
+        ending.fault = self.space.machine.launch(self.launch, self.buffers, &mut Unobserved, self.control)??.fault;
+        if report.left != 0 && ending.fault.is_none() {
+            let name = &self.launch.kernel.name;
+            ending.unwatched = Some(format!("part of `{name}`, since it uses memory that no watched call allocated"));
+        }
+        Ok(())
+    }
+}

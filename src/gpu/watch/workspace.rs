@@ -1,0 +1,185 @@
+//! The memory that watching takes on the machine. It is kept from launch to launch.
+
+use bytemuck::Pod;
+
+use super::Interruption;
+use super::ring::Ring;
+use crate::evidence::{Address, CudaError, Op};
+use crate::gpu::layout::Plan;
+use crate::gpu::machine::{Job, Machine};
+use crate::runtime::Control;
+
+/// Allocations are made in whole large pages, apart from the program's small ones.
+const PAGE: u64 = 2 << 20;
+/// A workspace larger than this is given up when the program allocates, so that it cannot be what
+/// makes the program run out of memory.
+const MODEST: u64 = 128 << 20;
+
+#[derive(Clone, Copy, Default)]
+struct Area {
+    start: u64,
+    size: u64,
+}
+
+/// Hands out consecutive parts of an area, as offsets into it.
+#[derive(Default)]
+pub struct Cursor(pub u64);
+
+impl Cursor {
+    pub fn take(&mut self, size: u64) -> u64 {
+        let start = self.0;
+        self.0 = (start + size).next_multiple_of(16);
+        start
+    }
+}
+
+pub struct Workspace<M: Machine> {
+    pub machine: M,
+    /// All zeros between launches, so that each can divide it as it likes.
+    clean: Area,
+    /// Whether the clean area is known to be so.
+    trusted: bool,
+    /// Holds anything between launches.
+    scratch: Area,
+    /// What the start of the scratch area is known to hold.
+    table: Vec<u8>,
+    ring: Option<u64>,
+}
+
+impl<M: Machine> Workspace<M> {
+    pub fn new(machine: M) -> Self {
+        Self {
+            machine,
+            clean: Area::default(),
+            trusted: false,
+            scratch: Area::default(),
+            table: Vec::new(),
+            ring: None,
+        }
+    }
+
+    /// The start of at least `size` bytes of zeros. The caller clears what it uses, and then calls
+    /// [`Self::cleared`].
+    pub fn clean(&mut self, size: u64) -> Result<u64, CudaError> {
+        let trusted = std::mem::take(&mut self.trusted);
+        if grow(&mut self.machine, &mut self.clean, size)? || !trusted {
+            self.machine.zero(self.clean.start, self.clean.size)?;
+        }
+        Ok(self.clean.start)
+    }
+
+    pub fn cleared(&mut self) {
+        self.trusted = true;
+    }
+
+    /// The start of at least `size` bytes.
+    pub fn scratch(&mut self, size: u64) -> Result<u64, CudaError> {
+        if size > self.scratch.size {
+            self.table.clear();
+        }
+        grow(&mut self.machine, &mut self.scratch, size)?;
+        Ok(self.scratch.start)
+    }
+
+    /// Puts `table` at the start of the scratch area. A loop of launches sends it once.
+    pub fn set_table(&mut self, table: Vec<u8>) -> Result<(), CudaError> {
+        if table != self.table {
+            self.machine.upload(self.scratch.start, &table)?;
+            self.table = table;
+        }
+        Ok(())
+    }
+
+    /// An empty ring.
+    pub fn ring(&mut self) -> Result<Ring, CudaError> {
+        let start = self.ring.map_or_else(|| self.machine.allocate(Ring::SIZE, true), Ok)?;
+        self.ring = Some(start);
+        // SAFETY: the memory is pinned, of that size, and kept until no pass can be using it.
+        Ok(unsafe { Ring::new(start) })
+    }
+
+    pub fn read<T: Pod>(&mut self, address: u64, count: usize) -> Result<Vec<T>, CudaError> {
+        let mut values = vec![T::zeroed(); count];
+        if count > 0 {
+            self.machine.download(address, bytemuck::cast_slice_mut(&mut values))?;
+        }
+        Ok(values)
+    }
+
+    /// Runs a job that writes `count` numbers. `job` is told where its plan and they will lie.
+    pub fn ask(
+        &mut self,
+        count: usize,
+        control: &Control,
+        job: impl FnOnce(u64, u64) -> (Plan, Job),
+    ) -> Result<Vec<u64>, Interruption> {
+        if count == 0 {
+            return Ok(Vec::new());
+        }
+        let start = self.scratch((size_of::<Plan>() + count * 8) as u64)?;
+        let answers = start + size_of::<Plan>() as u64;
+        let (plan, job) = job(start, answers);
+        self.set_table(bytemuck::bytes_of(&plan).to_vec())?;
+        self.machine.run(&[job], control, &mut || false)??;
+        Ok(self.read(answers, count)?)
+    }
+
+    /// Forgets what the workspace holds, before a kernel that may store anywhere.
+    pub fn distrust(&mut self) {
+        self.trusted = false;
+        self.table.clear();
+    }
+
+    pub fn holds(&self, address: Address) -> bool {
+        let ring = self.ring.map(|start| Area { start, size: Ring::SIZE });
+        [self.clean, self.scratch].into_iter().chain(ring).any(|area| address.0.wrapping_sub(area.start) < area.size)
+    }
+
+    /// Gives the workspace up if it would change the outcome of a call. It may lie where the program
+    /// has freed something, and a second free of that must still fail.
+    pub fn make_way(&mut self, op: &Op) {
+        let in_the_way = match *op {
+            Op::Allocate { .. } | Op::AllocateRows { .. } => self.clean.size + self.scratch.size > MODEST,
+            Op::Free { address, .. } | Op::CopySymbol { other: address, .. } => self.holds(address),
+            Op::Copy { to, from, .. } => self.holds(to.start) || self.holds(from.start),
+            Op::Set { to, .. } => self.holds(to.start),
+            _ => *op == Op::Reset,
+        };
+        if in_the_way {
+            self.release();
+        }
+    }
+
+    fn release(&mut self) {
+        self.distrust();
+        for area in [&mut self.clean, &mut self.scratch] {
+            empty(&mut self.machine, area);
+        }
+        if let Some(ring) = self.ring.take() {
+            self.machine.release(ring, true);
+        }
+    }
+}
+
+impl<M: Machine> Drop for Workspace<M> {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
+fn empty(machine: &mut impl Machine, area: &mut Area) {
+    if let Area { start, size: 1.. } = std::mem::take(area) {
+        machine.release(start, false);
+    }
+}
+
+/// Makes an area hold `size` bytes, and says whether that took a new one.
+fn grow(machine: &mut impl Machine, area: &mut Area, size: u64) -> Result<bool, CudaError> {
+    if size <= area.size {
+        return Ok(false);
+    }
+    empty(machine, area);
+    let size = size.next_multiple_of(PAGE);
+    *area = Area { start: machine.allocate(size, false)?, size };
+    Ok(true)
+}
