@@ -35,3 +35,12 @@ pub fn trial(
         None => test().map(|()| Completion::Completed),
     })
 }
+
+/// Why the GPU trials cannot run here, if they cannot. Under `PITFALLS_DEVICE=gpu` they run anyway, and fail.
+pub fn gpu_lacks() -> Option<String> {
+    if env::var_os("PITFALLS_DEVICE").is_some_and(|device| device == "gpu") {
+        return None;
+    }
+    let usable = pitfalls::gpu::Facts::query().and_then(|_| pitfalls::gpu::Cudart::get());
+    usable.err().map(|unusable| unusable.to_string())
+}
