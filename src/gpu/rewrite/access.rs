@@ -71,14 +71,16 @@ impl Copier<'_, '_> {
         };
         traits |= flags([(followed, traits::FOLLOWED)]);
 
-        let stored = self.values(access, traits & traits::STORES != 0);
-        emit!(self, "call (%pitfalls_v), pitfalls_access, ({}, {traits}, %pitfalls_a, {stored});", id.0);
+        let [low, high] = self.values(access, traits & traits::STORES != 0);
+        self.call("access", &[&id.0, &traits, &"%pitfalls_a", &low, &high]);
         emit!(self, "setp.ne.u32 %pitfalls_p, %pitfalls_v, 0;");
         self.perform_if_allowed(access);
         if followed {
-            let loaded = self.values(access, traits & traits::LOADS != 0);
             emit!(self, "setp.gt.u32 %pitfalls_p, %pitfalls_v, 1;");
-            emit!(self, "@%pitfalls_p call pitfalls_accessed, ({}, %pitfalls_v, %pitfalls_a, {loaded});", id.0);
+            self.unless("@!%pitfalls_p", |this| {
+                let [low, high] = this.values(access, traits & traits::LOADS != 0);
+                this.call("accessed", &[&id.0, &"%pitfalls_v", &"%pitfalls_a", &low, &high]);
+            });
         }
     }
 
@@ -92,8 +94,10 @@ impl Copier<'_, '_> {
         emit!(self, "and.b64 %pitfalls_t, %pitfalls_a, {}; setp.eq.u64 %pitfalls_p, %pitfalls_t, 0;", width - 1);
         emit!(self, "sub.s64 %pitfalls_a, %pitfalls_a, {offset};");
         emit!(self, "setp.lt.and.u64 %pitfalls_p, %pitfalls_a, {}, %pitfalls_p;", (size + 1).saturating_sub(width));
-        let stored = self.values(access, traits & traits::STORES != 0);
-        emit!(self, "@!%pitfalls_p call pitfalls_local, ({}, {traits}, %pitfalls_a, {stored});", id.0);
+        self.unless("@%pitfalls_p", |this| {
+            let [low, high] = this.values(access, traits & traits::STORES != 0);
+            this.call("local", &[&id.0, &traits, &"%pitfalls_a", &low, &high]);
+        });
         self.perform_if_allowed(access);
     }
 
@@ -145,8 +149,8 @@ impl Copier<'_, '_> {
 
     /// The first sixteen bytes of the data as two arguments, or zeros unless they are `wanted`.
     /// Above a narrow value's own bytes there may be anything.
-    fn values(&mut self, access: &Instruction, wanted: bool) -> &'static str {
-        let (Some(ty), true) = (access.types().last(), wanted) else { return "0, 0" };
+    fn values(&mut self, access: &Instruction, wanted: bool) -> [&'static str; 2] {
+        let (Some(ty), true) = (access.types().last(), wanted) else { return ["0"; 2] };
         let bits = ty.size() as usize * 8;
         for (element, at) in data(access).iter().zip((0..128).step_by(bits)) {
             let word = if at < 64 { "%pitfalls_low" } else { "%pitfalls_high" };
@@ -159,7 +163,7 @@ impl Copier<'_, '_> {
                 }
             }
         }
-        if bits * data(access).len() > 64 { "%pitfalls_low, %pitfalls_high" } else { "%pitfalls_low, 0" }
+        ["%pitfalls_low", if bits * data(access).len() > 64 { "%pitfalls_high" } else { "0" }]
     }
 
     /// Puts the bits of one element in a 64-bit register.

@@ -1,5 +1,8 @@
 //! Copies one function, with calls of the hooks around its sites.
 
+use std::fmt::Display;
+
+use super::hooks;
 use super::twin::Family;
 use crate::evidence::{Action, Site, SiteId};
 use crate::gpu::layout::Code;
@@ -62,13 +65,23 @@ impl<'f, 'm> Copier<'f, 'm> {
         self.statements.push(Statement::Instruction(instruction.clone()));
     }
 
+    pub fn call(&mut self, hook: &str, arguments: &[&dyn Display]) {
+        self.statements.push(hooks::call(hook, arguments));
+    }
+
+    /// Adds code that is skipped where `guard`, such as `@!%p1`, holds.
+    pub fn unless(&mut self, guard: &str, add: impl FnOnce(&mut Self)) {
+        let label = format!("$pitfalls_skip{}", self.statements.len());
+        emit!(self, "{guard} bra {label};");
+        add(self);
+        emit!(self, "{label}:");
+    }
+
     /// Runs `hooked` with the instruction stripped of its guard, in code that the guard skips as a whole.
     pub fn under_guard(&mut self, instruction: &Instruction, hooked: impl FnOnce(&mut Self, &Instruction)) {
         let Some(Guard { predicate, negated }) = &instruction.guard else { return hooked(self, instruction) };
-        let label = format!("$pitfalls_skip{}", self.statements.len());
-        emit!(self, "@{}{} bra {label};", if *negated { "" } else { "!" }, predicate.name);
-        hooked(self, &Instruction { guard: None, ..instruction.clone() });
-        emit!(self, "{label}:");
+        let opposite = format!("@{}{}", if *negated { "" } else { "!" }, predicate.name);
+        self.unless(&opposite, |this| hooked(this, &Instruction { guard: None, ..instruction.clone() }));
     }
 
     fn site(&mut self, instruction: &Instruction, id: SiteId, site: &Site) {
@@ -76,39 +89,39 @@ impl<'f, 'm> Copier<'f, 'm> {
         match &site.action {
             Action::Load { .. } | Action::Store { .. } | Action::Atomic { .. } => self.access(instruction, id, site),
             Action::Assert => self.assertion(instruction, id),
-            Action::Trap => self.after_hook(instruction, &format!("pitfalls_abort, ({number})")),
+            Action::Trap => self.after_hook(instruction, "abort", &[&number]),
             // NVIDIA's own kernels are trusted to synchronise.
             _ if self.family.analysis.kernel.library => self.keep(instruction),
             Action::Exit { .. } if !self.family.meets => self.keep(instruction),
             Action::Exit { past } => {
-                self.after_hook(instruction, &format!("pitfalls_exit, ({number}, {})", u8::from(!past.is_empty())));
+                self.after_hook(instruction, "exit", &[&number, &u8::from(!past.is_empty())]);
             }
             Action::Fence { .. } => {
-                self.after_hook(instruction, &format!("pitfalls_order, ({number}, {}, 0)", Code::Fence as u8));
+                self.after_hook(instruction, "order", &[&number, &(Code::Fence as u8), &0]);
             }
             Action::Barrier { counted: false } => self.under_guard(instruction, |this, barrier| {
-                emit!(this, "call (%pitfalls_v), pitfalls_barrier, ({number});");
+                this.call("barrier", &[&number]);
                 this.keep(barrier);
-                emit!(this, "call pitfalls_passed, ({number}, %pitfalls_v);");
+                this.call("passed", &[&number, &"%pitfalls_v"]);
             }),
             Action::Barrier { counted: true } => self.under_guard(instruction, |this, each| this.counted(each, id)),
             Action::SyncWarp | Action::Warp(_) => self.under_guard(instruction, |this, each| this.warp(each, id)),
         }
     }
 
-    fn after_hook(&mut self, instruction: &Instruction, hook: &str) {
+    fn after_hook(&mut self, instruction: &Instruction, hook: &str, arguments: &[&dyn Display]) {
         self.under_guard(instruction, |this, instruction| {
-            emit!(this, "call {hook};");
+            this.call(hook, arguments);
             this.keep(instruction);
         });
     }
 
     fn counted(&mut self, barrier: &Instruction, SiteId(site): SiteId) {
         emit!(self, "mov.b32 %pitfalls_v, {};", barrier.operands[usize::from(barrier.has("red"))]);
-        emit!(self, "call pitfalls_order, ({site}, {}, %pitfalls_v);", Code::Arrive as u8);
+        self.call("order", &[&site, &(Code::Arrive as u8), &"%pitfalls_v"]);
         self.keep(barrier);
         if !barrier.has("arrive") {
-            emit!(self, "call pitfalls_order, ({site}, {}, %pitfalls_v);", Code::Depart as u8);
+            self.call("order", &[&site, &(Code::Depart as u8), &"%pitfalls_v"]);
         }
     }
 
@@ -118,12 +131,12 @@ impl<'f, 'm> Copier<'f, 'm> {
         // In the order of the hooks' `Pattern`, which starts with reading no other lane.
         let pattern = ["up", "down", "bfly", "idx", "warp"].iter().position(|each| operation.has(each));
         let pattern = pattern.map_or(0, |index| index + 1);
-        let lane = match &operation.operands[..] {
-            [_, _, operand, bounds, _] => format!("{operand}, {bounds}"),
-            _ => "0, 0".into(),
+        let (operand, bounds) = match &operation.operands[..] {
+            [_, _, operand, bounds, _] => (operand.clone(), bounds.clone()),
+            _ => (Operand::Integer(0), Operand::Integer(0)),
         };
         if let Some(mask) = operation.operands.last_mut() {
-            emit!(self, "call (%pitfalls_v), pitfalls_warp, ({site}, {pattern}, {mask}, {lane});");
+            self.call("warp", &[&site, &pattern, mask, &operand, &bounds]);
             *mask = added("%pitfalls_v");
         }
         self.keep(&operation);
@@ -132,9 +145,10 @@ impl<'f, 'm> Copier<'f, 'm> {
     /// Nothing may come between a call and the stores of its arguments, so the hook takes its place.
     fn assertion(&mut self, call: &Instruction, SiteId(site): SiteId) {
         let mut arguments = call.call().map(|call| call.arguments.to_vec()).unwrap_or_default();
-        arguments.push(Operand::Integer(site.into()));
+        arguments.push(Operand::Variable("pitfalls_site".into()));
         let operands = vec![Operand::Function("pitfalls_assert".into()), Operand::List(arguments)];
-        self.keep(&Instruction { operands, ..call.clone() });
+        let call = Instruction { operands, ..call.clone() };
+        emit!(self, "{{ .param .b32 pitfalls_site; st.param.b32 [pitfalls_site], {site}; {call} }}");
     }
 
     /// Copies an instruction that is not a site.
@@ -145,7 +159,7 @@ impl<'f, 'm> Copier<'f, 'm> {
             copy.operands[target] = self.callee(&instruction.operands[target]);
         }
         for operand in copy.operands.iter_mut().filter(|each| **each == added("%dynamic_smem_size")) {
-            emit!(self, "call (%pitfalls_v), pitfalls_dynamic_shared, ();");
+            self.call("dynamic_shared", &[]);
             *operand = added("%pitfalls_v");
         }
         self.statements.push(Statement::Instruction(copy));

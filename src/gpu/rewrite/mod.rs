@@ -4,16 +4,14 @@
 
 mod access;
 mod function;
+mod hooks;
 mod objects;
 mod twin;
 
-use std::sync::LazyLock;
-
 pub use objects::{Object, Usage};
-use rustc_hash::FxHashSet;
 pub use twin::Twin;
 
-use crate::ptx::{Body, Function, Length, Linkage, Module, Name, StateSpace, Statement, Type, Variable};
+use crate::ptx::{Body, Function, Length, Linkage, Module, StateSpace, Statement, Type, Variable};
 
 /// The kernel that saves, restores or swaps a snapshot.
 pub const MOVE: &str = "pitfalls_move";
@@ -21,11 +19,6 @@ pub const MOVE: &str = "pitfalls_move";
 pub const SWEEP: &str = "pitfalls_sweep";
 /// The kernel that writes out the address of each of [`Rewritten::variables`].
 pub const LOCATE: &str = "pitfalls_locate";
-
-static HOOKS: LazyLock<Module> = LazyLock::new(|| {
-    let text = include_str!("../../../kernels/tracing/hooks.ptx").replace("pitfalls_extern_", "");
-    Module::parse(&text, |_, _| None).expect("the embedded hooks are PTX")
-});
 
 /// A module with twins.
 pub struct Rewritten {
@@ -55,7 +48,7 @@ pub fn rewrite<'s>(original: &Module, symbols: impl Iterator<Item = &'s str>) ->
     let twins = twins.collect();
     module.functions.push(locator(&variables));
     hoist_shared(&mut module);
-    add_hooks(&mut module);
+    hooks::add_to(&mut module);
     Rewritten { text: module.to_string(), twins, variables, has_heap: original.functions.iter().any(twin::uses_heap) }
 }
 
@@ -110,15 +103,5 @@ fn hoist_shared(module: &mut Module) {
                 module.variables.push(variable);
             }
         }
-    }
-}
-
-fn add_hooks(module: &mut Module) {
-    let present: FxHashSet<Name> = module.functions.iter().map(|function| function.name.clone()).collect();
-    module.functions.extend(HOOKS.functions.iter().filter(|hook| !present.contains(&hook.name)).cloned());
-    module.variables.extend(HOOKS.variables.iter().cloned());
-    module.version = module.version.max(HOOKS.version);
-    if module.image().architecture < HOOKS.image().architecture {
-        module.target = HOOKS.target.clone();
     }
 }

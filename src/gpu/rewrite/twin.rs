@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::function::Copier;
-use super::{Object, pointer_parameter, write_addresses};
+use super::{Object, hooks, pointer_parameter, write_addresses};
 use crate::evidence::{Action, Parameter};
 use crate::ptx::{Analysis, Directive, Function, Instruction, Module, Name, Operand, Statement};
 
@@ -118,11 +118,15 @@ fn make_entry(entry: &mut Function, analysis: &Analysis, cooperative: bool) {
         entry.directives.retain(|directive| &*directive.name != "maxnreg");
         entry.directives.push(Directive { name: "maxnreg".into(), values: vec![if cooperative { 32 } else { 64 }] });
     }
-    let enter = "ld.param.u64 %pitfalls_a, [pitfalls_plan]; call (%pitfalls_a), pitfalls_enter, (%pitfalls_a); \
-        setp.eq.u64 %pitfalls_p, %pitfalls_a, 0; @%pitfalls_p bra $pitfalls_body;";
-    let survey = write_addresses(&analysis.shared).chain([Statement::Verbatim("ret; $pitfalls_body:".into())]);
+    let code = |text: &str| Statement::Verbatim(text.into());
+    let mut prologue = vec![
+        code("ld.param.u64 %pitfalls_a, [pitfalls_plan];"),
+        hooks::call("enter", &[&"%pitfalls_a"]),
+        code("setp.eq.u64 %pitfalls_p, %pitfalls_a, 0; @%pitfalls_p bra $pitfalls_body;"),
+    ];
+    prologue.extend(write_addresses(&analysis.shared).chain([code("ret; $pitfalls_body:")]));
     if let Some(body) = &mut entry.body {
         // The first statement declares the registers.
-        body.statements.splice(1..1, std::iter::once(Statement::Verbatim(enter.into())).chain(survey));
+        body.statements.splice(1..1, prologue);
     }
 }
