@@ -1,9 +1,13 @@
 //! The command line: one module for each command.
 
+#[cfg(target_os = "linux")]
+mod check;
 mod completions;
 mod demo;
+mod doctor;
 mod explain;
 mod output;
+mod setup;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -37,9 +41,22 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    #[cfg(target_os = "linux")]
+    Check(Box<check::Args>),
+    /// Check a CUDA program of your own (on Linux only)
+    #[cfg(not(target_os = "linux"))]
+    Check {
+        #[arg(allow_hyphen_values = true, hide = true)]
+        words: Vec<std::ffi::OsString>,
+    },
     Demo(demo::Args),
     Explain(explain::Args),
+    Doctor(doctor::Args),
+    Setup(setup::Args),
     Completions(completions::Args),
+    #[cfg(target_os = "linux")]
+    #[command(name = crate::program::WORKER_COMMAND, hide = true)]
+    CheckWorker(check::Worker),
 }
 
 impl Command {
@@ -47,6 +64,14 @@ impl Command {
         match self {
             Self::Demo(args) => demo::run(&args),
             Self::Explain(args) => explain::run(&args),
+            #[cfg(target_os = "linux")]
+            Self::Check(args) => check::run(&args),
+            #[cfg(not(target_os = "linux"))]
+            Self::Check { .. } => Err(Error::NotLinux),
+            #[cfg(target_os = "linux")]
+            Self::CheckWorker(worker) => check::serve(&worker),
+            Self::Doctor(args) => doctor::run(&args),
+            Self::Setup(args) => setup::run(&args),
             Self::Completions(args) => completions::run(&args),
         }
     }
@@ -77,12 +102,23 @@ enum Error {
     #[error(transparent)]
     Output(#[from] output::Error),
     #[error(transparent)]
+    Setup(#[from] crate::toolkit::SetupError),
+    #[cfg(target_os = "linux")]
+    #[error(transparent)]
+    Check(#[from] crate::program::Error),
+    #[cfg(not(target_os = "linux"))]
+    #[error("`check` needs Linux; on Windows, use it inside WSL")]
+    NotLinux,
+    #[error(transparent)]
     Topic(#[from] crate::explain::UnknownTopic),
 }
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    Cli::parse().command.execute().unwrap_or_else(|error| {
+    let words = std::env::args_os();
+    #[cfg(target_os = "linux")]
+    let words = check::mark_nvcc_flags(words);
+    Cli::parse_from(words).command.execute().unwrap_or_else(|error| {
         // If standard error is closed, nobody is left to tell.
         let _ = writeln!(io::stderr(), "{}: {error}", "error".red().bold());
         ExitCode::from(2)

@@ -1,1 +1,83 @@
-//! program
+//! Builds a user's own program, runs it, and receives its CUDA calls.
+//!
+//! One check takes three processes. The caller's (`supervisor`) only listens. It starts a `keeper`,
+//! which outlives whatever happens and then clears up. The keeper forks the worker, which opens the
+//! device, has nvcc `build` a shared object, loads it and becomes its `host`.
+
+mod build;
+mod capture;
+mod conclusion;
+mod fatbin;
+mod foreign;
+mod host;
+mod keeper;
+mod message;
+mod source;
+mod supervisor;
+mod worker;
+
+use std::ffi::OsString;
+use std::io;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub use build::{Failure, flags};
+pub use message::Progress;
+pub use supervisor::{Console, check};
+pub use worker::serve;
+
+use crate::findings::{DeviceName, Mode, Run};
+use crate::session::DeviceChoice;
+
+/// The hidden subcommand of this executable that must lead to [`serve`].
+pub const WORKER_COMMAND: &str = "check-worker";
+
+/// A program, as the user would give it to nvcc and to the shell.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Program {
+    /// Source files, and any objects or libraries to link, as typed.
+    pub sources: Vec<String>,
+    /// Flags for nvcc, one word each.
+    pub flags: Vec<String>,
+    /// What follows the program's name in `argv`.
+    pub arguments: Vec<OsString>,
+}
+
+/// How a program is to be run and judged.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Options {
+    /// Where kernels run.
+    pub device: DeviceChoice,
+    /// Decides how the simulator interleaves threads.
+    pub seed: u64,
+    /// How long the program may run. The build does not count.
+    pub timeout: Option<Duration>,
+    /// The modes whose findings are dropped.
+    pub allowed: Vec<Mode>,
+}
+
+/// What came of a check.
+#[derive(Debug)]
+pub struct Checked {
+    /// The device that ran, or would have.
+    pub device: DeviceName,
+    /// Its `sources` are all of the user's files that the build read.
+    pub run: Run,
+    /// Why the program could not be built, if it could not. `run` has the gist.
+    pub build_failure: Option<Failure>,
+}
+
+/// Why no program could be checked, whatever it was.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// There is no compiler, or no device. Holds one sentence for the user.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The system refused a process, a pipe or a socket.
+    #[error("cannot start a process for the program: {0}")]
+    Start(#[from] io::Error),
+    /// The [`Console`] asked for the check to be given up.
+    #[error("the check was interrupted")]
+    Interrupted,
+}

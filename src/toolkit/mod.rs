@@ -1,5 +1,6 @@
 //! NVIDIA's compiler and libraries: where they are, and how to install them.
 
+mod inventory;
 mod setup;
 mod version;
 
@@ -9,6 +10,7 @@ use std::process::Command;
 
 use etcetera::BaseStrategy;
 
+pub use inventory::{Compiler, Gpu, Inventory, Library, Misfit, host_compiler};
 pub use setup::{SetupError, install};
 pub use version::Version;
 
@@ -68,12 +70,6 @@ impl Toolkit {
     pub fn version(&self) -> Result<Version, NoCompiler> {
         let answer = self.ask("--version");
         answer.as_deref().and_then(Version::of_nvcc).ok_or_else(|| NoCompiler::Broken(self.nvcc.clone()))
-    }
-
-    /// Asks the compiler which GPUs it can build for: 90 for sm_90.
-    pub fn architectures(&self) -> Vec<u32> {
-        let answer = self.ask("--list-gpu-code").unwrap_or_default();
-        answer.lines().filter_map(|line| line.trim().strip_prefix("sm_")?.parse().ok()).collect()
     }
 
     fn ask(&self, flag: &str) -> Option<String> {

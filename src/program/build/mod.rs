@@ -1,0 +1,88 @@
+//! Turns a user's sources into a shared object that imports the CUDA runtime.
+
+mod cache;
+pub mod flags;
+mod hints;
+mod inputs;
+mod nvcc;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::Program;
+use crate::toolkit::Toolkit;
+use cache::Slot;
+use flags::Flags;
+use inputs::Input;
+
+/// A program that is ready to load.
+pub struct Built {
+    pub object: PathBuf,
+    /// If there are foreign functions: an object that defines them, for where NVIDIA's are not to be had.
+    pub stubs: Option<PathBuf>,
+    pub manifest: Manifest,
+}
+
+/// What is known of a build beside its objects.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    /// The user's sources as typed, and then their headers.
+    pub files: Vec<String>,
+    /// What the compiler said.
+    pub warnings: String,
+    /// NVIDIA's functions that the program imports and this executable lacks.
+    pub foreign: Vec<String>,
+    /// Whether the user's flags ask for no PTX, so that what the object holds is for our use alone.
+    pub added_ptx: bool,
+    /// The compiler's version, as `cudaRuntimeGetVersion` gives it.
+    pub runtime_version: u32,
+}
+
+/// Why a program could not be built.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Failure {
+    /// The cause, in one line.
+    pub summary: String,
+    /// What the compiler said, if it ran.
+    pub output: String,
+    /// Likely cures.
+    pub hints: Vec<String>,
+    /// The user's files that the build read before it failed.
+    pub files: Vec<String>,
+}
+
+impl Failure {
+    pub(super) fn new(summary: impl Into<String>) -> Self {
+        Self { summary: summary.into(), ..Self::default() }
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::new(format!("cannot build in {}: {}", std::env::temp_dir().display(), error.kind()))
+    }
+}
+
+/// Takes the program from the cache, or else builds it in `scratch` and caches it if that can be done.
+pub fn build(program: &Program, toolkit: &Toolkit, scratch: io::Result<&Path>) -> Result<Built, Failure> {
+    let started = SystemTime::now();
+    let inputs = Input::read_all(&program.sources)?;
+    let flags = Flags::new(&program.flags, toolkit);
+    let slot = Slot::of(&inputs, &flags, toolkit, started);
+    if let Some(built) = slot.as_ref().and_then(Slot::fetch) {
+        return Ok(built);
+    }
+    let claim = slot.as_ref().and_then(Slot::claim);
+    // Whoever held the claim before may have been building the same program.
+    if let Some(built) = slot.as_ref().and_then(Slot::fetch) {
+        return Ok(built);
+    }
+    let built = nvcc::build(&inputs, &flags, toolkit, scratch?)?;
+    if let Some(claim) = claim {
+        claim.store(&built, &flags.archives()).ok();
+    }
+    Ok(built)
+}

@@ -1,0 +1,190 @@
+//! Runs the compiler.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs, io};
+
+use object::{Object, ObjectSection, ObjectSymbol};
+use rayon::prelude::*;
+
+use super::flags::Flags;
+use super::inputs::{Input, Language};
+use super::{Built, Failure, Manifest, hints};
+use crate::program::fatbin::Fatbin;
+use crate::program::foreign;
+use crate::toolkit::{Toolkit, Version};
+
+/// Line numbers for kernels and for host code, PTX that can be read, and a frame for every call.
+pub const COMPILE: [&str; 4] = ["-lineinfo", "--no-compress", "-Xcompiler", "-fPIC,-g1,-fno-optimize-sibling-calls"];
+
+/// The runtime's symbols stay undefined. Without `-Bsymbolic`, a user's global named `error` would
+/// be glibc's. The ways to exit without destructors are sent to the host.
+pub const LINK: [&str; 5] =
+    ["-shared", "-cudart", "none", "-Xlinker", "-Bsymbolic,--wrap=_exit,--wrap=_Exit,--wrap=quick_exit"];
+
+/// Builds in `scratch`, where the objects then stay.
+pub fn build(inputs: &[Input], flags: &Flags, toolkit: &Toolkit, scratch: &Path) -> Result<Built, Failure> {
+    let version = toolkit.version().map_err(|error| Failure::new(error.to_string()))?;
+    if version < Version::OLDEST {
+        return Err(Failure::new(format!("nvcc {version} is too old; `check` needs {} or later", Version::OLDEST)));
+    }
+    let nvcc = Nvcc { toolkit, flags, scratch };
+    let units = nvcc.units(inputs)?;
+    // A pool of its own, so that no idle threads are left for the program's run.
+    let pool = rayon::ThreadPoolBuilder::new().build().map_err(io::Error::other)?;
+    let compiled: Vec<_> = pool.install(|| units.par_iter().map(|unit| nvcc.compile(unit)).collect());
+    let files = user_files(inputs, &units, scratch);
+    let outcome = compiled.into_iter().collect::<Result<Vec<_>, _>>().and_then(|compiled| {
+        let (object, said) = nvcc.link(inputs, &units)?;
+        let foreign = foreign_imports(&object)?;
+        let stubs = if foreign.is_empty() { None } else { Some(nvcc.stubs(&foreign)?) };
+        let manifest = Manifest {
+            files: files.clone(),
+            warnings: compiled.iter().map(|unit| &*unit.said).chain([&*said]).collect(),
+            foreign,
+            added_ptx: compiled.iter().any(|unit| unit.added_ptx),
+            runtime_version: version.0,
+        };
+        Ok(Built { object, stubs, manifest })
+    });
+    outcome.map_err(|failure| Failure { hints: hints::for_errors(&failure.output, &files, flags), files, ..failure })
+}
+
+/// A source, and the object that it becomes.
+struct Unit {
+    source: String,
+    cuda: bool,
+    object: PathBuf,
+}
+
+struct Compiled {
+    said: String,
+    added_ptx: bool,
+}
+
+struct Nvcc<'a> {
+    toolkit: &'a Toolkit,
+    flags: &'a Flags,
+    scratch: &'a Path,
+}
+
+impl Nvcc<'_> {
+    /// Device code that is linked across files has no PTX as a whole, so such files become one unit.
+    fn units(&self, inputs: &[Input]) -> io::Result<Vec<Unit>> {
+        let sources = inputs.iter().filter(|input| input.language != Language::Compiled);
+        let (cuda, host): (Vec<_>, Vec<_>) =
+            sources.partition(|input| input.language == Language::Cuda || self.flags.all_cuda);
+        let mut cuda: Vec<_> = cuda.into_iter().map(Input::argument).collect();
+        if self.flags.relocatable && cuda.len() > 1 {
+            let joined = self.scratch.join("joined.cu");
+            let include = |source| Ok(format!("#include \"{}\"\n", std::path::absolute(source)?.display()));
+            fs::write(&joined, cuda.iter().map(include).collect::<io::Result<String>>()?)?;
+            cuda = vec![joined.display().to_string()];
+        }
+        let all =
+            cuda.into_iter().map(|source| (source, true)).chain(host.iter().map(|input| (input.argument(), false)));
+        let unit = |(index, (source, cuda))| Unit { source, cuda, object: self.scratch.join(format!("{index}.o")) };
+        Ok(all.enumerate().map(unit).collect())
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.toolkit.nvcc);
+        command.args(&self.flags.common).env("TMPDIR", self.scratch).stdin(Stdio::null());
+        command
+    }
+
+    fn compile(&self, unit: &Unit) -> Result<Compiled, Failure> {
+        let mut command = self.command();
+        command.args(COMPILE).arg("-MMD").arg("-MF").arg(unit.object.with_extension("d"));
+        command.args(unit.cuda.then_some("-x=cu")).args(self.flags.relocatable.then_some("-rdc=true"));
+        let said = run(command.args(["-c", &unit.source, "-o"]).arg(&unit.object))?;
+        let missing = missing_ptx(&fs::read(&unit.object)?);
+        if let Some(architecture) = &missing {
+            run(command.arg(format!("-gencode=arch={architecture},code={architecture}")))?;
+        }
+        Ok(Compiled { said, added_ptx: missing.is_some() })
+    }
+
+    fn link(&self, inputs: &[Input], units: &[Unit]) -> Result<(PathBuf, String), Failure> {
+        let object = self.scratch.join("program.so");
+        let mut command = self.command();
+        command.args(LINK).args(["-Xcompiler", "-fPIC", "-o"]).arg(&object).args(units.iter().map(|unit| &unit.object));
+        command.args(
+            inputs
+                .iter()
+                .filter(|input| input.language == Language::Compiled)
+                .flat_map(|input| std::path::absolute(&input.name)),
+        );
+        command
+            .args(self.flags.for_link())
+            .envs(env::join_paths(&self.flags.library_folders).map(|path| ("LD_RUN_PATH", path)));
+        let said = run(&mut command)?;
+        Ok((object, said))
+    }
+
+    fn stubs(&self, symbols: &[String]) -> Result<PathBuf, Failure> {
+        let (source, object) = (self.scratch.join("stubs.c"), self.scratch.join("stubs.so"));
+        fs::write(&source, foreign::stubs(symbols))?;
+        run(self.command().args(COMPILE).args(LINK).arg(&source).arg("-o").arg(&object))?;
+        Ok(object)
+    }
+}
+
+/// Returns what the command said.
+fn run(command: &mut Command) -> Result<String, Failure> {
+    let done = command.output().map_err(|error| Failure::new(format!("cannot start nvcc: {error}")))?;
+    let output = String::from_utf8_lossy(&[done.stdout, done.stderr].concat()).into_owned();
+    if done.status.success() {
+        return Ok(output);
+    }
+    let is_cause =
+        |line: &&str| ["error", "fatal", "cannot find", "multiple definition"].iter().any(|word| line.contains(word));
+    let cause = output.lines().find(is_cause).or(output.lines().next()).unwrap_or("nvcc gave no reason");
+    Err(Failure { summary: format!("the build failed: {}", cause.trim()), output, ..Failure::default() })
+}
+
+fn missing_ptx(object: &[u8]) -> Option<String> {
+    let object = object::File::parse(object).ok()?;
+    let section = object.section_by_name(".nv_fatbin").or_else(|| object.section_by_name("__nv_relfatbin"))?;
+    Fatbin::parse(section.data().ok()?)?.missing_ptx()
+}
+
+/// Also refuses an object with no `main`, which the linker allows in a library.
+fn foreign_imports(object: &Path) -> Result<Vec<String>, Failure> {
+    let bytes = fs::read(object)?;
+    let object = object::File::parse(&*bytes).map_err(|_| Failure::new("nvcc made no shared object of the program"))?;
+    let names = |defined| {
+        object
+            .dynamic_symbols()
+            .filter(move |symbol| symbol.is_definition() == defined)
+            .flat_map(|symbol| symbol.name())
+    };
+    if !names(true).any(|name| name == "main") {
+        return Err(Failure::new("the program has no `main`; name the file that holds it as well"));
+    }
+    let foreign: BTreeSet<_> = names(false).filter(|name| foreign::is_foreign(name)).collect();
+    Ok(foreign.into_iter().map(String::from).collect())
+}
+
+/// The sources, and the headers that are neither the system's (which nvcc leaves out) nor the toolkit's.
+fn user_files(inputs: &[Input], units: &[Unit], scratch: &Path) -> Vec<String> {
+    let rules: Vec<_> = units.iter().flat_map(|unit| fs::read(unit.object.with_extension("d"))).collect();
+    let read: Vec<_> = rules.iter().flat_map(|rule| prerequisites(&String::from_utf8_lossy(rule))).collect();
+    let runtime_header = read.iter().map(Path::new).find(|file| file.ends_with("crt/host_defines.h"));
+    let toolkit = runtime_header.and_then(|header| header.ancestors().nth(2)?.canonicalize().ok());
+    let not_theirs: Vec<_> = toolkit.into_iter().chain(scratch.canonicalize()).collect();
+    let sources = inputs.iter().filter(|input| input.language != Language::Compiled).map(|input| &input.name);
+    let mut seen = BTreeSet::new();
+    let mut is_new_and_theirs = |file: &&String| {
+        fs::canonicalize(file)
+            .is_ok_and(|real| !not_theirs.iter().any(|folder| real.starts_with(folder)) && seen.insert(real))
+    };
+    sources.chain(&read).filter(|file| is_new_and_theirs(file)).cloned().collect()
+}
+
+/// The files in a make rule as nvcc writes it: one to a line, with only spaces escaped.
+fn prerequisites(rule: &str) -> Vec<String> {
+    let files = rule.split_once(" : ").map_or("", |(_, files)| files).lines();
+    files.map(|line| line.trim_end_matches('\\').trim().replace("\\ ", " ")).collect()
+}

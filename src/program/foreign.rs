@@ -1,0 +1,113 @@
+//! NVIDIA's functions that a program may import, and that this executable does not implement.
+
+use std::ffi::c_void;
+
+use libloading::os::unix::Library;
+
+/// Each library or part of the runtime, by the prefixes of its functions. The first match counts.
+const FAMILIES: &[(&str, &[&str])] = &[
+    ("CUDA graphs", &["cudaGraphLaunch", "cudaGraphInstantiate", "cudaGraphAdd", "cudaGraphExec"]),
+    ("textures and surfaces", &["cudaCreateTexture", "cudaCreateSurface", "cudaMallocArray", "cudaMalloc3DArray"]),
+    ("cuBLAS", &["cublas"]),
+    ("cuFFT", &["cufft"]),
+    ("cuRAND", &["curand"]),
+    ("cuSPARSE", &["cusparse"]),
+    ("cuSOLVER", &["cusolver"]),
+    ("cuDNN", &["cudnn"]),
+    ("cuTENSOR", &["cutensor"]),
+    ("NCCL", &["nccl"]),
+    ("NPP", &["nppi", "npps"]),
+];
+
+/// Prefixes of functions that touch no memory and order no work, or only beside one of a family.
+const HARMLESS: &[&str] = &[
+    "__cuda",
+    "cudaArrayGet",
+    "cudaCreateChannelDesc",
+    "cudaDestroy",
+    "cudaDeviceGet",
+    "cudaFreeArray",
+    "cudaFunc",
+    "cudaGetChannelDesc",
+    "cudaGraphClone",
+    "cudaGraphCreate",
+    "cudaGraphDestroy",
+    "cudaGraphGet",
+    "cudaHostGetFlags",
+    "cudaMemRangeGet",
+    "cudaOccupancy",
+    "cudaStreamGet",
+    "cuDeviceGet",
+    "cuDriverGet",
+    "cuGetError",
+    "cuInit",
+];
+
+fn has_prefix(symbol: &str, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| symbol.starts_with(prefix))
+}
+
+fn is_named(symbol: &str, prefix: &str) -> bool {
+    symbol.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase))
+}
+
+/// Whether a symbol is one of NVIDIA's that this executable does not export.
+pub fn is_foreign(symbol: &str) -> bool {
+    is_nvidias(symbol) && !is_exported(symbol)
+}
+
+/// NVIDIA's runtime may be loaded as well, but it is searched after this executable.
+fn is_exported(symbol: &str) -> bool {
+    // SAFETY: the address is only looked up.
+    let found = unsafe { Library::this().get::<*const c_void>(symbol) };
+    found.is_ok_and(|function| object_of(*function) == object_of(is_exported as *const c_void))
+}
+
+/// Where the executable or library that holds `address` begins.
+fn object_of(address: *const c_void) -> Option<*mut c_void> {
+    // SAFETY: all zeros is a valid `Dl_info`, which the call fills.
+    unsafe {
+        let mut found = std::mem::zeroed();
+        (libc::dladdr(address, &mut found) != 0).then_some(found.dli_fbase)
+    }
+}
+
+fn is_nvidias(symbol: &str) -> bool {
+    let in_family = FAMILIES.iter().any(|(_, prefixes)| has_prefix(symbol, prefixes));
+    in_family || ["cuda", "__cuda", "cu"].iter().any(|prefix| is_named(symbol, prefix))
+}
+
+/// What to call the way in which `symbol` can use device memory unseen, if it can.
+pub fn unwatched(symbol: &str) -> Option<&str> {
+    match FAMILIES.iter().find(|(_, prefixes)| has_prefix(symbol, prefixes)) {
+        Some((family, _)) => Some(family),
+        None if has_prefix(symbol, HARMLESS) => None,
+        None if is_named(symbol, "cu") => Some("the driver API"),
+        None => Some(symbol),
+    }
+}
+
+/// C source that defines each symbol as a function that ends the run as not supported.
+pub fn stubs(symbols: &[String]) -> String {
+    let stub = |symbol| format!("void {symbol}(void) {{ pitfalls_unsupported(\"{symbol}\"); }}\n");
+    ["void pitfalls_unsupported(const char *);\n".into()].into_iter().chain(symbols.iter().map(stub)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_c_library_is_not_nvidias() {
+        assert!(["cudaMalloc", "__cudaInitModule", "cuMemAlloc_v2", "cublasSgemm_v2"].into_iter().all(is_nvidias));
+        assert!(!["cuserid", "curl_easy_init", "cudamain", "printf"].into_iter().any(is_nvidias));
+    }
+
+    #[test]
+    fn whatever_is_not_known_to_be_harmless_is_unwatched() {
+        assert_eq!(unwatched("cublasSgemm_v2"), Some("cuBLAS"));
+        assert_eq!(unwatched("cuMemcpyDtoH_v2"), Some("the driver API"));
+        assert_eq!(unwatched("cudaIpcOpenMemHandle"), Some("cudaIpcOpenMemHandle"));
+        assert_eq!(unwatched("cudaDeviceGetPCIBusId"), None);
+    }
+}

@@ -1,0 +1,185 @@
+//! What every exported function has in common: finding its caller, and who answers it.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_void};
+use std::ptr::NonNull;
+
+use super::{stdio, streams};
+use crate::evidence::{CudaError, Observer, Op, Stack, Stream};
+use crate::program::host::stacks::Trail;
+use crate::program::host::{Host, NVIDIA, ending, signals};
+use crate::runtime::{Answer, Caller, Stop};
+use crate::session::Session;
+
+/// `cudaStreamLegacy`.
+const EXPLICIT_LEGACY: u64 = 1;
+
+thread_local! {
+    /// Where this thread's next call is to be said to come from, if not from where it does.
+    pub static NEXT_CALLER: Cell<Option<Trail>> = const { Cell::new(None) };
+}
+
+/// Who answers a function on a GPU.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// The device, so that the checks see what it does.
+    Watched,
+    /// NVIDIA's library. It moves no data and orders no work.
+    Query,
+}
+
+/// Why a call does not succeed.
+pub enum Refusal {
+    /// The device gave this error, and the observer has seen it.
+    Returned(CudaError),
+    /// The arguments cannot be put to the device. On a GPU, NVIDIA's library says what is wrong.
+    Invalid(CudaError),
+    /// It uses this feature, which only NVIDIA's library has.
+    Unsupported(&'static str),
+}
+
+pub const INVALID_VALUE: Refusal = Refusal::Invalid(CudaError::INVALID_VALUE);
+
+pub type Outcome<T = ()> = Result<T, Refusal>;
+
+/// A call in progress.
+pub struct Call {
+    /// The name as it was linked, with any suffix for a version or for per-thread default streams.
+    symbol: &'static str,
+    trail: Trail,
+}
+
+/// Answers a call to `symbol` with `ours`, or by handing NVIDIA's function to `nvidias`.
+pub fn dispatch(
+    symbol: &'static str,
+    kind: Kind,
+    nvidias: impl FnOnce(NonNull<c_void>) -> u32,
+    ours: impl FnOnce(&Call) -> Outcome,
+) -> u32 {
+    signals::prepare_thread();
+    let call = Call { symbol, trail: NEXT_CALLER.take().unwrap_or_else(|| Trail::walk(None)) };
+    let cudart = NVIDIA.get();
+    let is_ours = cudart.is_none() || (kind == Kind::Watched && !streams::is_capturing());
+    let error = match (is_ours.then(|| ours(&call)), cudart) {
+        (Some(Ok(())), _) if kind == Kind::Watched => return 0,
+        (Some(Ok(())), _) => None,
+        (Some(Err(Refusal::Returned(error))), _) => return error.0,
+        (Some(Err(Refusal::Invalid(error))), None) => Some(error),
+        (Some(Err(Refusal::Unsupported(feature))), None) => unsupported(feature, &call.trail),
+        (refusal, _) => {
+            // Our handle for a kernel is its address, which is what the public functions take.
+            let function = cudart.and_then(|cudart| cudart.symbol(symbol.trim_start_matches('_')));
+            let function = function.unwrap_or_else(|| unsupported(symbol, &call.trail));
+            Host::with(|host| match refusal {
+                Some(Err(Refusal::Unsupported(feature))) => host.unwatched(feature),
+                _ => host.guard.lift(),
+            });
+            let code = nvidias(function);
+            streams::count_captures(symbol, code == 0);
+            (code != 0).then_some(CudaError(code))
+        }
+    };
+    match call.make(Op::Query { error }) {
+        Err(Refusal::Returned(error)) => error.0,
+        _ => 0,
+    }
+}
+
+impl Call {
+    /// The stream that a handle stands for in this call.
+    pub fn stream(&self, handle: u64) -> Stream {
+        match handle {
+            0 if self.symbol.ends_with("_ptsz") || self.symbol.ends_with("_ptds") => Stream::PER_THREAD,
+            0 | EXPLICIT_LEGACY => Stream::LEGACY,
+            _ => Stream(handle),
+        }
+    }
+
+    /// Has the device carry out `op`, and returns what that makes.
+    pub fn make(&self, op: Op) -> Outcome<u64> {
+        let allocates = matches!(op, Op::Allocate { .. } | Op::AllocateRows { .. } | Op::Pin { .. });
+        let is_bookkeeping = matches!(op, Op::Query { .. } | Op::LastError { .. } | Op::RecordEvent { .. });
+        // As on a GPU, what kernels print comes out when the host waits for them.
+        let waits = match op {
+            Op::Copy { when, .. } | Op::CopySymbol { when, .. } => !when.asynchronous,
+            Op::Synchronize | Op::SynchronizeStream(_) | Op::SynchronizeEvent(_) | Op::Free { .. } | Op::Reset => true,
+            _ => false,
+        };
+        let (result, printed) = Host::with(|host| {
+            if !is_bookkeeping {
+                host.guard.lift();
+            }
+            let name = allocates.then(|| host.stacks.name(&self.trail, &host.files)).flatten();
+            // SAFETY: the memory that `op` names is the program's to vouch for.
+            let result = self.on(host, |session, caller| unsafe { session.call(Caller { name, ..caller }, op) });
+            (result, waits.then(|| host.session.take_output()))
+        });
+        printed.inspect(stdio::print);
+        result
+    }
+
+    /// Does `work` for the caller, ends the run if it cannot go on, and renews the guard.
+    pub(super) fn on(&self, host: &mut Host, work: impl FnOnce(&mut Session, Caller) -> Answer<u64>) -> Outcome<u64> {
+        let stack = host.stacks.stack(&self.trail, &host.files);
+        let caller = Caller { api: as_written(self.symbol), stack: Stack::clone(&stack), name: None };
+        let answer = if ending::is_overdue() { Err(Stop::Hang) } else { work(&mut host.session, caller) };
+        let result = answer.unwrap_or_else(|stop| host.stop(stop, stack));
+        host.guard.keep(host.session.observer.reservations(&host.session.buffers));
+        result.map_err(Refusal::Returned)
+    }
+
+    /// [`Call::make`], for an `op` that makes nothing.
+    pub fn perform(&self, op: Op) -> Outcome {
+        self.make(op).map(drop)
+    }
+
+    /// [`Call::make`], for an `op` whose result the program wants at `out`.
+    ///
+    /// # Safety
+    /// `out` must be null or valid for writing.
+    pub unsafe fn make_into(&self, out: *mut u64, op: Op) -> Outcome {
+        NonNull::new(out).ok_or(INVALID_VALUE)?;
+        // SAFETY: passed on from the caller.
+        unsafe { put(out, self.make(op)?) }
+    }
+}
+
+/// Gives the program an answer.
+///
+/// # Safety
+/// `out` must be null or valid for writing.
+pub unsafe fn put<T>(out: *mut T, value: T) -> Outcome {
+    let out = NonNull::new(out).ok_or(INVALID_VALUE)?;
+    // SAFETY: passed on from the caller.
+    unsafe { out.write_unaligned(value) };
+    Ok(())
+}
+
+/// Takes a structure from the program.
+///
+/// # Safety
+/// `from` must be null or valid for reading.
+pub unsafe fn take<T>(from: *const T) -> Outcome<T> {
+    // SAFETY: passed on from the caller.
+    Ok(unsafe { NonNull::new(from.cast_mut()).ok_or(INVALID_VALUE)?.read_unaligned() })
+}
+
+/// The name by which the source calls a function: `cudaMemcpy` for `cudaMemcpy_ptds`.
+fn as_written(symbol: &str) -> &str {
+    symbol.split('_').find(|part| !part.is_empty()).unwrap_or(symbol)
+}
+
+fn unsupported(what: &str, trail: &Trail) -> ! {
+    Host::with(|host| {
+        let stack = host.stacks.stack(trail, &host.files);
+        host.stop(Stop::Unsupported { what: what.into(), at: None }, stack)
+    })
+}
+
+/// What the stub of a foreign function calls, with that function's name.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn pitfalls_unsupported(symbol: *const c_char) -> ! {
+    // SAFETY: the stubs pass a string literal.
+    let symbol = unsafe { CStr::from_ptr(symbol) }.to_string_lossy();
+    unsupported(as_written(&symbol), &Trail::walk(None))
+}

@@ -1,0 +1,93 @@
+//! The device as a whole: choosing it, asking about it, waiting for it, and its errors.
+
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+
+use super::call::{INVALID_VALUE, Outcome, Refusal, put};
+use super::properties;
+use crate::evidence::{CudaError, Op};
+use crate::program::host::{Host, NVIDIA};
+use crate::sim::facts;
+
+/// What the program has set each `cudaLimit` to. The simulator's own limits do not change.
+static LIMITS: [AtomicU64; 7] = [
+    AtomicU64::new(facts::STACK as u64),
+    AtomicU64::new(1 << 20),
+    AtomicU64::new(facts::HEAP),
+    AtomicU64::new(2),
+    AtomicU64::new(2048),
+    AtomicU64::new(64),
+    AtomicU64::new(0),
+];
+
+static DEVICE_FLAGS: AtomicU32 = AtomicU32::new(0);
+
+export! {
+    Watched cudaDeviceSynchronize: () = |call| call.perform(Op::Synchronize);
+    Watched cudaDeviceReset: () = |call| call.perform(Op::Reset);
+    Watched cudaGetLastError: () = |call| call.perform(Op::LastError { clear: true });
+    Watched cudaPeekAtLastError: () = |call| call.perform(Op::LastError { clear: false });
+
+    Query cudaGetDeviceCount: (out: *mut c_int) = |_| put(out, 1);
+    Query cudaGetDevice: (out: *mut c_int) = |_| put(out, 0);
+    Query cudaChooseDevice: (out: *mut c_int, _wanted: *const c_void) = |_| put(out, 0);
+    Query cudaSetDevice: (device: c_int) = |_| only_device(device);
+    Query cudaInitDevice: (device: c_int, _device_flags: u32, _flags: u32) = |_| only_device(device);
+    Query cudaDeviceCanAccessPeer: (out: *mut c_int, device: c_int, peer: c_int)
+        = |_| only_device(device | peer).and_then(|()| put(out, 0));
+    Query cudaGetDeviceProperties: (out: *mut [u8; properties::SIZE_13], device: c_int)
+        = |_| only_device(device).and_then(|()| put(out, properties::for_cuda_13(&name())));
+    Query cudaGetDeviceProperties_v2: (out: *mut [u8; properties::SIZE_12], device: c_int)
+        = |_| only_device(device).and_then(|()| put(out, properties::for_cuda_12(&name())));
+    Query cudaDeviceGetAttribute: (out: *mut c_int, attribute: u32, device: c_int)
+        = |_| only_device(device).and_then(|()| put(out, properties::attribute(attribute)));
+    Query cudaDriverGetVersion | cudaRuntimeGetVersion: (out: *mut u32)
+        = |_| put(out, Host::with(|host| host.manifest.runtime_version));
+    Query cudaSetDeviceFlags: (flags: u32) = |_| { DEVICE_FLAGS.store(flags, Relaxed); Ok(()) };
+    Query cudaGetDeviceFlags: (out: *mut u32) = |_| put(out, DEVICE_FLAGS.load(Relaxed));
+    Query cudaDeviceSetLimit: (which: u32, value: u64) = |_| limit(which).map(|limit| limit.store(value, Relaxed));
+    Query cudaDeviceGetLimit: (out: *mut u64, which: u32) = |_| put(out, limit(which)?.load(Relaxed));
+    Query cudaDeviceSetCacheConfig | cudaDeviceSetSharedMemConfig: (_preference: u32) = |_| Ok(());
+    Query cudaDeviceGetCacheConfig | cudaDeviceGetSharedMemConfig: (out: *mut u32) = |_| put(out, 0);
+    Query cudaProfilerStart | cudaProfilerStop | cudaCtxResetPersistingL2Cache: () = |_| Ok(());
+}
+
+pub fn only_device(device: c_int) -> Outcome {
+    if device == 0 { Ok(()) } else { Err(Refusal::Invalid(CudaError::INVALID_DEVICE)) }
+}
+
+fn name() -> String {
+    Host::with(|host| host.session.device().name().name)
+}
+
+fn limit(which: u32) -> Outcome<&'static AtomicU64> {
+    LIMITS.get(which as usize).ok_or(INVALID_VALUE)
+}
+
+/// The code, name and message of each error, and of success.
+static TEXTS: LazyLock<Vec<(u32, [CString; 2])>> = LazyLock::new(|| {
+    let all = CudaError::KNOWN.iter().copied().chain([(CudaError(0), "cudaSuccess", "no error")]);
+    all.map(|(error, name, message)| (error.0, [name, message].map(|text| CString::new(text).unwrap_or_default())))
+        .collect()
+});
+
+#[unsafe(no_mangle)]
+extern "C" fn cudaGetErrorName(code: u32) -> *const c_char {
+    error_text("cudaGetErrorName", code, |[name, _]| name)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cudaGetErrorString(code: u32) -> *const c_char {
+    error_text("cudaGetErrorString", code, |[_, message]| message)
+}
+
+fn error_text(symbol: &str, code: u32, choose: fn(&[CString; 2]) -> &CString) -> *const c_char {
+    if let Some(function) = NVIDIA.get().and_then(|cudart| cudart.symbol(symbol)) {
+        // SAFETY: both functions have this type.
+        let function: extern "C" fn(u32) -> *const c_char = unsafe { std::mem::transmute(function) };
+        return function(code);
+    }
+    let known = TEXTS.iter().find(|(known, _)| *known == code);
+    known.map_or(c"unrecognized error code", |(_, texts)| choose(texts)).as_ptr()
+}

@@ -1,0 +1,193 @@
+//! Launches, and questions about kernels.
+
+use std::ffi::c_int;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::{mem, slice};
+
+use cudarc::runtime::sys::cudaFuncAttributes;
+
+use super::call::{Call, INVALID_VALUE, NEXT_CALLER, Outcome, Refusal, put, take};
+use crate::evidence::{Address, CudaError, Dim3, Kernel, Op, Shape};
+use crate::program::host::Host;
+use crate::program::host::stacks::Trail;
+use crate::sim::facts;
+
+/// A `dim3`, as C passes it by value.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Sides([u32; 3]);
+
+/// What stands between `<<<` and `>>>`: the start of a `cudaLaunchConfig_t`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Configuration {
+    grid: Sides,
+    block: Sides,
+    shared: u64,
+    stream: u64,
+}
+
+/// A `cudaLaunchConfig_t`.
+#[repr(C)]
+struct Extended {
+    configuration: Configuration,
+    attributes: *const Attribute,
+    count: u32,
+}
+
+/// A `cudaLaunchAttribute`.
+#[repr(C)]
+struct Attribute {
+    id: u32,
+    padding: u32,
+    value: [u32; 16],
+}
+
+const COOPERATIVE: u32 = 2;
+const CLUSTER_DIMENSION: u32 = 4;
+const PROGRAMMATIC_EVENT: u32 = 7;
+const LAUNCH_COMPLETION_EVENT: u32 = 12;
+
+/// The simulator has no registers to run out of; this many never limits a block.
+const REGISTERS: c_int = 32;
+
+/// A pointer to each of a kernel's arguments.
+type Arguments = *const *const u8;
+
+export! {
+    Watched cudaLaunchKernel | cudaLaunchKernel_ptsz | __cudaLaunchKernel | __cudaLaunchKernel_ptsz:
+        (function: u64, grid: Sides, block: Sides, arguments: Arguments, shared: u64, stream: u64)
+        = |call| launch(call, function, Configuration { grid, block, shared, stream }, false, arguments);
+    Watched cudaLaunchCooperativeKernel | cudaLaunchCooperativeKernel_ptsz:
+        (function: u64, grid: Sides, block: Sides, arguments: Arguments, shared: u64, stream: u64)
+        = |call| launch(call, function, Configuration { grid, block, shared, stream }, true, arguments);
+    Watched cudaLaunchKernelExC | cudaLaunchKernelExC_ptsz: (extended: *const Extended, function: u64, arguments: Arguments)
+        = |call| launch_extended(call, take(extended)?, function, arguments);
+    Watched cudaFuncSetAttribute: (function: u64, attribute: u32, value: c_int)
+        = |call| call.perform(Op::SetKernelAttribute { function: Address(function), attribute, value });
+
+    Query cudaFuncSetCacheConfig | cudaFuncSetSharedMemConfig: (function: u64, _preference: u32)
+        = |_| kernel(function).map(drop);
+    Query cudaFuncGetAttributes: (out: *mut cudaFuncAttributes, function: u64) = |_| put(out, attributes(function)?);
+    Query cudaOccupancyMaxActiveBlocksPerMultiprocessor: (out: *mut u32, function: u64, threads: u32, shared: u64)
+        = |_| put(out, occupancy(function, threads, shared)?);
+    Query cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags:
+        (out: *mut u32, function: u64, threads: u32, shared: u64, _flags: u32)
+        = |_| put(out, occupancy(function, threads, shared)?);
+}
+
+/// The `<<<>>>` whose arguments are being evaluated, each with its thread and its place. A
+/// thread-local list would be gone by the time that a static destructor launches a kernel.
+static CONFIGURED: Mutex<Vec<(libc::pthread_t, Configuration, Trail)>> = Mutex::new(Vec::new());
+
+#[unsafe(no_mangle)]
+extern "C" fn __cudaPushCallConfiguration(grid: Sides, block: Sides, shared: u64, stream: u64) -> u32 {
+    // SAFETY: asks for nothing but the id of this thread.
+    let thread = unsafe { libc::pthread_self() };
+    let launch = (thread, Configuration { grid, block, shared, stream }, Trail::walk(None));
+    CONFIGURED.lock().unwrap_or_else(PoisonError::into_inner).push(launch);
+    0
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __cudaPopCallConfiguration(
+    grid: &mut Sides,
+    block: &mut Sides,
+    shared: &mut u64,
+    stream: &mut u64,
+) -> u32 {
+    /// `cudaErrorMissingConfiguration`.
+    const MISSING: u32 = 52;
+    // SAFETY: asks for nothing but the id of this thread.
+    let thread = unsafe { libc::pthread_self() };
+    let mut configured = CONFIGURED.lock().unwrap_or_else(PoisonError::into_inner);
+    let Some(latest) = configured.iter().rposition(|(owner, ..)| *owner == thread) else { return MISSING };
+    let (_, configuration, trail) = configured.remove(latest);
+    Configuration { grid: *grid, block: *block, shared: *shared, stream: *stream } = configuration;
+    // The launch comes next, from a stub that claims to be on the kernel's own line.
+    NEXT_CALLER.set(Some(trail));
+    0
+}
+
+/// A kernel's address serves as its handle.
+#[unsafe(no_mangle)]
+extern "C" fn __cudaGetKernel(handle: &mut u64, function: u64) -> u32 {
+    *handle = function;
+    0
+}
+
+/// # Safety
+/// `arguments` must point to an argument for each of the kernel's parameters.
+unsafe fn launch(
+    call: &Call,
+    function: u64,
+    configuration: Configuration,
+    cooperative: bool,
+    arguments: Arguments,
+) -> Outcome {
+    let Configuration { grid, block, shared, stream } = configuration;
+    let shape = Shape { grid: Dim3(grid.0), block: Dim3(block.0), shared, cooperative };
+    let (function, stream) = (Address(function), call.stream(stream));
+    Host::with(|host| {
+        host.guard.lift();
+        let mut packed = Vec::new();
+        for (index, parameter) in host.session.kernel(function).iter().flat_map(|kernel| &kernel.parameters).enumerate()
+        {
+            let argument = if arguments.is_null() { return Err(INVALID_VALUE) } else { arguments.wrapping_add(index) };
+            packed.resize(parameter.offset as usize, 0);
+            // SAFETY: passed on from the caller.
+            packed.extend(unsafe { slice::from_raw_parts(*argument, parameter.size as usize) });
+        }
+        call.on(host, |session, caller| session.launch(caller, function, shape, stream, packed)).map(drop)
+    })
+}
+
+/// # Safety
+/// As for [`launch`], and `extended` must count its attributes truly.
+unsafe fn launch_extended(call: &Call, extended: Extended, function: u64, arguments: Arguments) -> Outcome {
+    let mut cooperative = false;
+    for index in 0..extended.count as usize {
+        // SAFETY: passed on from the caller.
+        let Attribute { id, value, .. } = unsafe { take(extended.attributes.wrapping_add(index)) }?;
+        match id {
+            COOPERATIVE => cooperative = value[0] != 0,
+            CLUSTER_DIMENSION if value[..3] != [1; 3] => return Err(Refusal::Unsupported("thread block clusters")),
+            PROGRAMMATIC_EVENT | LAUNCH_COMPLETION_EVENT => return Err(Refusal::Unsupported("a launch's own events")),
+            // The others are advice on speed.
+            _ => {}
+        }
+    }
+    // SAFETY: passed on from the caller.
+    unsafe { launch(call, function, extended.configuration, cooperative, arguments) }
+}
+
+/// The kernel at `function`, and the architecture that its PTX was made for.
+fn kernel(function: u64) -> Outcome<(Arc<Kernel>, u32)> {
+    Host::with(|host| {
+        let kernel = host.session.kernel(Address(function)).ok_or(CudaError::INVALID_DEVICE_FUNCTION)?;
+        let architecture = host.architectures.get(&Address(function)).ok_or(CudaError::NO_KERNEL_IMAGE_FOR_DEVICE)?;
+        Ok((Arc::clone(kernel), *architecture))
+    })
+    .map_err(Refusal::Invalid)
+}
+
+fn attributes(function: u64) -> Outcome<cudaFuncAttributes> {
+    let (kernel, architecture) = kernel(function)?;
+    Ok(cudaFuncAttributes {
+        sharedSizeBytes: kernel.static_shared as usize,
+        maxThreadsPerBlock: kernel.max_threads.unwrap_or(facts::LIMITS.threads) as c_int,
+        numRegs: REGISTERS,
+        ptxVersion: architecture as c_int,
+        binaryVersion: facts::LIMITS.architecture as c_int,
+        maxDynamicSharedSizeBytes: facts::LIMITS.shared.saturating_sub(kernel.static_shared) as c_int,
+        preferredShmemCarveout: -1,
+        // SAFETY: the structure holds only integers.
+        ..unsafe { mem::zeroed() }
+    })
+}
+
+fn occupancy(function: u64, threads: u32, shared: u64) -> Outcome<u32> {
+    let (kernel, _) = kernel(function)?;
+    let fits = threads <= kernel.max_threads.unwrap_or(facts::LIMITS.threads);
+    Ok(if fits { facts::occupancy(threads, shared.saturating_add(kernel.static_shared)) } else { 0 })
+}

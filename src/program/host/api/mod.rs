@@ -1,0 +1,37 @@
+//! The CUDA runtime's C interface, as this executable exports it.
+//!
+//! Handles and device addresses are `u64` throughout. Every function here is unsafe in the way that
+//! its namesake is: it trusts the host pointers that the program gives it.
+
+/// Exports functions that return a `cudaError_t`, each under one or more names.
+///
+/// The body of a `Watched` one runs on both devices. That of a `Query` answers for the simulator,
+/// and on a GPU NVIDIA's function of the same name is called instead.
+macro_rules! export {
+    ($($kind:ident $($name:ident)|+: $parameters:tt = |$call:pat_param| $body:expr;)*) => {
+        $($(export!(@one $kind $name $parameters $call, $body);)+)*
+    };
+    (@one $kind:ident $name:ident ($($parameter:ident: $type:ty),*) $call:pat_param, $body:expr) => {
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($parameter: $type),*) -> u32 {
+            // SAFETY: the arguments are the program's own, for a function of this name and type.
+            unsafe {
+                let nvidias = |function: std::ptr::NonNull<std::ffi::c_void>| {
+                    let function: unsafe extern "C" fn($($type),*) -> u32 = std::mem::transmute(function);
+                    function($($parameter),*)
+                };
+                super::call::dispatch(stringify!($name), super::call::Kind::$kind, nvidias, |$call| $body)
+            }
+        }
+    };
+}
+
+mod call;
+mod copies;
+mod devices;
+mod launches;
+mod memory;
+mod properties;
+mod registration;
+pub mod stdio;
+mod streams;

@@ -1,0 +1,87 @@
+//! Streams, events, host callbacks, and the capture of graphs.
+
+use std::ffi::{c_int, c_void};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::call::{Call, Outcome, Refusal, put};
+use crate::evidence::{Event, Op};
+
+/// `cudaStreamNonBlocking`.
+const NON_BLOCKING: u32 = 1;
+
+/// The least and the greatest priority of a stream.
+const PRIORITIES: (c_int, c_int) = (0, -5);
+
+type HostFunction = unsafe extern "C" fn(*mut c_void);
+type Callback = unsafe extern "C" fn(u64, u32, *mut c_void);
+
+export! {
+    Watched cudaStreamCreate: (out: *mut u64) = |call| call.make_into(out, creation(0));
+    Watched cudaStreamCreateWithFlags: (out: *mut u64, flags: u32) = |call| call.make_into(out, creation(flags));
+    Watched cudaStreamCreateWithPriority: (out: *mut u64, flags: u32, _priority: c_int)
+        = |call| call.make_into(out, creation(flags));
+    Watched cudaStreamDestroy: (stream: u64) = |call| call.perform(Op::DestroyStream(call.stream(stream)));
+    Watched cudaStreamSynchronize | cudaStreamSynchronize_ptsz | cudaStreamQuery | cudaStreamQuery_ptsz: (stream: u64)
+        = |call| wait(call, stream);
+    Watched cudaStreamWaitEvent | cudaStreamWaitEvent_ptsz: (stream: u64, event: u64, _flags: u32)
+        = |call| call.perform(Op::WaitEvent { event: Event(event), stream: call.stream(stream) });
+
+    // A callback may tell the rest of the program that the stream is done, so it counts as waiting for it.
+    Watched cudaLaunchHostFunc | cudaLaunchHostFunc_ptsz: (stream: u64, function: HostFunction, data: *mut c_void)
+        = |call| wait(call, stream).map(|()| function(data));
+    Watched cudaStreamAddCallback | cudaStreamAddCallback_ptsz: (stream: u64, callback: Callback, data: *mut c_void, _flags: u32)
+        = |call| wait(call, stream).map(|()| callback(stream, 0, data));
+
+    Watched cudaEventCreate: (out: *mut u64) = |call| call.make_into(out, Op::CreateEvent { flags: 0 });
+    Watched cudaEventCreateWithFlags: (out: *mut u64, flags: u32) = |call| call.make_into(out, Op::CreateEvent { flags });
+    Watched cudaEventDestroy: (event: u64) = |call| call.perform(Op::DestroyEvent(Event(event)));
+    Watched cudaEventRecord | cudaEventRecord_ptsz: (event: u64, stream: u64) = |call| record(call, event, stream);
+    Watched cudaEventRecordWithFlags | cudaEventRecordWithFlags_ptsz: (event: u64, stream: u64, _flags: u32)
+        = |call| record(call, event, stream);
+    Watched cudaEventSynchronize | cudaEventQuery: (event: u64) = |call| call.perform(Op::SynchronizeEvent(Event(event)));
+    Watched cudaEventElapsedTime | cudaEventElapsedTime_v2: (out: *mut u32, start: u64, end: u64)
+        = |call| put(out, call.make(Op::ElapsedTime { start: Event(start), end: Event(end) })? as u32);
+
+    Query cudaDeviceGetStreamPriorityRange: (least: *mut c_int, greatest: *mut c_int) = |_| {
+        // Either may be null.
+        let _ = (put(least, PRIORITIES.0), put(greatest, PRIORITIES.1));
+        Ok(())
+    };
+    Query cudaStreamIsCapturing | cudaStreamIsCapturing_ptsz: (_stream: u64, out: *mut u32) = |_| put(out, 0);
+    Query cudaStreamGetDevice | cudaStreamGetDevice_ptsz: (_stream: u64, out: *mut c_int) = |_| put(out, 0);
+    Query cudaStreamBeginCapture | cudaStreamBeginCapture_ptsz: (_stream: u64, _mode: u32) = |_| Err(NO_GRAPHS);
+    Query cudaStreamBeginCaptureToGraph | cudaStreamBeginCaptureToGraph_ptsz:
+        (_stream: u64, _graph: u64, _nodes: u64, _edges: u64, _count: u64, _mode: u32) = |_| Err(NO_GRAPHS);
+    Query cudaStreamEndCapture | cudaStreamEndCapture_ptsz: (_stream: u64, _graph: u64) = |_| Err(NO_GRAPHS);
+}
+
+const NO_GRAPHS: Refusal = Refusal::Unsupported("CUDA graphs");
+
+/// How many streams are being captured into graphs. Meanwhile calls only record work, and go to NVIDIA.
+static CAPTURES: AtomicUsize = AtomicUsize::new(0);
+
+pub fn is_capturing() -> bool {
+    CAPTURES.load(Relaxed) > 0
+}
+
+/// Keeps count of the captures, after NVIDIA's library has answered a call to `symbol`.
+pub fn count_captures(symbol: &str, succeeded: bool) {
+    if symbol.starts_with("cudaStreamBeginCapture") && succeeded {
+        CAPTURES.fetch_add(1, Relaxed);
+    } else if symbol.starts_with("cudaStreamEndCapture") {
+        // A capture that has gone wrong ends with an error, but it ends.
+        CAPTURES.fetch_update(Relaxed, Relaxed, |open| open.checked_sub(1)).ok();
+    }
+}
+
+fn creation(flags: u32) -> Op {
+    Op::CreateStream { non_blocking: flags & NON_BLOCKING != 0 }
+}
+
+fn wait(call: &Call, stream: u64) -> Outcome {
+    call.perform(Op::SynchronizeStream(call.stream(stream)))
+}
+
+fn record(call: &Call, event: u64, stream: u64) -> Outcome {
+    call.perform(Op::RecordEvent { event: Event(event), stream: call.stream(stream) })
+}

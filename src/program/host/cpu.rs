@@ -1,0 +1,62 @@
+//! What depends on the processor. Only on x86-64 can a single instruction be stepped over.
+
+pub use implementation::*;
+
+#[cfg(target_arch = "x86_64")]
+mod implementation {
+    use libc::{REG_EFL, REG_ERR, REG_RIP, REG_RSP, ucontext_t};
+
+    const TRAP_FLAG: i64 = 1 << 8;
+    const WRITE_FAULT: i64 = 1 << 1;
+
+    /// The addresses of the interrupted instruction and of the top of its stack.
+    pub fn position(context: &ucontext_t) -> Option<(usize, usize)> {
+        let registers = &context.uc_mcontext.gregs;
+        Some((registers[REG_RIP as usize] as usize, registers[REG_RSP as usize] as usize))
+    }
+
+    /// Whether the access that faulted is known to be a write.
+    pub fn was_write(context: &ucontext_t) -> bool {
+        context.uc_mcontext.gregs[REG_ERR as usize] & WRITE_FAULT != 0
+    }
+
+    /// Turns on, or off, a SIGTRAP after each instruction. Returns whether it was on.
+    pub fn set_stepping(context: &mut ucontext_t, on: bool) -> bool {
+        let flags = &mut context.uc_mcontext.gregs[REG_EFL as usize];
+        let before = std::mem::replace(flags, if on { *flags | TRAP_FLAG } else { *flags & !TRAP_FLAG });
+        before & TRAP_FLAG != 0
+    }
+
+    /// Calls `function` as if nothing had called this. A C++ exception that it lets escape then finds
+    /// no handler, as in a program of its own, rather than the one around Rust's `main`.
+    pub fn as_outermost<T>(function: extern "C" fn(&mut T) -> !, argument: &mut T) -> ! {
+        // SAFETY: an ordinary call, by the C convention, of a function that does not return.
+        unsafe {
+            std::arch::asm!(
+                ".cfi_remember_state", ".cfi_undefined rip", "call {}", "ud2", ".cfi_restore_state",
+                in(reg) function, in("rdi") argument, options(noreturn),
+            )
+        }
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+mod implementation {
+    use libc::ucontext_t;
+
+    pub fn position(_: &ucontext_t) -> Option<(usize, usize)> {
+        None
+    }
+
+    pub fn was_write(_: &ucontext_t) -> bool {
+        false
+    }
+
+    pub fn set_stepping(_: &mut ucontext_t, _: bool) -> bool {
+        false
+    }
+
+    pub fn as_outermost<T>(function: extern "C" fn(&mut T) -> !, argument: &mut T) -> ! {
+        function(argument)
+    }
+}

@@ -1,0 +1,128 @@
+//! Keeps the host's code off memory that the device may still be using, by taking away its pages.
+
+use std::ops::Range;
+
+use libc::{PROT_NONE, PROT_READ, PROT_WRITE, c_int};
+
+use crate::evidence::Reservation;
+
+/// How many accesses to the neighbours of reserved bytes are stepped over in a row. Each costs two
+/// signals, so beyond this a page is left open until the next call.
+const STEPS: u32 = 4096;
+
+/// How many steps each call earns back.
+const STEPS_PER_CALL: u32 = 2;
+
+/// What a fault at an address means.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// The bytes are reserved. They are now open to the host until its next call.
+    Reserved,
+    /// The bytes only share a page with reserved ones. The page is now open, and if `step`, is to
+    /// be closed again after one instruction.
+    Neighbour { step: bool },
+    /// The guard is not the cause, unless it has changed since the fault.
+    Other { changes: u64 },
+}
+
+#[derive(Default)]
+pub struct Guard {
+    reservations: Vec<Reservation>,
+    /// The pages that are closed now.
+    closed: Vec<Range<u64>>,
+    /// How often the pages' rights have changed.
+    changes: u64,
+    steps_taken: u32,
+    retired: bool,
+}
+
+impl Guard {
+    /// Closes the pages of these reservations, and no others.
+    pub fn keep(&mut self, reservations: Vec<Reservation>) {
+        self.steps_taken = self.steps_taken.saturating_sub(STEPS_PER_CALL);
+        if !self.retired && (reservations != self.reservations || self.closed.is_empty()) {
+            self.reservations = reservations;
+            self.close();
+        }
+    }
+
+    /// Opens every page, so that the device can work.
+    pub fn lift(&mut self) {
+        for pages in std::mem::take(&mut self.closed) {
+            protect(&pages, PROT_READ | PROT_WRITE);
+            self.changes += 1;
+        }
+    }
+
+    /// Opens every page for good.
+    pub fn retire(&mut self) {
+        self.lift();
+        (self.retired, self.reservations) = (true, Vec::new());
+    }
+
+    pub fn fault(&mut self, address: u64, write: bool) -> Fault {
+        if !self.open_page(address) {
+            return Fault::Other { changes: self.changes };
+        }
+        let reserved = self.reservations.len();
+        self.reservations.retain(|held| !(held.addresses.contains(&address) && (write || held.written)));
+        if self.reservations.len() < reserved {
+            self.close();
+            return Fault::Reserved;
+        }
+        self.changes += 1;
+        self.steps_taken = STEPS.min(self.steps_taken + 1);
+        Fault::Neighbour { step: self.steps_taken < STEPS }
+    }
+
+    /// Opens the page of `address`, if the guard has closed it.
+    pub fn open_page(&self, address: u64) -> bool {
+        let is_closed = self.closed.iter().any(|pages| pages.contains(&address));
+        if is_closed {
+            protect(&pages(&(address..address + 1)), PROT_READ | PROT_WRITE);
+        }
+        is_closed
+    }
+
+    /// Closes again whatever [`Guard::fault`] opened.
+    pub fn end_step(&mut self) {
+        if !self.closed.is_empty() {
+            self.close();
+        }
+    }
+
+    fn close(&mut self) {
+        self.lift();
+        let pages_of = |written| merged(self.reservations.iter().filter(|held| held.written == written));
+        let (read, written) = (pages_of(false), pages_of(true));
+        self.closed = [&read[..], &written[..]].concat();
+        read.iter().for_each(|pages| protect(pages, PROT_READ));
+        written.iter().for_each(|pages| protect(pages, PROT_NONE));
+    }
+}
+
+fn pages(addresses: &Range<u64>) -> Range<u64> {
+    // SAFETY: only reads a setting.
+    let size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
+    addresses.start / size * size..addresses.end.next_multiple_of(size)
+}
+
+/// The pages of the reservations, in as few ranges as can be.
+fn merged<'a>(reservations: impl Iterator<Item = &'a Reservation>) -> Vec<Range<u64>> {
+    let mut ranges: Vec<_> = reservations.map(|held| pages(&held.addresses)).collect();
+    ranges.sort_unstable_by_key(|range| range.start);
+    ranges.dedup_by(|next, kept| {
+        let joins = next.start <= kept.end;
+        if joins {
+            kept.end = kept.end.max(next.end);
+        }
+        joins
+    });
+    ranges
+}
+
+/// Pages that the system will not protect only go unguarded.
+fn protect(pages: &Range<u64>, rights: c_int) {
+    // SAFETY: the pages are the program's pinned or managed memory, and faults on them are handled.
+    unsafe { libc::mprotect(pages.start as *mut _, (pages.end - pages.start) as usize, rights) };
+}

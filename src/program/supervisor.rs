@@ -1,0 +1,191 @@
+//! The caller's side of a check: starts the child, relays its output and collects its report.
+
+use std::io::{self, BufReader, ErrorKind, Read};
+use std::ops::ControlFlow;
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{self, Child, ChildStdout, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use super::capture::Capture;
+use super::conclusion::conclude;
+use super::message::{self, Fate, Job, Message, Progress};
+use super::source::source_text;
+use super::{Checked, Error, Options, Program, WORKER_COMMAND, build};
+use crate::findings::{DeviceName, Diagnosis, Run};
+
+/// How long nvcc may take.
+const BUILD_LIMIT: Duration = Duration::from_secs(600);
+
+/// How long a worker gets to report once its own time limit has passed.
+const GRACE: Duration = Duration::from_secs(10);
+
+/// How often the console is asked whether to go on.
+const TICK: Duration = Duration::from_millis(200);
+
+/// The user's view of a check in progress. By default they see nothing.
+pub trait Console: Sync {
+    /// Whether the program gets the standard input and standard error of this process.
+    fn is_attached(&self) -> bool {
+        false
+    }
+
+    /// Whether [`Console::output`] writes to a terminal.
+    fn is_interactive(&self) -> bool {
+        false
+    }
+
+    /// Shows what the compiler said of a build that succeeded.
+    fn warnings(&self, _text: &str) {}
+
+    /// Shows more of the program's standard output. `Break` gives the check up.
+    fn output(&self, _bytes: &[u8]) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+
+    /// Called several times a second during a long check. `Break` gives the check up.
+    fn progress(&self, _: Progress) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+}
+
+/// Builds and runs a program. The current executable must export the CUDA runtime, as `build.rs`
+/// arranges, and answer to [`WORKER_COMMAND`].
+pub fn check(program: &Program, options: &Options, console: &dyn Console) -> Result<Checked, Error> {
+    let (socket, mut child) = start(console)?;
+    let (keeper, stdout) = (child.id(), child.stdout.take());
+    let job = Job {
+        program: program.clone(),
+        options: options.clone(),
+        supervisor: process::id(),
+        interactive: console.is_interactive(),
+    };
+    let (heard, stdout) = thread::scope(|scope| {
+        let relay = scope.spawn(|| {
+            let text = relay(stdout?, console);
+            if text.is_none() {
+                dismiss(keeper);
+            }
+            text
+        });
+        let heard = message::send(&socket, &job).map_err(Error::from).and_then(|()| listen(&socket, options, console));
+        dismiss(keeper);
+        (heard, relay.join().ok().flatten())
+    });
+    child.wait()?;
+    let stdout = stdout.ok_or(Error::Interrupted)?;
+    let (heard, silence) = heard?;
+    heard.into_checked(program, options, stdout, silence)
+}
+
+fn start(console: &dyn Console) -> io::Result<(UnixStream, Child)> {
+    let (ours, theirs) = UnixStream::pair()?;
+    let descriptor = theirs.as_raw_fd();
+    let shared = || if console.is_attached() { Stdio::inherit() } else { Stdio::null() };
+    let mut command = Command::new(env::current_exe()?);
+    command.args([WORKER_COMMAND, &descriptor.to_string()]).stdin(shared()).stdout(Stdio::piped()).stderr(shared());
+    // Only one GPU is watched, so the program must not be able to move to another.
+    let visible = env::var("CUDA_VISIBLE_DEVICES").unwrap_or_else(|_| "0".into());
+    command.env("CUDA_VISIBLE_DEVICES", visible.split(',').next().unwrap_or_default());
+    // SAFETY: `fcntl` may be called between fork and exec. Only this child inherits the socket.
+    unsafe {
+        command.pre_exec(move || match libc::fcntl(descriptor, libc::F_SETFD, 0) {
+            -1 => Err(io::Error::last_os_error()),
+            _ => Ok(()),
+        });
+    }
+    Ok((ours, command.spawn()?))
+}
+
+/// Has the keeper end all that is left of the check.
+fn dismiss(keeper: u32) {
+    // SAFETY: the keeper has not been waited for, so its id cannot be another process's.
+    unsafe { libc::kill(keeper as libc::pid_t, libc::SIGTERM) };
+}
+
+/// Passes the program's output on until it ends, and returns it; or until the console has had enough.
+fn relay(mut stdout: ChildStdout, console: &dyn Console) -> Option<String> {
+    let (mut capture, mut buffer) = (Capture::default(), vec![0; 1 << 16]);
+    while let Ok(length @ 1..) = stdout.read(&mut buffer) {
+        capture.push(&buffer[..length]);
+        console.output(&buffer[..length]).continue_value()?;
+    }
+    Some(capture.into_text())
+}
+
+/// What the child has told.
+#[derive(Default)]
+struct Heard {
+    device: Option<DeviceName>,
+    files: Vec<String>,
+    build_failure: Option<build::Failure>,
+    diagnosis: Diagnosis,
+    fate: Option<Fate>,
+}
+
+/// Also returns why the child fell silent, which matters if it never told the program's fate.
+fn listen(socket: &UnixStream, options: &Options, console: &dyn Console) -> Result<(Heard, String), Error> {
+    socket.set_read_timeout(Some(TICK))?;
+    let (mut reader, mut heard) = (BufReader::new(socket), Heard::default());
+    let (mut progress, mut since, mut limit) = (Progress::Building, Instant::now(), Some(BUILD_LIMIT));
+    let mut line = Vec::new();
+    loop {
+        match message::receive(&mut reader, &mut line) {
+            Ok(Message::Unavailable(reason)) => return Err(Error::Unavailable(reason)),
+            Ok(Message::Opened(device)) => heard.device = Some(device),
+            Ok(Message::BuildFailed(failure)) => heard.build_failure = Some(failure),
+            Ok(Message::Built { files, warnings }) => {
+                heard.files = files;
+                console.warnings(&warnings);
+                (progress, since) = (Progress::Host, Instant::now());
+                limit = options.timeout.map(|timeout| timeout.saturating_add(GRACE));
+            }
+            Ok(Message::Progress(latest)) => progress = latest,
+            Ok(Message::Ended(diagnosis, fate)) => (heard.diagnosis, heard.fate) = (*diagnosis, Some(fate)),
+            Ok(Message::Gone(status)) => return Ok((heard, vanished(ExitStatus::from_raw(status)))),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+            Err(_) => return Ok((heard, "the program was killed, and its findings with it".into())),
+        }
+        console.progress(progress).continue_value().ok_or(Error::Interrupted)?;
+        if limit.is_some_and(|limit| since.elapsed() > limit) {
+            return Ok((
+                heard,
+                match progress {
+                    Progress::Building => format!("the build did not finish in {} s", BUILD_LIMIT.as_secs()),
+                    _ => "the program did not stop at its time limit and was killed, and its findings with it".into(),
+                },
+            ));
+        }
+    }
+}
+
+fn vanished(status: ExitStatus) -> String {
+    let cause = if status.signal() == Some(libc::SIGKILL) { "; it may have run out of memory" } else { "" };
+    format!("the program ended ({status}) before its findings could be collected{cause}")
+}
+
+impl Heard {
+    fn into_checked(
+        self,
+        program: &Program,
+        options: &Options,
+        stdout: String,
+        silence: String,
+    ) -> Result<Checked, Error> {
+        let device =
+            self.device.ok_or_else(|| Error::Unavailable("the process died while opening the device".into()))?;
+        let (files, fate) = match &self.build_failure {
+            Some(failure) => (&failure.files, Fate::Unjudged(failure.summary.clone())),
+            None => (&self.files, self.fate.unwrap_or(Fate::Unjudged(silence))),
+        };
+        let run = Run {
+            name: program.sources.first().cloned().unwrap_or_default(),
+            stdout,
+            sources: files.iter().filter_map(|file| Some((file.clone(), source_text(file)?))).collect(),
+            ..conclude(self.diagnosis, fate, &options.allowed)
+        };
+        Ok(Checked { device, run, build_failure: self.build_failure })
+    }
+}

@@ -1,0 +1,57 @@
+//! The child's side of a check, up to the start of the program.
+
+use std::convert::Infallible;
+use std::io::{self, BufReader};
+use std::os::fd::{FromRawFd, RawFd};
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use super::message::{self, Job, Message};
+use super::source::source_text;
+use super::{Error, build, host, keeper};
+use crate::session;
+use crate::toolkit::Toolkit;
+
+static SUPERVISOR: OnceLock<Mutex<UnixStream>> = OnceLock::new();
+
+/// Carries out the check that [`check`](super::check) asks for over the inherited socket `descriptor`.
+///
+/// # Safety
+/// The process must have one thread, and nothing else may own `descriptor`.
+pub unsafe fn serve(descriptor: RawFd) -> Result<(), Error> {
+    // SAFETY: the caller gives the descriptor away. Programs that the user's starts must not get it.
+    let socket = unsafe {
+        if libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) == -1 {
+            return Err(io::Error::last_os_error().into());
+        }
+        UnixStream::from_raw_fd(descriptor)
+    };
+    let job: Job = message::receive(&mut BufReader::new(&socket), &mut Vec::new())?;
+    SUPERVISOR.get_or_init(|| Mutex::new(socket));
+    let status = keeper::keep(job.supervisor, |scratch| {
+        let Err(last_word) = work(job, scratch);
+        tell(&last_word);
+    })?;
+    tell(&Message::Gone(status));
+    Ok(())
+}
+
+fn work(job: Job, scratch: io::Result<&Path>) -> Result<Infallible, Message> {
+    let toolkit = Toolkit::find().map_err(|error| Message::Unavailable(error.to_string()))?;
+    let folder = std::env::current_dir().unwrap_or_default();
+    let sources = Arc::new(move |file: &str| source_text(folder.join(file)));
+    let session = session::open(job.options.device, job.options.seed, sources)
+        .map_err(|stop| Message::Unavailable(stop.to_string()))?;
+    tell(&Message::Opened(session.device().name()));
+    let built = build::build(&job.program, &toolkit, scratch).map_err(Message::BuildFailed)?;
+    tell(&Message::Built { files: built.manifest.files.clone(), warnings: built.manifest.warnings.clone() });
+    host::run(job, built, session)
+}
+
+/// Sends a message to the supervisor. If that is gone, the keeper is about to end this process.
+pub fn tell(message: &Message) {
+    if let Some(Ok(socket)) = SUPERVISOR.get().map(Mutex::lock) {
+        message::send(&*socket, message).ok();
+    }
+}
