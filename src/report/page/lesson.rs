@@ -61,7 +61,7 @@ pub fn error(error: CudaError) -> Vec<Block<'static>> {
     blocks.push(Block::Heading("Usual causes".into()));
     blocks.extend(advice.causes.into_iter().map(Block::Point));
     if !advice.modes.is_empty() {
-        let next = "`pitfalls check main.cu` finds the line. `pitfalls explain MODE` gives an example.";
+        let next = "`pitfalls check main.cu` finds the line; `pitfalls explain MODE` says more.";
         blocks.extend([Block::Table(modes(advice.modes.into_iter())), Block::Aside(next.into())]);
     }
     blocks

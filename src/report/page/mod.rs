@@ -94,7 +94,7 @@ pub fn compose(report: &Report, depth: Depth) -> Vec<Block<'_>> {
 pub fn on(device: &DeviceName) -> String {
     match device.kind {
         DeviceKind::Gpu => format!("on the GPU ({})", device.name),
-        DeviceKind::Sim => format!("on the simulator ({})", device.name),
+        DeviceKind::Sim => format!("on the {}", device.name),
     }
 }
 

@@ -6,6 +6,7 @@ mod picture;
 mod table;
 
 use colored::{ColoredString, Colorize};
+use textwrap::core::Word;
 use textwrap::{Options, WordSeparator, WordSplitter};
 
 pub(super) use finding::draw_plain as plain_finding;
@@ -74,9 +75,24 @@ fn bare(prose: &str) -> String {
     printable(&pieces(prose).map(|(piece, _)| piece).collect::<String>())
 }
 
-/// Wraps at spaces only, so that names such as `global-race` stay whole.
+/// Cuts at spaces only, and not inside a short piece of code, which is there to be copied.
+fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+    const SHORT: usize = 36;
+    let mut words = Vec::new();
+    let (mut start, mut end) = (0, 0);
+    for word in WordSeparator::AsciiSpace.find_words(line) {
+        end += word.word.len() + word.whitespace.len();
+        let in_code = line[..end].matches('`').count() % 2 == 1;
+        if !(in_code && line[end..].find('`').is_some_and(|rest| end - start + rest <= SHORT)) {
+            words.push(Word::from(&line[start..end]));
+            start = end;
+        }
+    }
+    Box::new(words.into_iter())
+}
+
 fn wrapping(width: usize) -> Options<'static> {
-    let options = Options::new(width).word_separator(WordSeparator::AsciiSpace);
+    let options = Options::new(width).word_separator(WordSeparator::Custom(words));
     options.word_splitter(WordSplitter::NoHyphenation).wrap_algorithm(textwrap::WrapAlgorithm::FirstFit)
 }
 

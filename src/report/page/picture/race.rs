@@ -32,11 +32,12 @@ pub fn picture(story: &[Touch]) -> Option<Picture> {
     let rows = story.iter().enumerate().map(|(step, touch)| {
         let lanes = threads.iter().map(|&thread| if thread == who(touch) { action(touch) } else { Entry::default() });
         let holds = touch.value.as_ref().filter(|_| touch.kind != TouchKind::Atomic);
-        let holds = holds.map_or_else(|| Tone::Quiet.entry("?"), |value| format!("`{value}`").into());
+        let holds = holds.map(|value| format!("`{value}`").into()).unwrap_or_default();
         lanes.chain([holds, remark(story, step).map(|remark| Tone::Bad.entry(remark)).unwrap_or_default()]).collect()
     });
     let element = format!("`{}[{}]`", story[0].buffer, story[0].element);
-    let header = threads.iter().map(name).chain(["memory".into(), String::new()]);
+    let memory = if story.iter().any(|touch| touch.value.is_some()) { "memory" } else { "" };
+    let header = threads.iter().map(name).chain([memory.into(), String::new()]);
     let place = if one_block { format!(" in block {block}") } else { String::new() };
     let caption = if (0..story.len()).any(|step| loses_update(story, step)) {
         "A thread writes back what it made of an old value, and wipes out the other's work."
