@@ -98,9 +98,6 @@ impl Slot {
     pub const FATAL: u16 = 1 << 11;
 }
 
-/// The slots in the first pass's log, and in the ring. A power of two.
-pub const SLOTS: u64 = 1 << 14;
-
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Reader {

@@ -24,6 +24,9 @@ pub struct Job {
 ///
 /// Nothing here changes the last error that the program sees, short of a fault.
 pub trait Machine: Device {
+    /// The records that the first pass's log holds, and that the ring does. A power of two.
+    const SLOTS: u64;
+
     /// Loads `text` in the place of the module's PTX, with `added` kernels besides the module's own.
     /// Returns what [`Device::load`] would, or `None`, having done nothing, if the text does not compile.
     fn load_rewritten(

@@ -105,6 +105,9 @@ impl Device for Rehearsal {
 }
 
 impl Machine for Rehearsal {
+    /// So few that a small launch fills the log, goes round the ring and waits for room.
+    const SLOTS: u64 = 128;
+
     fn load_rewritten(
         &mut self,
         module: &Module,

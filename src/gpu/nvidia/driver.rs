@@ -96,6 +96,9 @@ impl Card {
 }
 
 impl Machine for Card {
+    /// More than the warps that are resident at once, and quick to pin.
+    const SLOTS: u64 = 1 << 14;
+
     fn load_rewritten(
         &mut self,
         module: &Module,

@@ -12,20 +12,15 @@ use crate::evidence::{
     Action, BufferId, Buffers, ByteSet, CudaError, Ending, Footprints, Launch, Observer, Shape, SiteId,
 };
 use crate::gpu::layout::{
-    CELL, MARKED_BLOCKS, Marks, MixedPage, Move, PAGE, Piece, Plan, Region, Report, SLOTS, Slot, classes, flags,
+    CELL, MARKED_BLOCKS, Marks, MixedPage, Move, PAGE, Piece, Plan, Region, Report, Slot, classes, flags,
 };
 use crate::gpu::machine::{Job, Machine, Unobserved};
 use crate::runtime::Control;
 
-/// A launch with more threads than this cannot fit all its records in the log.
-const SMALL: u64 = SLOTS * 16;
 /// A cell has 32 bits for its block and its phase together.
 const MOST_BLOCKS: u64 = 1 << 31;
 /// The bytes of a snapshot that one block copies.
 const PIECE: u64 = 1 << 18;
-/// This many records are traced before any site is dismissed, so that the sites which are not
-/// themselves doubted have their turn.
-const PATIENCE: u64 = 2 * SLOTS;
 
 /// Where the parts of the workspace lie for one launch, besides those that the plan names.
 #[derive(Default)]
@@ -63,6 +58,12 @@ pub struct Passes<'a, M: Machine> {
 }
 
 impl<'a, M: Machine> Passes<'a, M> {
+    /// A launch with more threads than this is unlikely to fit all its records in the log.
+    const SMALL: u64 = 16 * M::SLOTS;
+    /// This many records are traced before any site is dismissed, so that the sites which are not
+    /// themselves doubted have their turn.
+    const PATIENCE: u64 = 2 * M::SLOTS;
+
     pub(super) fn plan(
         space: &'a mut Workspace<M>,
         module: &Loaded,
@@ -106,7 +107,7 @@ impl<'a, M: Machine> Passes<'a, M> {
         let mut scratch = Cursor(size_of::<Plan>() as u64);
         let regions = scratch.take((count * size_of::<Region>()) as u64);
         let pieces = scratch.take((starts().count() * size_of::<Piece>()) as u64);
-        let slots = scratch.take(SLOTS * size_of::<Slot>() as u64);
+        let slots = scratch.take(M::SLOTS * size_of::<Slot>() as u64);
         let mixed = scratch.take(map.pages * size_of::<MixedPage>() as u64);
         let piece = |(live, end): (u64, u64)| {
             let size = PIECE.min(end - live);
@@ -131,7 +132,7 @@ impl<'a, M: Machine> Passes<'a, M> {
                 (!kernel.library && kernel.publishes(), Plan::PUBLISHES),
                 (kernel.unseen.is_none(), Plan::UNWRITTEN),
             ]),
-            capacity: SLOTS as u32,
+            capacity: M::SLOTS as u32,
             first_sorted: objects as u32,
             sorted: (count - objects) as u32,
             shared_cells: map.shared_cells as u32,
@@ -157,8 +158,8 @@ impl<'a, M: Machine> Passes<'a, M> {
     }
 
     fn run_screened(&mut self, observer: &mut dyn Observer) -> Result<Ending, Interruption> {
-        let logs = observer.sampling() || self.launch.shape.threads() <= SMALL;
-        let Screening { report, doubted, footprints } = self.screen(if logs { SLOTS } else { 0 })?;
+        let logs = observer.sampling() || self.launch.shape.threads() <= Self::SMALL;
+        let Screening { report, doubted, footprints } = self.screen(if logs { M::SLOTS } else { 0 })?;
         let wanted = observer.wanted(&footprints, self.buffers);
         let sites = || (0..doubted.len() as u32).map(SiteId);
         let mut suspects: Vec<_> = sites().filter(|site| doubted[site.0 as usize] > 0).collect();
@@ -166,14 +167,14 @@ impl<'a, M: Machine> Passes<'a, M> {
 
         if is_harmless && !observer.sampling() {
             // Nothing more is needed.
-        } else if is_harmless || logs && report.sampled <= SLOTS {
+        } else if is_harmless || logs && report.sampled <= M::SLOTS {
             self.deliver_log(report.recorded, observer)?;
         } else {
             let ring = self.space.ring().or_else(|error| self.restore().and(Err(error.into())))?;
             for (buffer, bytes) in &wanted {
                 suspects.extend(self.mark_wanted(*buffer, bytes)?);
             }
-            let samples = if observer.sampling() { SLOTS } else { 0 };
+            let samples = if observer.sampling() { M::SLOTS } else { 0 };
             let plan = Plan { flags: self.plan.flags | Plan::TRACE, samples, ..self.plan };
             // The footprints are those of the first pass, so its results are the ones to keep.
             self.trace(plan, ring, Some(Move::Swap), &suspects, observer)?;
@@ -278,7 +279,7 @@ impl<'a, M: Machine> Passes<'a, M> {
             self.space.machine.run(&jobs.into_iter().flatten().collect::<Vec<_>>(), self.control, &mut || {
                 let heard = listening && ring.drain(|slot| decoder.push(slot));
                 decoder.deliver(observer, self.buffers);
-                if heard && decoder.decoded > PATIENCE && !open.is_empty() {
+                if heard && decoder.decoded > Self::PATIENCE && !open.is_empty() {
                     open.retain(|&site| !observer.explained(site));
                     listening = !open.is_empty();
                     let dead = classes(suspects.iter().copied()) & !classes(open.iter().copied());

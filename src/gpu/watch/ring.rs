@@ -3,28 +3,30 @@
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use crate::gpu::layout::{Marks, Reader, SLOTS, Slot};
+use crate::gpu::layout::{Marks, Reader, Slot};
 
 /// The reader's words have a cache line to themselves.
 const HEADER: u64 = 128;
-/// The most records in one batch, so that the kernel refills the ring while the checks work.
-const BATCH: u64 = SLOTS / 4;
 
 /// The host's end of the ring.
 pub struct Ring {
     start: u64,
+    capacity: u64,
     consumed: u64,
 }
 
 impl Ring {
-    pub const SIZE: u64 = HEADER + SLOTS * size_of::<Slot>() as u64;
+    /// The bytes of a ring with this many slots.
+    pub const fn size(capacity: u64) -> u64 {
+        HEADER + capacity * size_of::<Slot>() as u64
+    }
 
     /// # Safety
-    /// `start` must be the aligned address of [`Self::SIZE`] bytes that outlive the ring, and that
+    /// `start` must be the aligned address of [`Self::size`] bytes that outlive the ring, and that
     /// nothing else uses but the hooks.
-    pub unsafe fn new(start: u64) -> Self {
-        let ring = Self { start, consumed: 0 };
-        (0..SLOTS).for_each(|ticket| ring.ready(ticket).store(0, Ordering::Relaxed));
+    pub unsafe fn new(start: u64, capacity: u64) -> Self {
+        let ring = Self { start, capacity, consumed: 0 };
+        (0..capacity).for_each(|ticket| ring.ready(ticket).store(0, Ordering::Relaxed));
         ring.publish();
         ring.dismiss(0);
         ring
@@ -41,7 +43,7 @@ impl Ring {
     }
 
     fn slot(&self, ticket: u64) -> *mut Slot {
-        (self.slots() as *mut Slot).wrapping_add((ticket % SLOTS) as usize)
+        (self.slots() as *mut Slot).wrapping_add((ticket % self.capacity) as usize)
     }
 
     fn ready(&self, ticket: u64) -> &AtomicU32 {
@@ -76,7 +78,8 @@ impl Ring {
     /// Passes on the next batch of records, and says whether there were any.
     pub fn drain(&mut self, mut visit: impl FnMut(&Slot)) -> bool {
         let first = self.consumed;
-        while self.consumed < first + BATCH && self.take(&mut visit) {
+        // The kernel refills the rest of the ring while the checks work on the batch.
+        while self.consumed < first + self.capacity / 4 && self.take(&mut visit) {
             self.consumed += 1;
         }
         self.publish();
@@ -85,7 +88,7 @@ impl Ring {
 
     /// Passes on what is left once the kernel has ended. One that died leaves gaps.
     pub fn finish(&mut self, mut visit: impl FnMut(&Slot)) {
-        for _ in 0..SLOTS {
+        for _ in 0..self.capacity {
             self.take(&mut visit);
             self.consumed += 1;
         }

@@ -92,10 +92,10 @@ impl<M: Machine> Workspace<M> {
 
     /// An empty ring.
     pub fn ring(&mut self) -> Result<Ring, CudaError> {
-        let start = self.ring.map_or_else(|| self.machine.allocate(Ring::SIZE, true), Ok)?;
+        let start = self.ring.map_or_else(|| self.machine.allocate(Ring::size(M::SLOTS), true), Ok)?;
         self.ring = Some(start);
         // SAFETY: the memory is pinned, of that size, and kept until no pass can be using it.
-        Ok(unsafe { Ring::new(start) })
+        Ok(unsafe { Ring::new(start, M::SLOTS) })
     }
 
     pub fn read<T: Pod>(&mut self, address: u64, count: usize) -> Result<Vec<T>, CudaError> {
@@ -131,7 +131,7 @@ impl<M: Machine> Workspace<M> {
     }
 
     pub fn holds(&self, address: Address) -> bool {
-        let ring = self.ring.map(|start| Area { start, size: Ring::SIZE });
+        let ring = self.ring.map(|start| Area { start, size: Ring::size(M::SLOTS) });
         [self.clean, self.scratch].into_iter().chain(ring).any(|area| address.0.wrapping_sub(area.start) < area.size)
     }
 
