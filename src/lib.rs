@@ -6,6 +6,7 @@ pub mod evidence;
 pub mod explain;
 pub mod findings;
 pub mod gpu;
+pub mod harness;
 #[cfg(target_os = "linux")]
 pub mod program;
 pub mod ptx;

@@ -24,14 +24,25 @@ pub enum DeviceChoice {
 /// A runtime whose evidence goes to the checks.
 pub type Session = Runtime<Checker>;
 
-/// Opens a device. `seed` decides how the simulator interleaves threads.
-pub fn open(choice: DeviceChoice, seed: u64, sources: Sources) -> Result<Session, Stop> {
-    let device: Box<dyn Device> = match choice {
-        DeviceChoice::Gpu => gpu::open()?,
-        DeviceChoice::Sim => sim::open(seed),
-        DeviceChoice::Rehearsal => gpu::rehearse(sim::open(seed)),
-        DeviceChoice::Auto => gpu::open().unwrap_or_else(|_| sim::open(seed)),
-    };
+impl DeviceChoice {
+    /// Opens the device. `seed` decides how the simulator interleaves threads.
+    pub fn open(self, seed: u64) -> Result<Box<dyn Device>, Stop> {
+        Ok(match self {
+            Self::Gpu => gpu::open()?,
+            Self::Sim => sim::open(seed),
+            Self::Rehearsal => gpu::rehearse(sim::open(seed)),
+            Self::Auto => gpu::open().unwrap_or_else(|_| sim::open(seed)),
+        })
+    }
+}
+
+/// Starts a session on a device that has just been opened.
+pub fn start(device: Box<dyn Device>, sources: Sources) -> Session {
     let checker = Checker::new(device.limits(), sources);
-    Ok(Runtime::new(device, checker))
+    Runtime::new(device, checker)
+}
+
+/// Opens a device and starts a session on it.
+pub fn open(choice: DeviceChoice, seed: u64, sources: Sources) -> Result<Session, Stop> {
+    Ok(start(choice.open(seed)?, sources))
 }

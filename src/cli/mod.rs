@@ -6,7 +6,12 @@ mod completions;
 mod demo;
 mod doctor;
 mod explain;
+mod export;
+mod files;
+mod list;
+mod new;
 mod output;
+mod run;
 mod setup;
 
 use std::io::{self, Write};
@@ -15,6 +20,7 @@ use std::process::ExitCode;
 use clap::{Args, Parser, Subcommand};
 use colored::Colorize;
 
+use crate::report::printable;
 use crate::scenario::{self, Runner};
 use crate::session::DeviceChoice;
 
@@ -41,6 +47,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Args),
+    List(list::Args),
     #[cfg(target_os = "linux")]
     Check(Box<check::Args>),
     /// Check a CUDA program of your own (on Linux only)
@@ -51,17 +59,23 @@ enum Command {
     },
     Demo(demo::Args),
     Explain(explain::Args),
+    Export(export::Args),
+    New(new::Args),
     Doctor(doctor::Args),
     Setup(setup::Args),
     Completions(completions::Args),
     #[cfg(target_os = "linux")]
     #[command(name = crate::program::WORKER_COMMAND, hide = true)]
     CheckWorker(check::Worker),
+    #[command(name = scenario::WORKER_COMMAND, hide = true)]
+    ScenarioWorker,
 }
 
 impl Command {
     fn execute(self) -> Result<ExitCode, Error> {
         match self {
+            Self::Run(args) => run::run(&args),
+            Self::List(args) => list::run(&args),
             Self::Demo(args) => demo::run(&args),
             Self::Explain(args) => explain::run(&args),
             #[cfg(target_os = "linux")]
@@ -72,7 +86,10 @@ impl Command {
             Self::CheckWorker(worker) => check::serve(&worker),
             Self::Doctor(args) => doctor::run(&args),
             Self::Setup(args) => setup::run(&args),
+            Self::Export(args) => export::run(&args),
+            Self::New(args) => new::run(&args),
             Self::Completions(args) => completions::run(&args),
+            Self::ScenarioWorker => scenario::serve(),
         }
     }
 }
@@ -119,8 +136,9 @@ pub fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
     let words = check::mark_nvcc_flags(words);
     Cli::parse_from(words).command.execute().unwrap_or_else(|error| {
+        let lines: Vec<_> = error.to_string().lines().map(printable).collect();
         // If standard error is closed, nobody is left to tell.
-        let _ = writeln!(io::stderr(), "{}: {error}", "error".red().bold());
+        let _ = writeln!(io::stderr(), "{}: {}", "error".red().bold(), lines.join("\n"));
         ExitCode::from(2)
     })
 }

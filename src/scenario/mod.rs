@@ -1,78 +1,146 @@
 //! Scenarios: a mistake and its fix, as data that can be played on a device or printed as CUDA.
+//!
+//! ```
+//! use pitfalls::findings::Mode;
+//! use pitfalls::scenario::{Runner, Scenario};
+//! use pitfalls::session::DeviceChoice;
+//!
+//! let scenario = Scenario::find("wrong-grid-dims")?;
+//! let (_device, comparisons) = Runner::new(DeviceChoice::Sim).compare(&[scenario])?;
+//! assert_eq!(comparisons[0].buggy.diagnosis.findings[0].mode, Mode::UnwrittenOutput);
+//! assert_eq!(comparisons[0].fixed.stdout, "OK\n");
+//! # Ok::<(), pitfalls::scenario::Error>(())
+//! ```
 
-use std::time::Duration;
+mod catalogue;
+mod compile;
+mod data;
+mod formula;
+mod fresh;
+mod kernels;
+mod load;
+mod manifest;
+mod play;
+mod print;
+mod results;
+mod runner;
+mod steps;
+mod target;
+mod tokens;
+mod worker;
 
-use crate::findings::{Comparison, DeviceName, Mode, Variant};
-use crate::session::DeviceChoice;
+use std::io;
+use std::path::PathBuf;
 
-/// The five mistakes from the forums, in the order of a tour.
-pub const TOUR: [&str; 5] =
-    ["wrong-grid-dims", "unchecked-launch", "symbol-by-address", "missing-shared-mem", "race-global"];
+use serde::{Deserialize, Serialize};
+
+pub use catalogue::{TOUR, starter};
+pub use compile::{CompileError, compile, is_compiled_from};
+pub use runner::Runner;
+pub use worker::{WORKER_COMMAND, serve};
+
+use crate::findings::{Mode, Run, Variant};
 
 /// What a mistake looks like to the person who made it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Symptom {
+    /// Some or all of the results are zero
     Zeros,
+    /// The results are numbers that make no sense
     Garbage,
+    /// The results change from run to run
     Varies,
+    /// The program stops with a CUDA error
     Crash,
+    /// The results are right today, on this GPU
     RightByLuck,
 }
 
 /// A buggy program and its fix. Code in the texts stands between backticks.
 #[derive(Clone, Debug)]
 pub struct Scenario {
+    /// The name of its file, without `.toml`.
     pub name: String,
+    /// The mistake, in a line.
     pub title: String,
     /// Asks for a prediction, before the buggy side runs.
     pub question: String,
     /// A few sentences on the mistake and its fix.
     pub lesson: String,
+    /// What people who make this mistake see.
     pub symptoms: Vec<Symptom>,
     /// What the buggy side must show first.
     pub mode: Mode,
+    data: data::Data,
+    buggy: Side,
+    fixed: Side,
+    files: load::Files,
+}
+
+/// The buggy program or the fixed one.
+#[derive(Clone, Debug)]
+struct Side {
+    kernels: kernels::Kernels,
+    target: Option<target::Target>,
+    steps: Vec<steps::Step>,
+    program: print::Program,
 }
 
 /// Why a scenario cannot be loaded or run.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("there is no scenario called `{0}`")]
-    Unknown(String),
+    /// Neither a built-in scenario nor a file has this name.
+    #[error("there is no scenario called `{name}`; {}", match similar {
+        Some(similar) => format!("did you mean `{similar}`?"),
+        None => "`pitfalls list` shows them all".into(),
+    })]
+    Unknown {
+        /// The name that was asked for.
+        name: String,
+        /// The built-in name that may have been meant.
+        similar: Option<String>,
+    },
+    /// A file is missing, too large or not UTF-8.
+    #[error("cannot read {}: {}", .0.display(), .1)]
+    Unreadable(PathBuf, io::Error),
+    /// A mistake in a manifest, followed by the line on which it stands.
+    #[error("{0}")]
+    Manifest(String),
+    /// The device cannot be used. Holds one sentence.
+    #[error("{0}")]
+    Device(String),
+    /// A worker process could not be started, or is not one.
+    #[error("cannot use {} as a worker process: {}", .0.display(), .1)]
+    Worker(PathBuf, io::Error),
+    /// There is nothing to run.
+    #[error("no scenario was given")]
+    Empty,
 }
 
 impl Scenario {
-    /// The built-in scenarios.
-    pub fn catalogue() -> Result<Vec<Self>, Error> {
-        Ok(Vec::new())
-    }
-
-    /// The built-in scenario of this name, or else the one at this path.
-    pub fn find(name: &str) -> Result<Self, Error> {
-        Err(Error::Unknown(name.into()))
-    }
-
     /// One side as a standalone CUDA program: the `buggy.cu` or `fixed.cu` that locations name.
-    pub fn program(&self, _: Variant) -> &str {
-        ""
-    }
-}
-
-/// Runs scenarios on one device.
-#[derive(Clone, Debug)]
-pub struct Runner {
-    pub device: DeviceChoice,
-    pub seed: u64,
-    pub time_limit: Duration,
-}
-
-impl Runner {
-    pub fn new(device: DeviceChoice) -> Self {
-        Self { device, seed: 0, time_limit: Duration::from_secs(10) }
+    pub fn program(&self, variant: Variant) -> &str {
+        &self.side(variant).program.text
     }
 
-    /// Runs both sides of each scenario, and says which device ran them.
-    pub fn compare(&self, _: &[Scenario]) -> Result<(DeviceName, Vec<Comparison>), Error> {
-        todo!()
+    /// The flag that nvcc must be given for this side, if it is built for one architecture.
+    pub fn nvcc_flag(&self, variant: Variant) -> Option<String> {
+        self.side(variant).target.map(|target| format!("-arch={target}"))
+    }
+
+    fn side(&self, variant: Variant) -> &Side {
+        match variant {
+            Variant::Buggy => &self.buggy,
+            Variant::Fixed => &self.fixed,
+        }
+    }
+
+    /// A run of one side, with nothing found yet.
+    fn blank_run(&self, variant: Variant) -> Run {
+        let program = &self.side(variant).program;
+        let sources = [(program.file.to_string(), program.text.clone())].into();
+        Run { name: self.name.clone(), variant: Some(variant), sources, ..Run::default() }
     }
 }

@@ -1,0 +1,4 @@
+__global__ void count_up(int *out, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    out[i] = i + 1;
+}

@@ -1,0 +1,3 @@
+__global__ void multiply(int *product, const int *factor) {
+    product[threadIdx.x] *= factor[threadIdx.x];
+}

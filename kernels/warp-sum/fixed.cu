@@ -1,0 +1,8 @@
+// One warp adds up n numbers, where n is at most 32.
+__global__ void warp_sum(const int *in, int *sum, int n) {
+    int lane = threadIdx.x;
+    int value = lane < n ? in[lane] : 0;
+    for (int offset = 16; offset > 0; offset /= 2)
+        value += __shfl_down_sync(0xffffffff, value, offset);
+    if (lane == 0) *sum = value;
+}

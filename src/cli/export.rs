@@ -1,0 +1,31 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::{Error, files};
+use crate::findings::Variant;
+use crate::scenario::Scenario;
+
+/// Write both sides of a scenario as standalone CUDA programs
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  pitfalls export race-global exercise
+  pitfalls check --watch exercise/buggy.cu")]
+pub(super) struct Args {
+    /// A scenario, by name or path
+    name: String,
+    /// The folder for buggy.cu and fixed.cu, which is made if need be
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// Replace those files if they exist
+    #[arg(long)]
+    force: bool,
+}
+
+pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
+    let scenario = Scenario::find(&args.name)?;
+    let sides = [Variant::Buggy, Variant::Fixed].map(|side| (format!("{side}.cu"), scenario.program(side).into()));
+    files::write(&args.folder, &sides, args.force)?;
+    let flag = scenario.nvcc_flag(Variant::Buggy).map(|flag| format!("{flag} ")).unwrap_or_default();
+    files::announce(&args.folder, &sides, &format!("pitfalls check {flag}"))
+}

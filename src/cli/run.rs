@@ -1,0 +1,41 @@
+use std::process::ExitCode;
+use std::time::Duration;
+
+use super::output::Output;
+use super::{DeviceOptions, Error};
+use crate::findings::{Report, Subject};
+use crate::scenario::{Runner, Scenario};
+
+/// Run the buggy and the fixed side of scenarios, and diagnose them
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  pitfalls run race-global
+  pitfalls run --all --device gpu
+  pitfalls run my-scenario/my-scenario.toml
+  pitfalls run scan-in-place --format html --output scan.html")]
+pub(super) struct Args {
+    /// Scenarios, by a name from `pitfalls list` or by path
+    #[arg(value_name = "NAME", required_unless_present = "all")]
+    names: Vec<String>,
+    /// Run every built-in scenario
+    #[arg(long, conflicts_with = "names")]
+    all: bool,
+    #[command(flatten)]
+    device: DeviceOptions,
+    /// The time after which a side counts as hung
+    #[arg(long, value_name = "SECONDS", default_value_t = Runner::TIME_LIMIT.as_secs())]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    timeout: u64,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
+    args.output.check()?;
+    let named = || args.names.iter().map(|name| Scenario::find(name)).collect();
+    let scenarios = if args.all { Scenario::catalogue() } else { named() }?;
+    let runner = Runner { time_limit: Duration::from_secs(args.timeout), ..args.device.runner() };
+    let (device, comparisons) = runner.compare(&scenarios)?;
+    Ok(args.output.deliver(&Report { device, subject: Subject::Scenarios(comparisons) })?)
+}

@@ -1,0 +1,134 @@
+//! Prints a side as an ordinary CUDA program.
+
+use std::sync::Arc;
+
+use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
+
+use super::data::{Array, Contents, Data, Element};
+use super::steps::Step;
+use super::target::Target;
+use crate::evidence::Location;
+
+const WIDTH: usize = 80;
+
+const CHECK: &str = r#"
+#define CHECK(call) check(call, __LINE__)
+void check(cudaError_t error, int line) {
+    if (error == cudaSuccess) return;
+    printf("line %d: %s\nWRONG\n", line, cudaGetErrorString(error));
+    exit(1);
+}
+"#;
+
+/// What stands above the kernels. If either side has a target, each says how it is built.
+pub(super) fn heading(shows_build: bool, target: Option<Target>) -> String {
+    let arch = target.map_or("native".into(), |target| target.to_string());
+    let build = if shows_build { format!("// Build with: nvcc -arch={arch}\n") } else { String::new() };
+    format!("{build}#include <cstdio>\n#include <cstdlib>\n\n")
+}
+
+/// One side as a whole source file.
+#[derive(Clone, Debug)]
+pub(super) struct Program {
+    pub file: Arc<str>,
+    pub text: String,
+    /// Where each step starts.
+    pub locations: Vec<Location>,
+}
+
+impl Program {
+    /// Adds `main` to `kernels`.
+    pub fn new(file: Arc<str>, kernels: String, data: &Data, steps: &[Step]) -> Self {
+        let mut program = Self { file, text: format!("{}\n", kernels.trim_end()), locations: Vec::new() };
+        if steps.iter().any(|step| step.checked) {
+            program.text += CHECK;
+        }
+        program.text += "\nint main() {\n";
+        program.declare(data);
+        program.text += "\n";
+        for step in steps {
+            let line = program.text.lines().count() as u32 + 1;
+            program.locations.push(Location { file: Arc::clone(&program.file), line });
+            program.line(1, &format!("{};", step.text));
+        }
+        program.text += "\n    int wrong = 0;\n";
+        for array in &data.arrays {
+            if let Some(expect) = &array.expect {
+                program.compare(array, expect);
+            }
+        }
+        program.text += "    puts(wrong ? \"WRONG\" : \"OK\");\n}\n";
+        program
+    }
+
+    /// Adds code, which is folded at its spaces if it is too long.
+    fn line(&mut self, depth: usize, code: &str) {
+        let (first, rest) = ("    ".repeat(depth), "    ".repeat(depth + 2));
+        let options = Options::new(WIDTH)
+            .initial_indent(&first)
+            .subsequent_indent(&rest)
+            .break_words(false)
+            .word_separator(WordSeparator::AsciiSpace)
+            .word_splitter(WordSplitter::NoHyphenation)
+            .wrap_algorithm(WrapAlgorithm::FirstFit);
+        self.text += &textwrap::fill(code, options);
+        self.text += "\n";
+    }
+
+    fn declare(&mut self, data: &Data) {
+        if !data.constants.is_empty() {
+            let constants: Vec<_> = data.constants.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+            self.line(1, &format!("const int {};", constants.join(", ")));
+        }
+        for array in &data.arrays {
+            let Array { name, element, .. } = array;
+            let formula = array.fill.as_ref().and_then(|fill| fill.formula.as_deref());
+            let host = match (&array.length, &array.fill) {
+                (None, _) => format!("{name} = {}", formula.unwrap_or("0")),
+                (Some((_, length)), Some(list)) if formula.is_none() => {
+                    format!("{name}[{length}] = {}", braced(list, *element))
+                }
+                (Some((_, length)), _) => format!("{name}[{length}]"),
+            };
+            // Static storage starts as zeros, and has room for arrays that a stack has not.
+            self.line(1, &format!("static {element} {host}, *{};", array.device_name()));
+            if let (Some((_, length)), Some(formula)) = (&array.length, formula) {
+                self.line(1, &format!("for (int i = 0; i < {length}; i++) {name}[i] = {formula};"));
+            }
+        }
+    }
+
+    /// Adds the code that counts an array's wrong values, and prints the program's first.
+    fn compare(&mut self, array: &Array, expect: &Contents) {
+        let Array { name, element, .. } = array;
+        let (opening, actual, shown, index) = match &array.length {
+            Some((_, length)) => {
+                (format!("for (int i = 0; i < {length}; i++) {{"), format!("{name}[i]"), format!("{name}[%d]"), "i, ")
+            }
+            None => ("{".into(), name.clone(), name.clone(), ""),
+        };
+        self.line(1, &opening);
+        if expect.formula.is_none() {
+            self.line(2, &format!("static const {element} wants[] = {};", braced(expect, *element)));
+        }
+        self.line(2, &format!("{element} want = {};", expect.formula.as_deref().unwrap_or("wants[i]")));
+        let differs = if element.is_real() {
+            format!("!(fabs({actual} - want) <= {:e} * (1 + fabs(want)))", Element::TOLERANCE)
+        } else {
+            format!("{actual} != want")
+        };
+        self.line(2, &format!("if ({differs} && wrong++ == 0)"));
+        // A name is short enough that the fold never falls inside the quotes.
+        self.line(3, &format!(r#"printf("{shown} is {0}, not {0}\n", {index}{actual}, want);"#, element.conversion()));
+        self.line(1, "}");
+    }
+}
+
+fn braced(list: &Contents, element: Element) -> String {
+    let literal = |&value: &f64| match element {
+        Element::Int | Element::Unsigned => value.to_string(),
+        Element::Float => format!("{:?}f", value as f32),
+        Element::Double => format!("{value:?}"),
+    };
+    format!("{{{}}}", list.values.iter().map(literal).collect::<Vec<_>>().join(", "))
+}

@@ -1,0 +1,57 @@
+//! The committed PTX is that of the committed kernels. `PITFALLS_BLESS=1` makes it so.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use pitfalls::harness::{Failed, Trial, trial_unless};
+use pitfalls::scenario::{compile, is_compiled_from};
+use pitfalls::toolkit::Toolkit;
+use regex::Regex;
+
+use crate::support::check_lacks;
+
+/// The PTX of CUDA 12.0. A driver loads none that is newer than itself.
+const VERSION: &str = ".version 8.0";
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = vec![trial_unless(check_lacks, "ptxas::accepts-all".into(), ptxas_accepts_all)];
+    for source in sources() {
+        let name = source.with_extension("").display().to_string();
+        trials.push(Trial::test(format!("ptx::{name}"), move || is_current(&source)));
+    }
+    trials
+}
+
+/// The kernels of scenarios. Those in `tracing` are the GPU device's own.
+fn sources() -> Vec<PathBuf> {
+    let list = |folder: &Path| fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
+    let top = list(Path::new("kernels")).filter(|path| !path.ends_with("tracing"));
+    let files = top.flat_map(|path| list(&path).chain([path.clone()]).collect::<Vec<_>>());
+    files.filter(|path| path.extension().is_some_and(|extension| extension == "cu")).collect()
+}
+
+fn is_current(path: &Path) -> Result<(), Failed> {
+    let (source, path) = (fs::read_to_string(path)?.replace("\r\n", "\n"), path.with_extension("ptx"));
+    let is_current = || fs::read_to_string(&path).is_ok_and(|ptx| is_compiled_from(&ptx, &source));
+    if env::var_os("PITFALLS_BLESS").is_some() && !is_current() {
+        let ptx = compile(&Toolkit::find()?, &source)?;
+        fs::write(&path, &*Regex::new(r"\.version \d+\.\d+")?.replace(&ptx, VERSION))?;
+    }
+    assert!(is_current(), "{} is stale; run `PITFALLS_BLESS=1 cargo test --test scenarios ptx::`", path.display());
+    let ptx = fs::read_to_string(&path)?;
+    assert!(ptx.contains(VERSION) && ptx.contains(".target sm_75") && ptx.contains(".loc"));
+    assert!(!Regex::new(r#"\.file.*[/\\]"#)?.is_match(&ptx), "it holds a path");
+    Ok(())
+}
+
+/// ptxas refuses any instruction that is newer than the `.version` of its file.
+fn ptxas_accepts_all() -> Result<(), Failed> {
+    let (ptxas, scratch) = (Toolkit::find()?.nvcc.with_file_name("ptxas"), tempfile::tempdir()?);
+    for ptx in sources().iter().map(|source| source.with_extension("ptx")) {
+        let status =
+            Command::new(&ptxas).arg("-arch=sm_75").arg(&ptx).arg("-o").arg(scratch.path().join("out")).status()?;
+        assert!(status.success(), "{}", ptx.display());
+    }
+    Ok(())
+}
