@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use tempfile::NamedTempFile;
 
-use crate::findings::Report;
+use crate::findings::{Report, Subject};
 use crate::report::page::Block;
 use crate::report::{self, Format, Verdict, terminal};
 
@@ -54,7 +54,14 @@ impl Output {
     pub fn deliver(&self, report: &Report) -> Result<ExitCode, Error> {
         match &self.output {
             Some(path) => self.save(report, path)?,
-            None => print(|out| report::write(self.format, report, out))?,
+            None => print(|out| {
+                // Sets the report apart from what the program has just printed.
+                if matches!(&report.subject, Subject::Program(run) if !run.stdout.is_empty()) && !self.reserves_stdout()
+                {
+                    writeln!(out)?;
+                }
+                report::write(self.format, report, out)
+            })?,
         }
         Ok(Verdict::of(report).into())
     }

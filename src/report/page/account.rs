@@ -1,6 +1,6 @@
 //! What a program did, right or wrong: its launches, its buffers and the errors it was given.
 
-use super::{Block, Entry, Table, Tone};
+use super::{Block, Entry, LAUNCH, Table, Tone};
 use crate::findings::{BufferAccount, Diagnosis, LaunchAccount, ReturnedError};
 use crate::report::text::{amount, number, times};
 
@@ -17,7 +17,7 @@ pub fn blocks(diagnosis: &Diagnosis) -> Vec<Block<'static>> {
         blocks.push(Block::Table(Table::new(["launch", "at", "threads"], rows)));
     }
     if !account.buffers.is_empty() {
-        let header = ["buffer", "size", "host filled", "kernels read", "kernels wrote", "copied back"];
+        let header = ["buffer", "size", "host filled", "GPU read", "GPU wrote", "copied back"];
         blocks.push(Block::Table(Table::new(header, account.buffers.iter().take(MOST_ROWS).map(buffer))));
     }
     let unlisted = [account.launches.len(), account.buffers.len()].map(|rows| rows.saturating_sub(MOST_ROWS) as u64);
@@ -42,7 +42,8 @@ pub fn errors(returned: &[ReturnedError]) -> Vec<String> {
             continue;
         }
         let calls: u64 = returned.iter().filter(|other| other.error == first.error).map(|other| other.count).sum();
-        lines.extend([format!("`{}`", first.error), format!("from `{}`", first.call)]);
+        let call = if first.call == LAUNCH { "the launch".into() } else { format!("`{}`", first.call) };
+        lines.extend([format!("`{}`", first.error), format!("from {call}")]);
         lines.extend((calls > 1).then(|| format!("and {}", amount(calls - 1, "later call"))));
     }
     lines

@@ -18,6 +18,9 @@ pub use table::{Entry, Table};
 use super::Verdict;
 use crate::findings::{DeviceKind, DeviceName, Finding, Label, Report, Run, Severity, Subject};
 
+/// The call that a `<<<>>>` stands for.
+const LAUNCH: &str = "cudaLaunchKernel";
+
 /// One part of a page.
 pub enum Block<'a> {
     /// A name, and a line of prose about it.

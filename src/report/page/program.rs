@@ -58,7 +58,8 @@ fn conclusion(run: &Run) -> Vec<Block<'static>> {
     }
     if let Some(first) = run.diagnosis.alarms().next() {
         let place = first.locations.first().map(|label| format!(" at {}", label.location)).unwrap_or_default();
-        let text = format!("{}. Start with `{}`{place}.{ended}", tally(run), first.mode);
+        let joint = if run.diagnosis.alarms().count() > 1 { ". Start with" } else { "," };
+        let text = format!("{}{joint} `{}`{place}.{ended}", tally(run), first.mode);
         return vec![Block::Outcome(Tone::Bad, "failed", text)];
     }
     let outcome = match reservation(run) {

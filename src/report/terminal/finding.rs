@@ -10,17 +10,15 @@ use crate::report::printable;
 
 pub fn draw(finding: &Finding, run: &Run) -> String {
     let coloured = colored::control::SHOULD_COLORIZE.should_colorize();
-    // Prose reads best at 80 columns, but source lines may use all that a wider screen has.
-    let screen = console::Term::stdout().size_checked().filter(|_| coloured).map_or(0, |(_, columns)| columns.into());
-    render(finding, run, if coloured { Renderer::styled() } else { Renderer::plain() }, WIDTH.max(screen))
+    render(finding, run, if coloured { Renderer::styled() } else { Renderer::plain() })
 }
 
 /// Never coloured, for quoting in other formats.
 pub fn draw_plain(finding: &Finding, run: &Run) -> String {
-    render(finding, run, Renderer::plain(), WIDTH)
+    render(finding, run, Renderer::plain())
 }
 
-fn render(finding: &Finding, run: &Run, renderer: Renderer, width: usize) -> String {
+fn render(finding: &Finding, run: &Run, renderer: Renderer) -> String {
     let level = match finding.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
@@ -31,45 +29,93 @@ fn render(finding: &Finding, run: &Run, renderer: Renderer, width: usize) -> Str
     let lead = format!("{}[{}]: ", finding.severity, finding.mode);
     let title = level.primary_title(fill(&finding.message, lead.len())).id(finding.mode.to_string());
 
-    let excerpts = quoted_files(finding, run).into_iter().map(|file| excerpt(finding, run, file, width - margin));
+    let excerpts: Vec<_> =
+        quoted_files(finding, run).into_iter().map(|file| Excerpt::new(finding, run, file, WIDTH - margin)).collect();
     let remarks = remarks(finding, run).into_iter();
     let remarks = remarks.map(|(kind, text)| Level::NOTE.with_name(kind).message(fill(&text, margin + kind.len() + 2)));
-    renderer.term_width(2 * width).render(&[title.elements(excerpts).elements(remarks)])
-}
+    let mut text = renderer.render(&[title.elements(excerpts.iter().map(Excerpt::snippet)).elements(remarks)]);
 
-/// A source line that is too long gives up its indentation, and then its end. Were it left to the
-/// terminal to wrap, the underline would no longer stand under it.
-fn fitted(line: &str, room: usize) -> String {
-    let line = printable(line);
-    let code = line.trim();
-    let indent = (line.len() - line.trim_start().len()).min(room.saturating_sub(display_width(code)));
-    format!("{:indent$}{}", "", console::truncate_str(code, room, "…"))
-}
-
-/// The lines of `file` that the finding labels, with `room` columns for the code and the labels.
-fn excerpt(finding: &Finding, run: &Run, file: &str, room: usize) -> Snippet<'static, Annotation<'static>> {
-    let lines: Vec<String> = run.sources[file].lines().map(|line| fitted(line, room)).collect();
-    let mut annotations = Vec::new();
-    for (index, label) in finding.locations.iter().enumerate() {
-        if *label.location.file != *file || !is_quotable(label, run) {
-            continue;
-        }
-        let (before, line) = (&lines[..label.location.line as usize - 1], &lines[label.location.line as usize - 1]);
-        let start: usize = before.iter().map(|line| line.len() + 1).sum();
-        let code = line.as_str();
-        let indent = code.len() - code.trim_start().len();
-        let span = start + indent..start + code.len();
-        let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
-        let text = printable(&label.label);
-        if display_width(code) + 1 + display_width(&text) <= room {
-            annotations.push(kind.span(span).label(text));
-        } else {
-            // With no room beside the underline, the label hangs from its start, a line at a time.
-            let first = span.start..span.start + code[indent..].chars().next().map_or(0, char::len_utf8);
-            let pieces = textwrap::wrap(&text, wrapping(room.saturating_sub(indent).max(room / 2)));
-            annotations.extend(pieces.iter().map(|piece| kind.span(first.clone()).label(piece.to_string())));
-            annotations.push(kind.span(span));
+    // The renderer cannot wrap a line, and what was cut from a labelled one may be the mistake itself.
+    for line in excerpts.iter().flat_map(|excerpt| &excerpt.lines) {
+        if line.rows.len() > 1 && !line.labels.is_empty() {
+            text = text.replacen(&line.cut(), &line.rows.join(&format!("\n{:margin$}", "")), 1);
         }
     }
-    Snippet::source(lines.join("\n") + "\n").path(printable(file)).annotations(annotations)
+    text
+}
+
+/// A file, with a finding's labels on it.
+struct Excerpt<'a> {
+    file: &'a str,
+    lines: Vec<SourceLine>,
+    /// The columns that code and labels have.
+    room: usize,
+}
+
+struct SourceLine {
+    /// The line, wrapped; never none.
+    rows: Vec<String>,
+    labels: Vec<(AnnotationKind, String)>,
+}
+
+impl<'a> Excerpt<'a> {
+    fn new(finding: &Finding, run: &Run, file: &'a str, room: usize) -> Self {
+        let mut lines: Vec<_> = run.sources[file].lines().map(|line| SourceLine::new(line, room)).collect();
+        for (index, label) in finding.locations.iter().enumerate() {
+            if *label.location.file == *file && is_quotable(label, run) {
+                let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
+                lines[label.location.line as usize - 1].labels.push((kind, printable(&label.label)));
+            }
+        }
+        Self { file, lines, room }
+    }
+
+    fn snippet(&self) -> Snippet<'static, Annotation<'static>> {
+        let (mut source, mut annotations) = (String::new(), Vec::new());
+        for line in &self.lines {
+            for (kind, label) in &line.labels {
+                annotations.extend(annotate(&line.rows[0], source.len(), *kind, label, self.room));
+            }
+            source += &(line.cut() + "\n");
+        }
+        Snippet::source(source).path(printable(self.file)).annotations(annotations)
+    }
+}
+
+impl SourceLine {
+    fn new(line: &str, room: usize) -> Self {
+        const DEEPEST: usize = 20;
+        let line = printable(line);
+        let indent = " ".repeat((line.len() - line.trim_start().len()).min(DEEPEST));
+        let (whole, hanging) = (format!("{indent}{}", line.trim()), format!("{indent}    "));
+        let rows = match display_width(&whole) <= room {
+            true => vec![whole],
+            false => {
+                let options = wrapping(room - 1).initial_indent(&indent).subsequent_indent(&hanging);
+                textwrap::wrap(line.trim(), options).into_iter().map(Into::into).collect()
+            }
+        };
+        Self { rows, labels: Vec::new() }
+    }
+
+    /// As much as fits on one row.
+    fn cut(&self) -> String {
+        self.rows[0].clone() + if self.rows.len() > 1 { "…" } else { "" }
+    }
+}
+
+/// Underlines a row that starts at byte `start`, and finds a place for its label.
+fn annotate(row: &str, start: usize, kind: AnnotationKind, label: &str, room: usize) -> Vec<Annotation<'static>> {
+    let indent = row.len() - row.trim_start().len();
+    let up_to = |end: usize| kind.span(start + indent..start + end);
+    let launch = row.find(">>>").map(|at| at + ">>>".len());
+    let call = row.find('(').filter(|&at| row[..at].contains("cuda"));
+    let fits = |&end: &usize| display_width(&row[..end]) + 1 + display_width(label) <= room;
+    if let Some(end) = [Some(row.len()), launch, call].into_iter().flatten().find(fits) {
+        return vec![up_to(end).label(label.to_owned())];
+    }
+    // With no room beside the underline, the label hangs from its start, a line at a time.
+    let first = indent + row[indent..].chars().next().map_or(0, char::len_utf8);
+    let pieces = textwrap::wrap(label, wrapping(room - indent)).into_iter();
+    pieces.map(|piece| up_to(first).label(piece.into_owned())).chain([up_to(row.len())]).collect()
 }

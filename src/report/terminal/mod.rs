@@ -77,7 +77,7 @@ fn bare(prose: &str) -> String {
 
 /// Cuts at spaces only, and not inside a short piece of code, which is there to be copied.
 fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
-    const SHORT: usize = 36;
+    const SHORT: usize = 48;
     let mut words = Vec::new();
     let (mut start, mut end) = (0, 0);
     for word in WordSeparator::AsciiSpace.find_words(line) {

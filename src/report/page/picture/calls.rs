@@ -2,15 +2,13 @@
 
 use super::{Drawing, Picture};
 use crate::findings::CallAccount;
-use crate::report::page::{Entry, Table, Tone};
+use crate::report::page::{Entry, LAUNCH, Table, Tone};
 use crate::report::text::{amount, times};
-
-const LAUNCH: &str = "cudaLaunchKernel";
 
 /// The calls from just before the first error on, if there was one.
 pub fn around_errors(calls: &[CallAccount]) -> Option<Picture> {
     let first = calls.iter().position(|call| call.arose.is_some() || call.error.is_some())?;
-    Some(picture(calls, first.saturating_sub(1), 6))
+    Some(picture(calls, first.saturating_sub(1), 5))
 }
 
 /// The calls from the start.

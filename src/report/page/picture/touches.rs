@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Drawing, Picture};
+use crate::evidence::Shape;
 use crate::findings::{Account, LaunchAccount, Touch, TouchKind};
 use crate::report::page::{Entry, Table, Tone};
 use crate::report::text::amount;
@@ -12,11 +13,11 @@ const MOST_THREADS: usize = 6;
 /// The characters that the elements' columns may take together.
 const WIDTH: usize = 50;
 
-/// The first launch seen to write `buffer`.
+/// The first launch seen to write `buffer`, unless it had only one thread.
 pub fn of_writers(account: &Account, buffer: &str) -> Option<Picture> {
     let writes = |touch: &Touch| touch.buffer == buffer && touch.kind != TouchKind::Read;
     let launch = account.launches.iter().find(|launch| launch.touches.iter().any(writes))?;
-    Some(picture(account, launch, buffer))
+    (launch.shape.threads() > 1).then(|| picture(account, launch, buffer))
 }
 
 /// The first launch seen to leave a buffer.
@@ -39,20 +40,21 @@ fn picture(account: &Account, launch: &LaunchAccount, buffer: &str) -> Picture {
     let known = account.buffers.iter().find(|known| known.name == buffer);
     let elements = columns(&shown, known.map_or(0, |known| known.bytes / known.element.max(1)));
     let rows = threads.iter().map(|((block, thread), touches)| {
-        let (block, thread) = (launch.shape.grid.coordinates(*block), launch.shape.block.coordinates((*thread).into()));
+        let Shape { grid, block: sides, .. } = launch.shape;
+        let block = if grid.count() > 1 { format!("block {} ", grid.coordinates(*block)) } else { String::new() };
+        let thread = sides.coordinates((*thread).into());
         let marks = elements.iter().map(|&element| mark(touches, element));
-        std::iter::once(format!("block {block} thread {thread}").into()).chain(marks).collect()
+        std::iter::once(format!("{block}thread {thread}").into()).chain(marks).collect()
     });
     let header = std::iter::once(String::new()).chain(elements.iter().map(|element| format!("[{element}]")));
+    let selection = match launch.shape.threads() {
+        all if all == threads.len() as u64 => String::new(),
+        all => format!(" {} of {} shown.", threads.len(), amount(all, "thread")),
+    };
     Picture {
         title: format!("Who touched what in `{buffer}`, in `{}{}`", launch.kernel, launch.shape),
         drawing: Drawing::Touches(Table::new(header, rows)),
-        caption: Some(format!(
-            "{}. {} of {} shown.",
-            legend(&shown),
-            threads.len(),
-            amount(launch.shape.threads(), "thread")
-        )),
+        caption: Some(format!("{}.{selection}", legend(&shown))),
     }
 }
 
