@@ -1,0 +1,133 @@
+//! Sources and flags, good and bad.
+
+use libtest_mimic::Trial;
+use pitfalls::findings::Mode;
+
+use crate::fixtures::{Project, SMALL, alarms};
+use crate::support::check_lacks;
+
+pub fn trials() -> Vec<Trial> {
+    crate::trials![check_lacks();
+        what_is_not_a_source_is_refused_by_name,
+        a_program_needs_a_main_and_all_its_functions,
+        a_program_with_no_kernel_is_not_clean,
+        odd_encodings_and_paths_change_nothing,
+        pasted_code_gets_hints,
+        removed_calls_are_given_their_replacements,
+        several_sources_and_flags_make_one_program,
+        the_users_architecture_decides_what_can_run,
+        device_code_can_be_linked_across_files,
+        each_program_of_a_class_is_judged_by_itself,
+    ]
+}
+
+fn what_is_not_a_source_is_refused_by_name() {
+    let project =
+        Project::new(&[("empty.cu", "\u{feff}\r\n"), ("a.out", "\x7fELF\0\0"), ("$(id).cu", SMALL), ("a.h", "")]);
+    for (file, cause) in [
+        ("empty.cu", "is empty"),
+        ("a.out", "is binary"),
+        ("missing.cu", "does not exist"),
+        ("tmp", "is a folder"),
+        ("a.h", "is not a source"),
+        ("$(id).cu", "has '$' in its path"),
+    ] {
+        let answer = project.check(&[file]);
+        answer.refused(&[&format!("{file} {cause}")]);
+        assert!(answer.run(2).incomplete.unwrap().contains(cause));
+    }
+}
+
+fn a_program_needs_a_main_and_all_its_functions() {
+    let project = Project::new(&[("a.cpp", "int f() { return 1; }"), ("b.cpp", "int g(int); int main() { g(1); }")]);
+    project.check(&["a.cpp"]).refused(&["no `main`"]);
+    project.check(&["b.cpp"]).refused(&["undefined reference to `g(int)`"]);
+}
+
+fn a_program_with_no_kernel_is_not_clean() {
+    let run = Project::new(&[("a.cu", "int main() {}")]).check(&["a.cu"]).run(2);
+    assert!(run.incomplete.unwrap().contains("launched no kernel"));
+}
+
+fn odd_encodings_and_paths_change_nothing() {
+    let project = Project::new(&[]);
+    let on_windows = format!("\u{feff}{}", SMALL.replace('\n', "\r\n"));
+    project.write("mes données, 2/é 1.cu", [on_windows.as_bytes(), b"// caf\xe9\r\n"].concat());
+    project.write("-dash.cu", SMALL);
+    for (typed, shown) in [("mes données, 2/é 1.cu", "mes données, 2/é 1.cu"), ("-dash.cu", "./-dash.cu")] {
+        let run = project.check(&[typed, "-DN=5"]).run(1);
+        assert_eq!(alarms(&run), [(Mode::OutOfBounds, shown, 5)]);
+        assert_eq!(run.diagnosis.account.buffers[0].name, "p");
+    }
+}
+
+fn pasted_code_gets_hints() {
+    let quotes = SMALL.replace("\"%d\"", "“%d”");
+    let project =
+        Project::new(&[("a.cu", &quotes), ("b.cu", &SMALL.replace("__global__", "global")), ("c.cpp", SMALL)]);
+    project.check(&["a.cu"]).refused(&["a.cu:11: replace the curly quotes"]);
+    project.check(&["b.cu"]).refused(&["b.cu(5): error", "b.cu:5: `global` should be `__global__`"]);
+    project.check(&["c.cpp"]).refused(&["a file that ends in .cu"]);
+}
+
+fn removed_calls_are_given_their_replacements() {
+    let project = Project::new(&[("a.cu", "int main() { cudaBindTexture(0); cudaThreadSynchronize(); }")]);
+    let answer = project.check(&["a.cu"]);
+    answer.refused(&["`cudaBindTexture` has been removed"]);
+    // CUDA 12 still has the other.
+    if pitfalls::toolkit::Toolkit::find().unwrap().version().unwrap().major() >= 13 {
+        answer.refused(&["`cudaThreadSynchronize` has been removed from CUDA; use `cudaDeviceSynchronize`"]);
+    }
+}
+
+fn several_sources_and_flags_make_one_program() {
+    let main = "#include \"small.cuh\"\nint error = 7;\nint twice(int);\n#undef main\n\
+                int main() { small(); printf(\" %d\", twice(error)); }";
+    let small = format!("#define main small\n{}", SMALL.replace("int main", "void main"));
+    let project =
+        Project::new(&[("a.cu", main), ("inc/small.cuh", &small), ("b.cpp", "int twice(int x) { return 2 * x; }")]);
+    let flags = "a.cu b.cpp -I inc -D N=5 -O3 -std=c++17 -G -lcudart -lm --default-stream per-thread";
+    let run = project.check(&flags.split(' ').collect::<Vec<_>>()).run(1);
+    assert_eq!((alarms(&run), &*run.stdout), (vec![(Mode::OutOfBounds, "inc/small.cuh", 6)], "5 14"));
+    assert_eq!(run.diagnosis.account.launches[0].location.as_ref().unwrap().line, 10);
+}
+
+fn the_users_architecture_decides_what_can_run() {
+    let project = Project::new(&[("a.cu", SMALL)]);
+    let run = project.check(&["a.cu", "-gencode", "arch=compute_80,code=sm_80"]).run(1);
+    assert_eq!((alarms(&run), &*run.stdout), (vec![(Mode::NoKernelImage, "a.cu", 9)], "0"));
+    assert_eq!(project.check(&["a.cu", "-arch=compute_90", "-code=sm_90"]).run(0).stdout, "4");
+}
+
+fn device_code_can_be_linked_across_files() {
+    let main = format!("extern __device__ int base;\n__device__ int f(int);\n{}", SMALL.replace("= N;", "= f(base);"));
+    let project = Project::new(&[
+        ("a.cu", &main),
+        ("b.cu", "__device__ int base = 20;\n__device__ int f(int x) { return x + 1; }"),
+    ]);
+    project.check(&["a.cu", "b.cu"]).refused(&["add `-rdc=true`"]);
+    assert_eq!(project.check(&["a.cu", "b.cu", "-rdc=true"]).run(0).stdout, "21");
+}
+
+fn each_program_of_a_class_is_judged_by_itself() {
+    let stray = format!("#define N 5\n{SMALL}");
+    let files = [
+        ("hangs.cpp", "int main() { for (volatile int i;;) i = 0; }"),
+        ("broken.cpp", "?"),
+        ("good.cu", SMALL),
+        ("stray.cu", &stray),
+    ];
+    let words = [&["--each", "--timeout=2"][..], &files.map(|(name, _)| name)].concat();
+    let runs = Project::new(&files).check(&words).runs(2);
+    let verdicts: Vec<_> = runs
+        .iter()
+        .map(|run| (&*run.name, alarms(run).first().map(|alarm| alarm.0), run.incomplete.is_some()))
+        .collect();
+    let expected = [
+        ("hangs.cpp", Some(Mode::Hang), false),
+        ("broken.cpp", None, true),
+        ("good.cu", None, false),
+        ("stray.cu", Some(Mode::OutOfBounds), false),
+    ];
+    assert_eq!(verdicts, expected);
+}

@@ -1,0 +1,189 @@
+//! What a program's calls do and how it may end, on each device.
+
+use libtest_mimic::Trial;
+use pitfalls::findings::Mode;
+
+use crate::fixtures::{Fixture, alarms};
+use crate::support::{check_lacks, gpu_lacks};
+
+const RUNTIME: Fixture = Fixture("runtime");
+const ENDINGS: Fixture = Fixture("endings");
+const HOST_ACCESS: Fixture = Fixture("host_access");
+const GRAPH: Fixture = Fixture("graph");
+
+const CORRECT: [&str; 10] = [
+    "symbols",
+    "managed-variable",
+    "pitched",
+    "volume",
+    "streams",
+    "launches",
+    "queries",
+    "errors",
+    "mapped",
+    "threads",
+];
+
+/// Each way to end: how it is told, whether that names its line, and the exit status if nothing else is wrong.
+const DEATHS: [(&str, &str, bool, i32); 12] = [
+    ("return", "exited with status 3", false, 0),
+    ("exit", "exited with status 4", false, 0),
+    ("_exit", "exited with status 5", false, 0),
+    ("abort", "aborted", true, 2),
+    ("null", "crashed with a segmentation fault (address 0x0)", true, 2),
+    ("thread", "crashed with a segmentation fault (address 0x0)", true, 2),
+    ("divide", "crashed on an integer division", true, 2),
+    ("throw", "threw an uncaught `std::runtime_error`", true, 2),
+    ("recursion", "overflowed its stack", true, 2),
+    ("null-call", "crashed", false, 2),
+    ("smashed-stack", "", false, 2),
+    ("smashed-heap", "", false, 2),
+];
+
+const ACCESSES: [(&str, Option<Mode>); 10] = [
+    ("read-early", Some(Mode::MissingSync)),
+    ("write-early", Some(Mode::MissingSync)),
+    ("copy-pending", Some(Mode::MissingSync)),
+    ("after-neighbours", Some(Mode::MissingSync)),
+    ("variable", Some(Mode::MissingSync)),
+    ("device", Some(Mode::DevicePointerOnHost)),
+    ("device-in-memcpy", Some(Mode::DevicePointerOnHost)),
+    ("neighbours", None),
+    ("file-beside", None),
+    ("registered-stack", None),
+];
+
+type Test = Box<dyn FnOnce(&str) + Send>;
+
+fn tests() -> Vec<(String, Test)> {
+    let mut tests: Vec<(String, Test)> = Vec::new();
+    let mut add = |group: &str, case: &str, test: Test| tests.push((format!("{group}::{case}"), test));
+    for case in CORRECT {
+        add(
+            "runtime",
+            case,
+            Box::new(move |device| assert_eq!(RUNTIME.check(device, &["--", case]).run(0).stdout, "OK\n")),
+        );
+    }
+    for death in DEATHS {
+        add("ending", death.0, Box::new(move |device| findings_survive(device, death)));
+    }
+    for case in ["host-loop", "launch-loop", "kernel-loop", "huge-grid"] {
+        add("ending", case, Box::new(move |device| an_endless_run_is_stopped(device, case)));
+    }
+    for (case, mode) in ACCESSES {
+        add("host-access", case, Box::new(move |device| an_access_is_judged(device, case, mode)));
+    }
+    add("runtime", "names", Box::new(buffers_and_launches_are_named_from_the_source));
+    add("runtime", "printf", Box::new(kernels_print_in_order));
+    add("runtime", "graph", Box::new(graphs_run_only_on_a_gpu));
+    add("ending", "destructor", Box::new(static_destructors_are_part_of_the_run));
+    add("ending", "huge-allocation", Box::new(giving_up_on_an_error_is_not_clean));
+    add("ending", "wild-store", Box::new(a_wild_store_harms_only_the_program));
+    add("ending", "kernel-recursion", Box::new(runaway_recursion_in_a_kernel_is_not_clean));
+    tests
+}
+
+pub fn trials() -> Vec<Trial> {
+    let on = |(device, lacking): (&'static str, Option<String>)| {
+        let trial = move |(name, test): (String, Test)| {
+            crate::trial(format!("{device}::{name}"), lacking.clone(), move || test(device))
+        };
+        tests().into_iter().map(trial)
+    };
+    let mut trials: Vec<_> =
+        [("sim", check_lacks()), ("gpu", check_lacks().or_else(gpu_lacks))].into_iter().flat_map(on).collect();
+    trials.extend(crate::trials![check_lacks();
+        a_call_that_the_simulator_lacks_ends_the_run,
+        a_crash_inside_a_copy_is_the_programs,
+        an_allowed_mode_is_dropped,
+    ]);
+    trials
+}
+
+fn findings_survive(device: &str, (case, how, has_line, status): (&str, &str, bool, i32)) {
+    let run = ENDINGS.check(device, &["--", case, "mistake"]).run(1);
+    assert_eq!(alarms(&run), [(Mode::InvalidFree, &*ENDINGS.path(), ENDINGS.line("mistake"))]);
+    assert_eq!(run.stdout, "started\n");
+    let ended = run.ended.unwrap();
+    match has_line {
+        true => assert_eq!(ended, format!("{how} at {}:{}", ENDINGS.path(), ENDINGS.line(case))),
+        false => assert!(ended.starts_with(how), "{ended}"),
+    }
+    let alone = ENDINGS.check(device, &["--", case]).run(status);
+    assert_eq!(alone.incomplete.is_some_and(|reason| reason.contains(how)), status == 2);
+}
+
+fn an_endless_run_is_stopped(device: &str, case: &str) {
+    let run = ENDINGS.check(device, &["--timeout=2", "--", case, "mistake"]).run(1);
+    let found = alarms(&run);
+    assert!(found.iter().any(|alarm| alarm.0 == Mode::InvalidFree), "{found:?}");
+    let (_, _, line) = found.iter().find(|alarm| alarm.0 == Mode::Hang).expect("no hang");
+    assert!(if case == "host-loop" { *line == ENDINGS.line(case) } else { *line > 0 });
+}
+
+fn an_access_is_judged(device: &str, case: &str, mode: Option<Mode>) {
+    let (run, path) = (HOST_ACCESS.check(device, &["--", case]).run(mode.is_some().into()), HOST_ACCESS.path());
+    assert_eq!(alarms(&run), Vec::from_iter(mode.map(|mode| (mode, &*path, HOST_ACCESS.line(case)))));
+    assert_eq!(run.stdout == "went on\n", mode != Some(Mode::DevicePointerOnHost));
+}
+
+fn buffers_and_launches_are_named_from_the_source(device: &str) {
+    let account = RUNTIME.check(device, &["--", "names"]).run(0).diagnosis.account;
+    let allocated = account.buffers.iter().filter(|buffer| buffer.location.is_some());
+    assert_eq!(allocated.map(|buffer| &buffer.name).collect::<Vec<_>>(), ["out", "left", "right"]);
+    assert_eq!(account.launches[0].location.as_ref().unwrap().line, RUNTIME.line("launch"));
+}
+
+fn kernels_print_in_order(device: &str) {
+    assert_eq!(RUNTIME.check(device, &["--", "printf"]).run(0).stdout, "from the kernel\nOK\n");
+}
+
+fn graphs_run_only_on_a_gpu(device: &str) {
+    let answer = GRAPH.check(device, &[]);
+    if device == "gpu" {
+        let run = answer.run(0);
+        assert_eq!((&*run.stdout, &*run.diagnosis.unwatched), ("OK\n", &["CUDA graphs".to_string()][..]));
+    } else {
+        let reason = format!("not supported: CUDA graphs at {}:{}", GRAPH.path(), GRAPH.line("capture"));
+        assert_eq!(answer.run(2).incomplete, Some(reason));
+    }
+}
+
+fn static_destructors_are_part_of_the_run(device: &str) {
+    let run = ENDINGS.check(device, &["--", "destructor"]).run(0);
+    assert_eq!((&*run.stdout, run.diagnosis.findings), ("started\ndestructor 3\n", vec![]));
+}
+
+fn giving_up_on_an_error_is_not_clean(device: &str) {
+    let run = ENDINGS.check(device, &["--", "huge-allocation"]).run(2);
+    assert!(run.incomplete.unwrap().contains("cudaErrorMemoryAllocation"));
+}
+
+fn a_wild_store_harms_only_the_program(device: &str) {
+    let run = ENDINGS.check(device, &["--", "wild-store"]).run(1);
+    assert_eq!((alarms(&run)[0].0, run.ended), (Mode::OutOfBounds, None));
+}
+
+fn runaway_recursion_in_a_kernel_is_not_clean(device: &str) {
+    let run = ENDINGS.check(device, &["--", "kernel-recursion"]).run(1);
+    assert!(!run.diagnosis.cuda_errors.is_empty());
+}
+
+fn a_call_that_the_simulator_lacks_ends_the_run() {
+    let run = ENDINGS.check("sim", &["--", "graph", "mistake"]).run(2);
+    assert_eq!(alarms(&run)[0].0, Mode::InvalidFree);
+    let reason = format!("not supported: cudaGraphCreate at {}:{}", ENDINGS.path(), ENDINGS.line("graph"));
+    assert_eq!(run.incomplete, Some(reason));
+}
+
+fn a_crash_inside_a_copy_is_the_programs() {
+    let run = ENDINGS.check("sim", &["--", "bad-destination", "mistake"]).run(1);
+    assert_eq!(alarms(&run)[0].0, Mode::InvalidFree);
+}
+
+fn an_allowed_mode_is_dropped() {
+    let run = ENDINGS.check("sim", &["--allow=invalid-free,leak", "--", "return", "mistake"]).run(0);
+    assert_eq!(run.diagnosis.findings, []);
+    ENDINGS.check("sim", &["--allow=races"]).refused(&["global-race"]);
+}
