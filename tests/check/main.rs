@@ -3,6 +3,7 @@
 mod building;
 mod caching;
 mod fixtures;
+#[cfg(unix)]
 mod processes;
 mod running;
 #[path = "../support/mod.rs"]
@@ -27,6 +28,13 @@ fn trial(name: String, lacking: Option<String>, test: impl FnOnce() + Send + 'st
 }
 
 fn main() {
-    let trials = [building::trials(), caching::trials(), processes::trials(), running::trials(), toolkit::trials()];
+    let trials = [
+        building::trials(),
+        caching::trials(),
+        #[cfg(unix)]
+        processes::trials(),
+        running::trials(),
+        toolkit::trials(),
+    ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit()
 }

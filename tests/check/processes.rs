@@ -1,6 +1,7 @@
 //! The program's streams, and what is left when a check is cut off.
 
 use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::thread;
@@ -73,15 +74,8 @@ fn nothing_is_left_however_a_check_ends() {
     }
 }
 
-#[cfg(not(unix))]
-fn an_interrupted_build_leaves_no_file() {
-    unreachable!("`check` needs Linux")
-}
-
 /// Ctrl-C reaches every process of the terminal's group.
-#[cfg(unix)]
 fn an_interrupted_build_leaves_no_file() {
-    use std::os::unix::process::CommandExt;
     let project = Project::new(&[("a.cu", SMALL)]);
     let mut command = project.command(&["a.cu"]);
     // SAFETY: `signal` may be called between fork and exec. A test runner may have been told to ignore Ctrl-C.

@@ -40,11 +40,12 @@ const DEATHS: [(&str, &str, bool, i32); 12] = [
     ("smashed-heap", "", false, 2),
 ];
 
-const ACCESSES: [(&str, Option<Mode>); 10] = [
+const ACCESSES: [(&str, Option<Mode>); 11] = [
     ("read-early", Some(Mode::MissingSync)),
     ("write-early", Some(Mode::MissingSync)),
     ("copy-pending", Some(Mode::MissingSync)),
     ("after-neighbours", Some(Mode::MissingSync)),
+    ("saved-early", Some(Mode::MissingSync)),
     ("variable", Some(Mode::MissingSync)),
     ("device", Some(Mode::DevicePointerOnHost)),
     ("device-in-memcpy", Some(Mode::DevicePointerOnHost)),

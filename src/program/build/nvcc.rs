@@ -19,9 +19,15 @@ use crate::toolkit::{Toolkit, Version};
 pub const COMPILE: [&str; 4] = ["-lineinfo", "--no-compress", "-Xcompiler", "-fPIC,-g1,-fno-optimize-sibling-calls"];
 
 /// The runtime's symbols stay undefined. Without `-Bsymbolic`, a user's global named `error` would
-/// be glibc's. The ways to exit without destructors are sent to the host.
-pub const LINK: [&str; 5] =
-    ["-shared", "-cudart", "none", "-Xlinker", "-Bsymbolic,--wrap=_exit,--wrap=_Exit,--wrap=quick_exit"];
+/// be glibc's. The ways to exit without destructors, and to hand a buffer to the system, are sent
+/// to the host.
+pub const LINK: [&str; 5] = [
+    "-shared",
+    "-cudart=none",
+    "-Xlinker=-Bsymbolic",
+    "-Xlinker=--wrap=_exit,--wrap=_Exit,--wrap=quick_exit",
+    "-Xlinker=--wrap=read,--wrap=write,--wrap=fread,--wrap=fwrite,--wrap=_ZNSi4readEPcl,--wrap=_ZNSo5writeEPKcl",
+];
 
 /// Builds in `scratch`, where the objects then stay.
 pub fn build(inputs: &[Input], flags: &Flags, toolkit: &Toolkit, scratch: &Path) -> Result<Built, Failure> {

@@ -1,6 +1,7 @@
 //! Keeps the host's code off memory that the device may still be using, by taking away its pages.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use libc::{PROT_NONE, PROT_READ, PROT_WRITE, c_int};
 
@@ -12,6 +13,13 @@ const STEPS: u32 = 4096;
 
 /// How many steps each call earns back.
 const STEPS_PER_CALL: u32 = 2;
+
+static IS_UP: AtomicBool = AtomicBool::new(false);
+
+/// Whether any page is closed. Needs no lock.
+pub fn is_up() -> bool {
+    IS_UP.load(Relaxed)
+}
 
 /// What a fault at an address means.
 #[derive(Debug, PartialEq, Eq)]
@@ -48,6 +56,7 @@ impl Guard {
 
     /// Opens every page, so that the device can work.
     pub fn lift(&mut self) {
+        IS_UP.store(false, Relaxed);
         for pages in std::mem::take(&mut self.closed) {
             protect(&pages, PROT_READ | PROT_WRITE);
             self.changes += 1;
@@ -75,6 +84,15 @@ impl Guard {
         Fault::Neighbour { step: self.steps_taken < STEPS }
     }
 
+    /// Opens what is needed for the system to use `bytes`. Returns the first that is reserved.
+    pub fn lend(&mut self, bytes: Range<u64>, write: bool) -> Option<u64> {
+        let first_in =
+            |range: &Range<u64>| Some(range.start.max(bytes.start)).filter(|&first| first < range.end.min(bytes.end));
+        self.closed.iter().find_map(first_in)?;
+        self.lift();
+        self.reservations.iter().filter(|held| write || held.written).filter_map(|held| first_in(&held.addresses)).min()
+    }
+
     /// Opens the page of `address`, if the guard has closed it.
     pub fn open_page(&self, address: u64) -> bool {
         let is_closed = self.closed.iter().any(|pages| pages.contains(&address));
@@ -96,6 +114,7 @@ impl Guard {
         let pages_of = |written| merged(self.reservations.iter().filter(|held| held.written == written));
         let (read, written) = (pages_of(false), pages_of(true));
         self.closed = [&read[..], &written[..]].concat();
+        IS_UP.store(!self.closed.is_empty(), Relaxed);
         read.iter().for_each(|pages| protect(pages, PROT_READ));
         written.iter().for_each(|pages| protect(pages, PROT_NONE));
     }

@@ -3,7 +3,10 @@
 use std::ffi::{CStr, CString, OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+
 use std::{mem, ptr};
+
+use libloading::os::unix::Library;
 
 use super::{Host, cpu, ending};
 use crate::program::keeper::leave;
@@ -60,6 +63,15 @@ fn unloadable(error: &str) -> Failure {
         files,
         ..Failure::new(format!("the build failed: undefined reference to `{}`", demangled(symbol)))
     }
+}
+
+/// A function of the C++ library, if the program has loaded that.
+///
+/// # Safety
+/// `F` must be the function's type.
+pub unsafe fn from_cpp_library<F: Copy>(symbol: &str) -> Option<F> {
+    // SAFETY: nothing is loaded, and the program keeps the library. The type is passed on from the caller.
+    unsafe { Some(*Library::open(Some("libstdc++.so.6"), libc::RTLD_LAZY | libc::RTLD_NOLOAD).ok()?.get(symbol).ok()?) }
 }
 
 /// A C++ symbol as the source would write it, and any other as it is.

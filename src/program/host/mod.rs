@@ -3,6 +3,7 @@
 mod api;
 mod cpu;
 mod ending;
+mod file_io;
 mod guard;
 mod loading;
 mod names;

@@ -12,7 +12,7 @@ use std::{mem, ptr, thread};
 use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP, siginfo_t, ucontext_t};
 
 use super::guard::Fault;
-use super::loading::demangled;
+use super::loading::{demangled, from_cpp_library};
 use super::stacks::Trail;
 use super::{HELD, Host, cpu, ending};
 use crate::checks::End;
@@ -140,7 +140,7 @@ extern "C" fn on_blow(signal: c_int, info: &siginfo_t, context: &mut ucontext_t)
 }
 
 impl Host {
-    fn report_access(&mut self, address: Address, write: bool, trail: &Trail) {
+    pub(super) fn report_access(&mut self, address: Address, write: bool, trail: &Trail) {
         let stack = self.stacks.stack(trail, &self.files);
         self.session.observer.host_access(address, write, stack, &self.session.buffers);
     }
@@ -181,9 +181,7 @@ fn exception() -> Option<String> {
     }
     // SAFETY: the function and the structure are as the Itanium C++ ABI lays them down.
     unsafe {
-        let library =
-            libloading::os::unix::Library::open(Some("libstdc++.so.6"), libc::RTLD_LAZY | libc::RTLD_NOLOAD).ok()?;
-        let current = library.get::<extern "C" fn() -> *const TypeInfo>("__cxa_current_exception_type").ok()?;
+        let current: extern "C" fn() -> *const TypeInfo = from_cpp_library("__cxa_current_exception_type")?;
         let name = CStr::from_ptr(current().as_ref()?.name).to_str().ok()?;
         Some(demangled(&format!("_ZTS{name}")).replace("typeinfo name for ", ""))
     }

@@ -1,4 +1,6 @@
 // Host code that touches memory which a kernel has been given.
+#include <fstream>
+
 #include "cases.cuh"
 
 __managed__ int variable[4];
@@ -46,6 +48,11 @@ int main(int, char **argv) {
         setbuf(zeros, nullptr);
         EXPECT(fread(pinned + 512, 1, 2048, zeros) == 2048);
         count_up<<<1, 4>>>(managed);
+    }
+    CASE("saved-early") {
+        std::ofstream file("/dev/null");
+        count_up<<<1, 4>>>(managed);
+        file.write((char *)managed, 4096); // saved-early
     }
     CASE("registered-stack") {
         int local[4] = {};
