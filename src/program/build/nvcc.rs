@@ -115,7 +115,10 @@ impl Nvcc<'_> {
     fn link(&self, inputs: &[Input], units: &[Unit]) -> Result<(PathBuf, String), Failure> {
         let object = self.scratch.join("program.so");
         let mut command = self.command();
-        command.args(LINK).args(["-Xcompiler", "-fPIC", "-o"]).arg(&object).args(units.iter().map(|unit| &unit.object));
+        if self.flags.relocatable {
+            command.arg(self.link_device_code(units)?);
+        }
+        command.args(LINK).arg("-o").arg(&object).args(units.iter().map(|unit| &unit.object));
         command.args(
             inputs
                 .iter()
@@ -127,6 +130,15 @@ impl Nvcc<'_> {
             .envs(env::join_paths(&self.flags.library_folders).map(|path| ("LD_RUN_PATH", path)));
         let said = run(&mut command)?;
         Ok((object, said))
+    }
+
+    /// nvcc leaves this step out of a link that takes no runtime.
+    fn link_device_code(&self, units: &[Unit]) -> Result<PathBuf, Failure> {
+        let object = self.scratch.join("device.o");
+        let mut command = self.command();
+        command.args(["-dlink", "-cudadevrt=none", "-Xcompiler=-fPIC", "-o"]).arg(&object);
+        run(command.args(units.iter().map(|unit| &unit.object)))?;
+        Ok(object)
     }
 
     fn stubs(&self, symbols: &[String]) -> Result<PathBuf, Failure> {

@@ -12,7 +12,7 @@ const MAX_FRAMES: usize = 64;
 type Position = [u32; 3];
 
 pub(super) struct Lines<'t> {
-    paths: FxHashMap<u32, &'t str>,
+    paths: FxHashMap<u32, String>,
     locate: &'t dyn Fn(&str, u32) -> Option<Location>,
     located: FxHashMap<(u32, u32), Option<Location>>,
     /// `inlined_at` names only a position, and means the latest `.loc` there, with its own callers.
@@ -21,13 +21,26 @@ pub(super) struct Lines<'t> {
     pub current: Stack,
 }
 
+/// nvcc writes each byte of a path that is not ASCII as a backslash and three octal digits.
+fn unescaped(path: &str) -> String {
+    let mut pieces = path.split('\\');
+    let mut bytes = Vec::from(pieces.next().unwrap_or_default());
+    for piece in pieces {
+        match piece.split_at_checked(3).and_then(|(digits, rest)| Some((u8::from_str_radix(digits, 8).ok()?, rest))) {
+            Some((byte, rest)) => bytes.extend([byte].iter().chain(rest.as_bytes())),
+            None => bytes.extend(b"\\".iter().chain(piece.as_bytes())),
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
 impl<'t> Lines<'t> {
     /// Reads the `.file` lines, which nvcc puts after the code that uses them.
     pub fn new(text: &'t str, locate: &'t dyn Fn(&str, u32) -> Option<Location>) -> Self {
         let file = |(at, directive): (usize, &str)| {
             let mut tokens = Tokens::new(text[at + directive.len()..].lines().next()?);
             let number = tokens.count().ok()?;
-            if let Token::Quoted(path) = tokens.token { Some((number, path)) } else { None }
+            if let Token::Quoted(path) = tokens.token { Some((number, unescaped(path))) } else { None }
         };
         let paths = text.match_indices(".file").filter_map(file).collect();
         Self { paths, locate, located: FxHashMap::default(), latest: FxHashMap::default(), current: Stack::default() }
