@@ -69,6 +69,7 @@ impl Site {
             "" | "sizeof" | "if" | "for" | "while" | "malloc" | "calloc" => None,
             "cudaHostRegister" => self.reading(address_of.unwrap_or(argument)),
             _ if callee.starts_with("cuda") && !allocates => None,
+            _ if !allocates && ["cudaMalloc", "cudaHostAlloc"].iter().any(|call| self.line().contains(call)) => None,
             _ if callee.starts_with("cuda") && address_of.is_none() => {
                 is_pointer(argument).then(|| Reading::Passing(argument.into()))
             }
@@ -171,7 +172,8 @@ mod tests {
             ("if (cudaMallocHost<float>(\n    &staging, 4) != cudaSuccess) return 1;", "staging"),
             ("cudaMalloc((void **)&(s->data), 4);", "s->data"),
             ("cudaHostRegister(table, 4, 0);", "table"),
-            ("DEVICE_ALLOC(d_out, n);", "d_out"),
+            ("int main() { float *d; cudaMalloc(&d, 4);", "d"),
+("DEVICE_ALLOC(d_out, n);", "d_out"),
             ("thrust::device_vector<int> keys(n);", "keys"),
             ("thrust::device_vector<int> copy = on_host;", "copy"),
         ] {
