@@ -1,5 +1,7 @@
 //! Keeps the first accesses of a launch's first blocks, as matter for pictures.
 
+use std::collections::BTreeMap;
+
 use super::access::kind;
 use super::incident::{Incident, Object};
 use super::scene::Scene;
@@ -7,8 +9,8 @@ use crate::checks::words::Thread;
 use crate::evidence::{Address, Site, SiteId, Space, Step, Trace, each_lane};
 use crate::findings::{Touch, TouchKind};
 
-/// How many blocks are sampled, and how many accesses of each.
-const BLOCKS: usize = 8;
+/// The lowest blocks and the first to be seen are sampled: this many of each, and this many accesses of each block.
+const BLOCKS: usize = 4;
 const ACCESSES: usize = 4096;
 /// Sampling ends after this many records of any block, since it slows a device down.
 const RECORDS: usize = 8192;
@@ -26,7 +28,8 @@ struct Sampled {
 #[derive(Default)]
 pub(super) struct Sample {
     accesses: Vec<Sampled>,
-    taken: [usize; BLOCKS],
+    /// How many accesses have been taken from each block.
+    taken: BTreeMap<u64, usize>,
     records_left: usize,
 }
 
@@ -45,7 +48,10 @@ impl Sample {
         }
         for trace in batch {
             self.records_left = self.records_left.saturating_sub(trace.records.len());
-            let Some(taken) = self.taken.get_mut(trace.block as usize) else { continue };
+            if trace.block >= BLOCKS as u64 && self.taken.len() >= BLOCKS && !self.taken.contains_key(&trace.block) {
+                continue;
+            }
+            let taken = self.taken.entry(trace.block).or_default();
             for record in &trace.records {
                 if let Step::Access { space, addresses, values } = record.step
                     && *taken < ACCESSES
@@ -97,27 +103,36 @@ impl Sample {
         const EACH: usize = 4;
         let (object, example) = (race.key.object, race.example);
         let here = |access: &&Sampled| {
-            let same_moment = access.thread.block == example.thread.block && access.phase == example.phase;
             let covers = |(at, offset): (Object, u64)| {
                 at == object && example.offset.wrapping_sub(offset) < scene.site(access.site).size.into()
             };
-            (same_moment || (access.space == Space::Global && access.thread.block != example.thread.block))
-                && locate(access, scene).is_some_and(covers)
+            let in_time = if access.thread.block == example.thread.block {
+                access.phase == example.phase
+            } else {
+                access.space == Space::Global
+            };
+            in_time && locate(access, scene).is_some_and(covers)
         };
         let accesses: Vec<_> = self.accesses.iter().filter(here).collect();
         let pair = [(earlier, example.other), (race.key.site, example.thread)];
-        if !pair
-            .iter()
-            .all(|&(site, thread)| accesses.iter().any(|access| (access.site, access.thread) == (site, thread)))
-        {
+        let is_sampled = |&(site, thread): &(SiteId, Thread)| {
+            accesses.iter().any(|access| (access.site, access.thread) == (site, thread))
+        };
+        // Without fences nothing orders two blocks, so any two that were sampled race as well.
+        let stand_ins = || {
+            let at = |site| accesses.iter().filter(move |access| access.site == site).map(|access| access.thread);
+            let first = at(earlier).next().filter(|_| !scene.launch().kernel.publishes())?;
+            Some([first, at(race.key.site).find(|second| second.block != first.block)?])
+        };
+        let Some(leads) = pair.iter().all(is_sampled).then_some([example.other, example.thread]).or_else(stand_ins)
+        else {
             return pair
                 .into_iter()
                 .map(|(site, thread)| describe(site, thread, object, example.offset, None, scene))
                 .collect();
-        }
+        };
 
-        let mut cast = vec![(example.other, 0), (example.thread, 0)];
-        let mut story = Vec::new();
+        let (mut cast, mut story) = (leads.map(|thread| (thread, 0)).to_vec(), Vec::new());
         for access in accesses {
             if cast.len() < THREADS && cast.iter().all(|member| member.0 != access.thread) {
                 cast.push((access.thread, 0));

@@ -60,6 +60,9 @@ fn finding(group: &[Incident], all: &Incidents, sample: &Sample, scene: Scene) -
     let message = match (update, shown.has(TouchKind::Read, scene)) {
         (Some(_), _) => format!("threads update {name} at the same time, so updates can be lost"),
         (None, true) => format!("threads read {name} while others write it"),
+        (None, false) if shown.has(TouchKind::Write, scene) && shown.has(TouchKind::Atomic, scene) => {
+            format!("threads overwrite {name} while others update it atomically")
+        }
         (None, false) => format!("several threads write the same element of {name}, with nothing to order them"),
     };
     let mode = if matches!(object, Object::Shared(_)) { Mode::SharedRace } else { Mode::GlobalRace };
@@ -130,6 +133,9 @@ fn advise(finding: Finding, shown: Pair, reach: Reach, update: bool, scene: Scen
         Reach::Block => finding
             .note("warps run at their own pace, so the result can change from run to run")
             .fix("put `__syncthreads()` between the two accesses, where every thread of the block reaches it"),
-        Reach::Grid => finding.fix("split the work into two launches, or write to a different buffer than the one being read"),
+        Reach::Grid if !shown.has(TouchKind::Read, scene) => finding
+.note("a block that starts late wipes out what earlier blocks have added")
+.fix("set the starting value before the launch, with `cudaMemset`, and use only atomics in the kernel"),
+Reach::Grid => finding.fix("split the work into two launches, or write to a different buffer than the one being read"),
     }
 }
