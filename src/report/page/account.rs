@@ -1,7 +1,7 @@
 //! What a program did, right or wrong: its launches, its buffers and the errors it was given.
 
 use super::{Block, Entry, LAUNCH, Table, Tone};
-use crate::findings::{BufferAccount, Diagnosis, LaunchAccount, ReturnedError};
+use crate::findings::{BufferAccount, Diagnosis, LaunchAccount};
 use crate::report::text::{amount, number, times};
 
 /// The most launches, and the most buffers, that are listed.
@@ -25,7 +25,7 @@ pub fn blocks(diagnosis: &Diagnosis) -> Vec<Block<'static>> {
         blocks.push(Block::Aside(format!("Not listed: {} more calls, launches or buffers.", number(unlisted))));
     }
     if !diagnosis.cuda_errors.is_empty() {
-        blocks.push(Block::Outcome(Tone::Doubtful, "CUDA errors", errors(&diagnosis.cuda_errors).join(" ")));
+        blocks.push(Block::Outcome(Tone::Doubtful, "CUDA errors", errors(diagnosis).join(" ")));
     }
     if !diagnosis.unwatched.is_empty() {
         let text = format!("{}. A mistake made there would not be seen.", diagnosis.unwatched.join(", "));
@@ -35,7 +35,8 @@ pub fn blocks(diagnosis: &Diagnosis) -> Vec<Block<'static>> {
 }
 
 /// For each error, its name and then the calls that returned it.
-pub fn errors(returned: &[ReturnedError]) -> Vec<String> {
+pub fn errors(diagnosis: &Diagnosis) -> Vec<String> {
+    let returned = &diagnosis.cuda_errors;
     let mut lines = Vec::new();
     for (index, first) in returned.iter().enumerate() {
         if returned[..index].iter().any(|earlier| earlier.error == first.error) {
@@ -45,6 +46,9 @@ pub fn errors(returned: &[ReturnedError]) -> Vec<String> {
         let call = if first.call == LAUNCH { "the launch".into() } else { format!("`{}`", first.call) };
         lines.extend([format!("`{}`", first.error), format!("from {call}")]);
         lines.extend((calls > 1).then(|| format!("and {}", amount(calls - 1, "later call"))));
+        let mut told =
+            diagnosis.account.calls.iter().filter(|call| call.error.as_ref() == Some(&first.error)).peekable();
+        lines.extend((told.peek().is_some() && told.all(|call| call.dropped)).then(|| "(never checked)".into()));
     }
     lines
 }

@@ -102,7 +102,7 @@ pub fn results(runs: &[&Run], with_mode: bool) -> Table {
 }
 
 fn errors(run: &Run) -> Entry {
-    match account::errors(&run.diagnosis.cuda_errors) {
+    match account::errors(&run.diagnosis) {
         lines if lines.is_empty() => "none".into(),
         lines => Entry { lines, tone: Tone::Bad },
     }

@@ -109,7 +109,7 @@ fn annotate(row: &str, start: usize, kind: AnnotationKind, label: &str, room: us
     let indent = row.len() - row.trim_start().len();
     let up_to = |end: usize| kind.span(start + indent..start + end);
     let launch = row.find(">>>").map(|at| at + ">>>".len());
-    let call = row.find('(').filter(|&at| row[..at].contains("cuda"));
+    let call = row.match_indices('(').map(|(at, _)| at).find(|&at| row[..at].contains("cuda"));
     let fits = |&end: &usize| display_width(&row[..end]) + 1 + display_width(label) <= room;
     if let Some(end) = [Some(row.len()), launch, call].into_iter().flatten().find(fits) {
         return vec![up_to(end).label(label.to_owned())];

@@ -25,6 +25,8 @@ fn picture(calls: &[CallAccount], skipped: usize, most: usize) -> Picture {
         let line = call.location.as_ref().map(|location| location.line.to_string()).unwrap_or_default();
         rows.push(vec![Tone::Quiet.entry(line), described(call), rail, result]);
     }
+    // A row that says "and 1 more" might as well be that one.
+    let most = if calls.len() - skipped == most + 1 { most + 1 } else { most };
     let mut rows: Vec<_> = rows.into_iter().skip(skipped).take(most).collect();
     if let later @ 1.. = calls.len() - skipped - rows.len() {
         let more = Tone::Quiet.entry(format!("and {}", amount(later as u64, "more call")));

@@ -44,7 +44,7 @@ pub fn explaining(finding: &Finding, account: &Account) -> Vec<Picture> {
     let map = || buffer.and_then(map::picture);
     let failures = || calls::around_errors(&account.calls);
     let pictures = match finding.mode {
-        Mode::GlobalRace | Mode::SharedRace => [race::picture(&finding.story).or_else(map), None],
+        Mode::GlobalRace | Mode::SharedRace => [race::picture(&finding.story, account).or_else(map), None],
         Mode::UnwrittenOutput | Mode::WrongValue => {
             [map(), buffer.and_then(|buffer| touches::of_writers(account, &buffer.name))]
         }
@@ -58,7 +58,7 @@ pub fn explaining(finding: &Finding, account: &Account) -> Vec<Picture> {
 /// Every picture that a run gives.
 pub fn all(findings: &[Finding], account: &Account) -> Vec<Picture> {
     let outputs = || account.buffers.iter().filter(|buffer| buffer.written > 0 || buffer.copied_back > 0);
-    let races = findings.iter().filter_map(|finding| race::picture(&finding.story)).take(MOST_OF_A_KIND);
+    let races = findings.iter().filter_map(|finding| race::picture(&finding.story, account)).take(MOST_OF_A_KIND);
     let maps = outputs().filter_map(map::picture).take(MOST_OF_A_KIND);
     let writers = outputs().filter_map(|buffer| touches::of_writers(account, &buffer.name)).take(MOST_OF_A_KIND);
     races.chain(maps).chain(writers).chain(calls::whole(&account.calls)).collect()
