@@ -11,6 +11,7 @@ pub const TESTS: &[crate::Test] = crate::tests![
     a_scenario_says_when_it_is_not_as_expected,
     the_first_wrong_value_is_always_in_view,
     only_a_write_from_a_stale_read_is_a_lost_update,
+    a_read_is_drawn_on_the_side_of_the_write_that_its_value_shows,
     one_unwritten_element_shows_among_a_million,
     an_error_is_followed_from_where_it_arose,
     a_finding_keeps_its_places_when_the_source_is_gone,
@@ -73,6 +74,15 @@ fn only_a_write_from_a_stale_read_is_a_lost_update() {
     run.diagnosis.findings[0].story =
         vec![touch(0, Read, "0"), touch(0, Write, "1"), touch(1, Read, "1"), touch(1, Write, "2")];
     assert!(!text(run).contains('←'));
+}
+
+fn a_read_is_drawn_on_the_side_of_the_write_that_its_value_shows() {
+    use TouchKind::{Read, Write};
+    let mut run = failing(Mode::GlobalRace);
+    run.diagnosis.findings[0].story = vec![touch(0, Read, "8"), touch(1, Read, "4"), touch(1, Write, "8")];
+    assert_says(&text(run.clone()), &["reads 4 4 writes 8 8 reads 8 8 ← the new value"]);
+    run.diagnosis.findings[0].story = vec![touch(1, Read, "4"), touch(1, Write, "8"), touch(0, Read, "4")];
+    assert_says(&text(run), &["reads 4 4 reads 4 4 ← the old value writes 8 8"]);
 }
 
 fn one_unwritten_element_shows_among_a_million() {

@@ -173,7 +173,7 @@ mod tests {
             ("cudaMalloc((void **)&(s->data), 4);", "s->data"),
             ("cudaHostRegister(table, 4, 0);", "table"),
             ("int main() { float *d; cudaMalloc(&d, 4);", "d"),
-("DEVICE_ALLOC(d_out, n);", "d_out"),
+            ("DEVICE_ALLOC(d_out, n);", "d_out"),
             ("thrust::device_vector<int> keys(n);", "keys"),
             ("thrust::device_vector<int> copy = on_host;", "copy"),
         ] {

@@ -27,6 +27,13 @@ pub struct Line {
     pub labels: Vec<(Tone, String)>,
 }
 
+impl Line {
+    /// The number for the margin. An added line has none, so that all are those of the old text.
+    pub fn margin(&self) -> String {
+        if self.change == Change::Added { String::new() } else { self.number.to_string() }
+    }
+}
+
 /// What a diff does to a line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]

@@ -13,7 +13,7 @@ pub fn draw(listing: &Listing) -> String {
 
 /// A line too long for the screen goes on under itself: the end of it may be the point.
 fn draw_line(line: &Line, digits: usize) -> String {
-    let number = format!("{:>digits$}", line.number).bright_blue();
+    let number = format!("{:>digits$}", line.margin()).bright_blue();
     let sign = match line.change {
         Change::Kept => "|".bright_blue(),
         changed => token(&changed.sign().to_string(), Syntax::Other, changed),

@@ -35,7 +35,6 @@ fn belong_together(above: &Block, below: &Block) -> bool {
         (Heading(_), Table(_) | Listing(_) | Prose(_) | Point(_))
             | (Title(..) | Table(_), Table(_))
             | (Table(_) | Outcome(..) | Aside(_), Aside(_))
-            | (Table(_), Outcome(_, "as expected" | "NOT as expected", _))
             | (Point(_), Point(_))
     )
 }

@@ -46,7 +46,8 @@ pub fn explaining(finding: &Finding, account: &Account) -> Vec<Picture> {
     let pictures = match finding.mode {
         Mode::GlobalRace | Mode::SharedRace => [race::picture(&finding.story, account).or_else(map), None],
         Mode::UnwrittenOutput | Mode::WrongValue => {
-            [map(), buffer.and_then(|buffer| touches::of_writers(account, &buffer.name))]
+            let telling = buffer.filter(|buffer| !touches::is_one_each(account, &buffer.name));
+            [map(), telling.and_then(|buffer| touches::of_writers(account, &buffer.name))]
         }
         Mode::OutOfBounds | Mode::MissingSharedMemory => [touches::of_strays(account).or_else(failures), None],
         Mode::Leak | Mode::ResultNotCopied | Mode::UninitializedRead | Mode::StreamRace => [None, None],

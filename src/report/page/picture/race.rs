@@ -12,12 +12,8 @@ fn who(touch: &Touch) -> (u64, u32) {
 }
 
 pub fn picture(story: &[Touch], account: &Account) -> Option<Picture> {
-    // Only a beginning of the story is told: leaving out a step in the middle would falsify the rest.
-    let cast = |story: &[Touch]| distinct(story.iter().map(who));
-    let fitting = (1..=story.len().min(MOST_STEPS)).rfind(|&steps| cast(&story[..steps]).len() <= MOST_THREADS)?;
-    let loss = (0..fitting).find(|&step| loses_update(story, step));
-    let story = &story[..loss.map_or(fitting, |step| step + 1)];
-    let threads = cast(story);
+    let story = &gist(story);
+    let threads = distinct(story.iter().map(who));
     let [(block, _), _, ..] = threads[..] else { return None };
 
     let one_block = threads.iter().all(|thread| thread.0 == block);
@@ -39,15 +35,55 @@ pub fn picture(story: &[Touch], account: &Account) -> Option<Picture> {
     let is_scalar = account.buffers.iter().any(|known| known.name == *buffer && known.bytes == known.element);
     let index = if is_scalar { String::new() } else { format!("[{element}]") };
     let place = if one_block { format!(" in block {block}") } else { String::new() };
-    let caption = match loss {
-        Some(_) => "The last write rests on an old value, and wipes out the one before it.",
-        None => "Nothing holds these steps in this order. Another run may swap them.",
+    let caption = match loses_update(story, story.len() - 1) {
+        true => "The last write rests on an old value, and wipes out the one before it.",
+        false => "Nothing holds these steps in this order. Another run may swap them.",
     };
     Some(Picture {
         title: format!("The race for `{buffer}{index}`{place}, step by step"),
         drawing: Drawing::Race(Table::new(header, rows)),
         caption: Some(caption.into()),
     })
+}
+
+/// As much of a story as makes its point. Only its end and mere readers are left out, since
+/// leaving out a write would falsify the rest.
+fn gist(story: &[Touch]) -> Vec<Touch> {
+    let loss = |story: &[Touch]| (0..story.len()).find(|&step| loses_update(story, step));
+    let mut story = if loss(story).is_some() { story.to_vec() } else { by_values(story) };
+    if let Some(step) = loss(&story) {
+        let told = &story[..=step];
+        story = told.iter().filter(|touch| !only_reads(told, touch)).cloned().collect();
+    }
+    while story.len() > MOST_STEPS || distinct(story.iter().map(who)).len() > MOST_THREADS {
+        story.pop();
+    }
+    story
+}
+
+fn only_reads(story: &[Touch], thread: &Touch) -> bool {
+    story.iter().all(|touch| who(touch) != who(thread) || touch.kind == TouchKind::Read)
+}
+
+/// Blocks are traced apart, so the order between them is only as good as their values make it. This
+/// keeps each thread's own order, and puts each read on the side of a write that its value shows.
+fn by_values(story: &[Touch]) -> Vec<Touch> {
+    let (mut rest, mut told) = (story.to_vec(), Vec::<Touch>::new());
+    while !rest.is_empty() {
+        let memory = told.last().and_then(|last| last.value.as_ref());
+        let is_next = |step: &usize| rest[..*step].iter().all(|earlier| who(earlier) != who(&rest[*step]));
+        let next: Vec<usize> = (0..rest.len()).filter(is_next).collect();
+        let reads_memory =
+            |touch: &Touch| touch.kind == TouchKind::Read && memory.is_some() && touch.value.as_ref() == memory;
+        let awaits_write = |read: &Touch| {
+            let gives = |write: &Touch| write.kind == TouchKind::Write && write.value == read.value;
+            read.kind == TouchKind::Read && read.value.is_some() && rest.iter().any(gives)
+        };
+        let step = next.iter().find(|&&step| reads_memory(&rest[step]));
+        let step = step.or(next.iter().find(|&&step| !awaits_write(&rest[step])));
+        told.push(rest.remove(step.copied().unwrap_or(0)));
+    }
+    told
 }
 
 fn action(touch: &Touch) -> Entry {
@@ -76,11 +112,15 @@ fn loses_update(story: &[Touch], step: usize) -> bool {
 }
 
 fn remark(story: &[Touch], step: usize) -> Option<&'static str> {
-    let (previous, touch) = (story[..step].last()?, &story[step]);
-    match (previous.kind, touch.kind) {
+    let (before, touch) = (&story[..step], &story[step]);
+    let writes = |other: &&Touch| other.kind != TouchKind::Read;
+    let follows_another = before.last().filter(writes).is_some_and(|write| who(write) != who(touch));
+    match touch.kind {
         _ if loses_update(story, step) => Some("← update lost"),
-        _ if who(previous) == who(touch) => None,
-        (TouchKind::Write | TouchKind::Atomic, TouchKind::Write) => Some("← overwrites"),
+        TouchKind::Write if follows_another => Some("← overwrites"),
+        TouchKind::Read if only_reads(story, touch) && held(story, step).is_some() => {
+            Some(if before.iter().any(|earlier| writes(&earlier)) { "← the new value" } else { "← the old value" })
+        }
         _ => None,
     }
 }

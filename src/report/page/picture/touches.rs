@@ -20,6 +20,14 @@ pub fn of_writers(account: &Account, buffer: &str) -> Option<Picture> {
     (launch.shape.threads() > 1).then(|| picture(account, launch, buffer))
 }
 
+/// Whether thread `i` was only ever seen at element `i`, which needs no picture.
+pub fn is_one_each(account: &Account, buffer: &str) -> bool {
+    account.launches.iter().all(|launch| {
+        let own = |touch: &Touch| touch.block * launch.shape.block.count() + u64::from(touch.thread);
+        launch.touches.iter().all(|touch| touch.buffer != buffer || touch.element == own(touch) as i64)
+    })
+}
+
 /// The first launch seen to leave a buffer.
 pub fn of_strays(account: &Account) -> Option<Picture> {
     let stray =
