@@ -46,6 +46,9 @@ impl Scenario {
     /// Kernels that are not built in are compiled with nvcc, unless the cache has them.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let mut path = path.as_ref().to_path_buf();
+        if path.extension().is_some_and(|extension| extension == "cu") {
+            return Err(Error::Program(path));
+        }
         if path.is_dir() {
             let folder = path.canonicalize().map_err(|error| Error::Unreadable(path.clone(), error))?;
             path.push(format!("{}.toml", folder.file_name().unwrap_or_default().display()));

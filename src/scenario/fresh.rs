@@ -1,6 +1,8 @@
 //! Hides from a run what earlier runs in the same process left in memory.
 
-use crate::evidence::{Address, Buffers, ByteSet, Ending, Launch, Limits, Observer, Op, Rows, Transfer};
+use std::ops::Range;
+
+use crate::evidence::{Address, Buffer, Buffers, ByteSet, Ending, Launch, Limits, Observer, Op, Rows, Stack, Transfer};
 use crate::findings::DeviceName;
 use crate::runtime::{Answer, Control, Device, Module, Stop};
 
@@ -24,13 +26,24 @@ impl Device for Fresh {
     unsafe fn perform(&mut self, op: &Op, buffers: &Buffers) -> Answer<u64> {
         // SAFETY: passed on from the caller.
         let answer = unsafe { self.0.perform(op, buffers) }?;
-        if let (&Op::Allocate { size, .. }, Ok(base)) = (op, answer) {
-            let offset = |address: u64| address.saturating_sub(base).min(size);
-            let had: ByteSet = buffers.iter().map(|old| offset(old.range().start)..offset(old.range().end)).collect();
-            for new in had.runs_in(0..size, false) {
-                let to = Rows::flat(Address(base + new.start), new.end - new.start);
+        if let (&Op::Allocate { memory, size: size @ 1.., .. }, Ok(base)) = (op, answer) {
+            // The runtime has not heard of the allocation yet, and a device may look it up.
+            let mut only = Buffers::default();
+            let (id, base, allocated) = (only.next_id(), Address(base), Stack::default());
+            only.insert(Buffer {
+                id,
+                memory,
+                base,
+                size,
+                name: None,
+                symbol: None,
+                pitch: None,
+                allocated,
+                freed: None,
+            });
+            for to in unused(base, size, buffers.iter().map(Buffer::range)) {
                 // SAFETY: this names no host memory.
-                let zeroed = unsafe { self.0.perform(&Op::Set { to, byte: 0, when: Transfer::default() }, buffers) }?;
+                let zeroed = unsafe { self.0.perform(&Op::Set { to, byte: 0, when: Transfer::default() }, &only) }?;
                 zeroed.map_err(|error| Stop::Unavailable(format!("new memory could not be cleared: {error}")))?;
             }
         }
@@ -45,5 +58,24 @@ impl Device for Fresh {
         control: &Control,
     ) -> Answer<Ending> {
         self.0.launch(launch, buffers, observer, control)
+    }
+}
+
+/// The parts of the `size` bytes at `base` that lie in none of the `used` ranges.
+fn unused(base: Address, size: u64, used: impl Iterator<Item = Range<u64>>) -> Vec<Rows> {
+    let offset = |address: u64| address.saturating_sub(base.0).min(size);
+    let used: ByteSet = used.map(|range| offset(range.start)..offset(range.end)).collect();
+    used.runs_in(0..size, false).map(|run| Rows::flat(Address(base.0 + run.start), run.end - run.start)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_the_run_has_not_had_is_cleared() {
+        let used = [0..10, 90..110, 150..160, 1 << 40..1 << 41];
+        let cleared = [Rows::flat(Address(110), 40), Rows::flat(Address(160), 40)];
+        assert_eq!(unused(Address(100), 100, used.into_iter()), cleared);
     }
 }

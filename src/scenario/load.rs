@@ -13,11 +13,12 @@ use super::manifest::{Buffer, Manifest, Mistake, Numbers, Sided, one_line};
 use super::print::{self, Program};
 use super::steps::Reader;
 use super::target::Target;
-use super::tokens::Tokens;
+use super::tokens::{Tokens, mentions};
 use super::{Scenario, Side};
 use crate::findings::Variant;
 
 const MOST_STEPS: usize = 100;
+const MOST_NAMES: usize = 32;
 const MOST_ELEMENTS: usize = 1 << 20;
 const LONGEST_NAME: usize = 16;
 
@@ -30,7 +31,7 @@ const TAKEN: &str = "alignas alignof and and_eq asm assert auto bitand bitor boo
     inline int linux long mutable namespace NAN new noexcept not not_eq NULL nullptr operator or or_eq printf \
     private protected public puts register requires return short signed sizeof static static_assert static_cast \
     stderr stdin stdout struct switch template this thread_local throw true try typedef typeid typename typeof union \
-    unix unsigned using virtual void volatile want wants wchar_t while wrong xor xor_eq";
+    unix unsigned using virtual void volatile wchar_t while wrong xor xor_eq";
 
 /// All that a scenario is made from, so that a worker process can make it again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -88,8 +89,16 @@ fn side(manifest: &Manifest, data: &Data, variant: Variant, file: Spanned<&Kerne
     let kernels = at(&file, |file| {
         Kernels::parse(&file.ptx, &name, heading.lines().count() as u32).map_err(|error| error.to_string())
     })?;
+    let source = &file.get_ref().source;
+    if mentions(source, "int main(") {
+        return Err(Mistake::new(file.span(), "this file must hold no `main`: that is made from the steps"));
+    }
     for name in manifest.constants.keys().chain(manifest.buffers.get_ref().keys()) {
-        let hides = |name: &str| kernels.entry(name).is_ok() || kernels.variable(name).is_some();
+        let hides = |name: &str| {
+            kernels.entry(name).is_ok()
+                || kernels.variable(name).is_some()
+                || mentions(source, &format!("#define {name}"))
+        };
         if hides(name.get_ref()) || hides(&format!("{}{name}", Array::DEVICE_PREFIX)) {
             return Err(Mistake::new(name.span(), format!("the kernels have a use for `{name}`; choose another name")));
         }
@@ -97,11 +106,15 @@ fn side(manifest: &Manifest, data: &Data, variant: Variant, file: Spanned<&Kerne
     let reader = Reader { data, kernels: &kernels };
     let texts = manifest.steps.get_ref().iter().filter_map(|step| Sided::pick(step, variant));
     let steps = texts.map(|text| at(&text, |text| reader.step(&one_line(text)))).collect::<Result<Vec<_>, _>>()?;
-    let program = Program::new(name, heading + &file.get_ref().source, data, &steps);
+    let program = Program::new(name, heading + source, data, &steps);
     Ok(Side { kernels, target, steps, program })
 }
 
 fn data(manifest: &Manifest) -> Result<Data, Mistake> {
+    if manifest.constants.len() + manifest.buffers.get_ref().len() > MOST_NAMES {
+        let problem = format!("a scenario has at most {MOST_NAMES} constants and buffers");
+        return Err(Mistake::new(manifest.buffers.span(), problem));
+    }
     let mut data = Data::default();
     for (name, &value) in as_written(&manifest.constants) {
         data.constants.push((at(name, |name| new_name(name, &data))?, value));
@@ -129,7 +142,10 @@ fn new_name(name: &str, data: &Data) -> Result<String, String> {
         Err(format!("a name has up to {LONGEST_NAME} letters, digits and underscores, and starts with a letter"))
     } else if name.starts_with(Array::DEVICE_PREFIX) {
         Err("leave out `d_`: a buffer `x` is `x` on the host and `d_x` on the device".into())
-    } else if name.starts_with("cuda") || TAKEN.split(' ').any(|taken| taken == name) || data.constant(name).is_some() {
+    } else if ["cuda", print::WANT].iter().any(|start| name.starts_with(start))
+        || TAKEN.split(' ').any(|taken| taken == name)
+        || data.constant(name).is_some()
+    {
         Err(format!("the program has another use for `{name}`; choose another name"))
     } else {
         Ok(name.into())

@@ -102,6 +102,9 @@ pub enum Error {
         /// The built-in name that may have been meant.
         similar: Option<String>,
     },
+    /// A CUDA source file was given in place of a manifest.
+    #[error("{} is CUDA source and not a scenario; `pitfalls check` diagnoses a program", .0.display())]
+    Program(PathBuf),
     /// A file is missing, too large or not UTF-8.
     #[error("cannot read {}: {}", .0.display(), .1)]
     Unreadable(PathBuf, io::Error),

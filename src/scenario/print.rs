@@ -7,9 +7,13 @@ use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 use super::data::{Array, Contents, Data, Element};
 use super::steps::Step;
 use super::target::Target;
+use super::tokens::mentions;
 use crate::evidence::Location;
 
 const WIDTH: usize = 80;
+
+/// How the names of the right answers start.
+pub(super) const WANT: &str = "want";
 
 const CHECK: &str = r#"
 #define CHECK(call) check(call, __LINE__)
@@ -44,7 +48,7 @@ impl Program {
             program.text += CHECK;
         }
         program.text += "\nint main() {\n";
-        program.declare(data);
+        program.declare(data, steps);
         program.text += "\n";
         for step in steps {
             let line = program.text.lines().count() as u32 + 1;
@@ -75,7 +79,7 @@ impl Program {
         self.text += "\n";
     }
 
-    fn declare(&mut self, data: &Data) {
+    fn declare(&mut self, data: &Data, steps: &[Step]) {
         if !data.constants.is_empty() {
             let constants: Vec<_> = data.constants.iter().map(|(name, value)| format!("{name} = {value}")).collect();
             self.line(1, &format!("const int {};", constants.join(", ")));
@@ -90,37 +94,44 @@ impl Program {
                 }
                 (Some((_, length)), _) => format!("{name}[{length}]"),
             };
+            let device = Some(array.device_name()).filter(|name| steps.iter().any(|step| mentions(&step.text, name)));
+            let device = device.map(|name| format!(", *{name}")).unwrap_or_default();
             // Static storage starts as zeros, and has room for arrays that a stack has not.
-            self.line(1, &format!("static {element} {host}, *{};", array.device_name()));
+            self.line(1, &format!("static {element} {host}{device};"));
             if let (Some((_, length)), Some(formula)) = (&array.length, formula) {
                 self.line(1, &format!("for (int i = 0; i < {length}; i++) {name}[i] = {formula};"));
             }
         }
     }
 
-    /// Adds the code that counts an array's wrong values, and prints the program's first.
+    /// Adds the code that counts a result's wrong values, and prints the program's first.
     fn compare(&mut self, array: &Array, expect: &Contents) {
         let Array { name, element, .. } = array;
-        let (opening, actual, shown, index) = match &array.length {
+        let own = format!("{WANT}_{name}");
+        let right = expect.formula.clone().unwrap_or_else(|| {
+            self.line(1, &format!("static const {element} {own}[] = {};", braced(expect, *element)));
+            format!("{own}[i]")
+        });
+        let (depth, want, actual, shown, index) = match &array.length {
             Some((_, length)) => {
-                (format!("for (int i = 0; i < {length}; i++) {{"), format!("{name}[i]"), format!("{name}[%d]"), "i, ")
+                self.line(1, &format!("for (int i = 0; i < {length}; i++) {{"));
+                (2, WANT, format!("{name}[i]"), format!("{name}[%d]"), "i, ")
             }
-            None => ("{".into(), name.clone(), name.clone(), ""),
+            None => (1, &*own, name.clone(), name.clone(), ""),
         };
-        self.line(1, &opening);
-        if expect.formula.is_none() {
-            self.line(2, &format!("static const {element} wants[] = {};", braced(expect, *element)));
-        }
-        self.line(2, &format!("{element} want = {};", expect.formula.as_deref().unwrap_or("wants[i]")));
         let differs = if element.is_real() {
-            format!("!(fabs({actual} - want) <= {:e} * (1 + fabs(want)))", Element::TOLERANCE)
+            format!("!(fabs({actual} - {want}) <= {:e} * (1 + fabs({want})))", Element::TOLERANCE)
         } else {
-            format!("{actual} != want")
+            format!("{actual} != {want}")
         };
-        self.line(2, &format!("if ({differs} && wrong++ == 0)"));
+        self.line(depth, &format!("{element} {want} = {right};"));
+        self.line(depth, &format!("if ({differs} && wrong++ == 0)"));
         // A name is short enough that the fold never falls inside the quotes.
-        self.line(3, &format!(r#"printf("{shown} is {0}, not {0}\n", {index}{actual}, want);"#, element.conversion()));
-        self.line(1, "}");
+        let format = format!(r"{shown} is {0}, not {0}\n", element.conversion());
+        self.line(depth + 1, &format!(r#"printf("{format}", {index}{actual}, {want});"#));
+        if array.length.is_some() {
+            self.line(1, "}");
+        }
     }
 }
 

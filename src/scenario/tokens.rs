@@ -9,7 +9,7 @@ const LONGEST: usize = 200;
 
 /// `--` and `++` are tokens that nothing accepts, because C++ would not read them as two signs.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"[0-9.]+[eE][+-][0-9]+f?|[0-9A-Za-z_.]+|<<<|>>>|--|\+\+|[^ ]").expect("the pattern is valid")
+    Regex::new(r"[0-9.]+[eE][+-][0-9]+f?|[0-9A-Za-z_.]+|<<<|>>>|--|\+\+|[^[:space:]]").expect("the pattern is valid")
 });
 
 /// What is left of a text, to be read from the front.
@@ -23,7 +23,7 @@ impl<'t> Tokens<'t> {
         if text.len() > LONGEST {
             return Err(format!("this is longer than the limit of {LONGEST} characters"));
         }
-        let mut tokens = Self { reversed: TOKEN.find_iter(text).map(|token| token.as_str()).collect() };
+        let mut tokens = Self { reversed: split(text) };
         tokens.reversed.reverse();
         let read = read(&mut tokens)?;
         if tokens.reversed.is_empty() { Ok(read) } else { Err(tokens.expected("nothing more")) }
@@ -66,4 +66,14 @@ impl<'t> Tokens<'t> {
             found => format!("expected {wanted}, found `{found}`"),
         }
     }
+}
+
+/// Whether `code` has the tokens of `phrase`, one after another.
+pub(super) fn mentions(code: &str, phrase: &str) -> bool {
+    let [code, phrase] = [code, phrase].map(split);
+    code.windows(phrase.len()).any(|tokens| tokens == phrase)
+}
+
+fn split(text: &str) -> Vec<&str> {
+    TOKEN.find_iter(text).map(|token| token.as_str()).collect()
 }

@@ -1,6 +1,42 @@
+//! The catalogue on both devices, and all that loads, runs and exports a scenario.
+
+/// A trial for each of these functions, named after it and its module.
+macro_rules! trials {
+    ($($test:ident),* $(,)?) => {
+        vec![$(pitfalls::harness::Trial::test(
+            format!("{}::{}", module_path!().trim_start_matches("scenarios::"), stringify!($test)),
+            $test,
+        )),*]
+    };
+}
+
+mod blindness;
+mod catalogue;
+mod commands;
+mod draft;
+mod exported;
+mod isolation;
+mod manifests;
 mod ptx;
 #[path = "../support/mod.rs"]
 mod support;
-fn main() -> std::process::ExitCode {
-    pitfalls::harness::main(|| Ok(ptx::trials()))
+
+use std::process::ExitCode;
+
+use pitfalls::harness;
+use pitfalls::scenario::Scenario;
+
+fn main() -> ExitCode {
+    harness::main(|| {
+        let mut trials = ptx::trials();
+        // Stale PTX can keep the catalogue from loading, and must not keep itself from being blessed.
+        if std::env::var_os("PITFALLS_BLESS").is_none() {
+            let scenarios = Scenario::catalogue()?;
+            let sample = Scenario::open(manifests::SAMPLE)?;
+            trials.extend(scenarios.iter().chain([&sample]).flat_map(exported::trials));
+            trials.extend(scenarios.into_iter().flat_map(harness::trials));
+        }
+        let rest = [blindness::trials, catalogue::trials, commands::trials, isolation::trials, manifests::trials];
+        Ok(trials.into_iter().chain(rest.into_iter().flat_map(|trials| trials())).collect())
+    })
 }

@@ -1,0 +1,78 @@
+//! A printed program does what its side does when it is played.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use pitfalls::findings::{Mode, Run, Variant};
+use pitfalls::harness::{Failed, Trial, no_gpu, trial_unless};
+use pitfalls::scenario::{Runner, Scenario, Symptom};
+use pitfalls::session::DeviceChoice;
+use pitfalls::toolkit::Toolkit;
+use tempfile::TempDir;
+
+use crate::draft::{json, said};
+use crate::support::{check_lacks, pitfalls};
+
+pub fn trials(scenario: &Scenario) -> Vec<Trial> {
+    let side = |variant| {
+        let (name, checked, built) = (format!("{}::{variant}", scenario.name), scenario.clone(), scenario.clone());
+        let obstacle = || no_gpu().or_else(check_lacks);
+        [
+            trial_unless(check_lacks, format!("exported::{name}"), move || check_agrees(&checked, variant)),
+            trial_unless(obstacle, format!("gpu::exported::{name}"), move || nvcc_agrees(&built, variant)),
+        ]
+    };
+    [Variant::Buggy, Variant::Fixed].into_iter().flat_map(side).collect()
+}
+
+fn export(scenario: &Scenario, variant: Variant) -> Result<(TempDir, PathBuf), Failed> {
+    let (folder, file) = (tempfile::tempdir()?, PathBuf::from(format!("{variant}.cu")));
+    fs::write(folder.path().join(&file), scenario.program(variant))?;
+    Ok((folder, file))
+}
+
+fn check_agrees(scenario: &Scenario, variant: Variant) -> Result<(), Failed> {
+    let (folder, file) = export(scenario, variant)?;
+    let mut check = pitfalls();
+    check.current_dir(&folder).env("PITFALLS_CACHE", folder.path());
+    let (_, document) = json(check.args(["check", "--device", "sim"]).args(scenario.nvcc_flag(variant)).arg(file));
+    let checked: Run = serde_json::from_value(document["runs"][0].clone())?;
+    let (_, played) = Runner::new(DeviceChoice::Sim).run(scenario, variant)?;
+
+    // Only a scenario knows the right answer, so only there can a value be found wrong.
+    let alarms = |run: &Run| {
+        let alarms = run.diagnosis.alarms().filter(|finding| finding.mode != Mode::WrongValue);
+        alarms.map(|finding| (finding.mode, finding.locations[0].location.clone())).collect::<Vec<_>>()
+    };
+    assert_eq!(alarms(&checked), alarms(&played));
+    assert_eq!(checked.diagnosis.cuda_errors, played.diagnosis.cuda_errors);
+    assert_eq!(checked.stdout, played.stdout);
+    Ok(())
+}
+
+/// Makes the program's last line also tell of an error that it has dropped.
+const PROBE: &str = r#"#include <cstdio>
+#define puts(text) (fputs(cudaGetErrorName(cudaPeekAtLastError()), stderr), puts(text))
+"#;
+
+fn nvcc_agrees(scenario: &Scenario, variant: Variant) -> Result<(), Failed> {
+    let ((folder, file), nvcc) = (export(scenario, variant)?, Toolkit::find()?.nvcc);
+    fs::write(folder.path().join("probe.h"), PROBE)?;
+    let mut build = Command::new(&nvcc);
+    build.current_dir(&folder).arg(scenario.nvcc_flag(variant).unwrap_or("-arch=native".into()));
+    // NVIDIA's wheels keep their libraries where their nvcc does not look.
+    build.arg("-L").arg(nvcc.with_file_name("../lib"));
+    let built = said(build.args(["-Werror=all-warnings", "-include", "probe.h", "-o", "program"]).arg(file));
+    assert_eq!(built.status, 0, "{built:?}");
+
+    let real = said(&mut Command::new(folder.path().join("program")));
+    let (_, played) = Runner::new(DeviceChoice::Gpu).run(scenario, variant)?;
+    if played.ended.is_none() {
+        assert_eq!(real.err, played.diagnosis.cuda_errors.last().map_or("cudaSuccess", |last| &last.error));
+    }
+    if variant == Variant::Fixed || !scenario.symptoms.contains(&Symptom::Varies) {
+        assert_eq!(real.out, played.stdout);
+    }
+    Ok(())
+}

@@ -1,0 +1,62 @@
+//! A fault, a hang or a leftover of one run never reaches the next.
+//!
+//! The rehearsal device is the simulator behind the GPU's worker processes and tracing.
+
+use pitfalls::harness::{Failed, Trial, no_gpu, trial_unless};
+use pitfalls::scenario::{Error, Runner, Scenario};
+use pitfalls::session::DeviceChoice;
+
+use crate::draft::{Draft, edited, json, modes};
+use crate::support::{check_lacks, pitfalls};
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = trials![a_side_that_outlasts_its_limit_is_a_hang, a_missing_worker_is_an_error];
+    trials.extend([
+        Trial::test("isolation::workers_are_reused", || workers_are_reused("rehearsal")),
+        trial_unless(no_gpu, "gpu::workers_are_reused".into(), || workers_are_reused("gpu")),
+        trial_unless(check_lacks, "isolation::after_a_hang".into(), || after_a_hang("rehearsal")),
+        trial_unless(|| no_gpu().or_else(check_lacks), "gpu::after_a_hang".into(), || after_a_hang("gpu")),
+    ]);
+    trials
+}
+
+/// There are more runs than workers, so the later ones inherit a process, or follow one that died.
+fn workers_are_reused(device: &str) -> Result<(), Failed> {
+    let names = ["missing-shared-mem", "unchecked-launch", "wrong-architecture", "use-after-free", "forgotten-upload"];
+    let names =
+        [names, ["wrong-axis", "failed-assert", "double-free", "symbol-by-address", "wrong-grid-dims"]].concat();
+    let run = |device| json(pitfalls().args(["run", "--device", device]).args(&names).args(&names));
+    let ((status, shared), (_, alone)) = (run(device), run("sim"));
+    assert_eq!((status, modes(&shared)), (0, modes(&alone)));
+    for index in 0..4 * names.len() {
+        for key in ["name", "stdout", "values"] {
+            assert_eq!(shared["runs"][index][key], alone["runs"][index][key]);
+        }
+    }
+    Ok(())
+}
+
+fn a_side_that_outlasts_its_limit_is_a_hang() -> Result<(), Failed> {
+    let manifest = edited("wrong-grid-dims", &[("unwritten-output", "hang"), ("<<<1, 1>>>", "<<<2000000, 1024>>>")]);
+    let (status, document) = json(Draft::new("slow", &manifest).command("sim").args(["--timeout", "2"]));
+    assert_eq!((status, modes(&document)), (0, vec!["hang", "none"]));
+    Ok(())
+}
+
+fn after_a_hang(device: &str) -> Result<(), Failed> {
+    let endless = "__global__ void twice(const int *in, int *out, int n) {
+        while (blockDim.x == 1 && *(volatile const int *)in) {}
+        out[threadIdx.x] = 2 * in[threadIdx.x];
+    }";
+    let manifest = edited("wrong-grid-dims", &[("unwritten-output", "hang"), ("../kernels/twice.cu", "endless.cu")]);
+    let draft = Draft::new("endless", &manifest).with("endless.cu", endless);
+    let (status, document) = json(draft.command(device).args(["wrong-axis", "--timeout", "5"]));
+    assert_eq!((status, modes(&document)), (0, vec!["hang", "none", "unwritten-output", "none"]));
+    Ok(())
+}
+
+fn a_missing_worker_is_an_error() -> Result<(), Failed> {
+    let runner = Runner { worker: "no/such/worker".into(), ..Runner::new(DeviceChoice::Rehearsal) };
+    assert!(matches!(runner.compare(&[Scenario::find("wrong-axis")?]), Err(Error::Worker(..))));
+    Ok(())
+}

@@ -1,0 +1,189 @@
+//! The loader: what it accepts, where it says a mistake is, and that nothing it accepts can crash a run.
+
+use std::time::Duration;
+use std::{env, fs};
+
+use pitfalls::findings::Variant;
+use pitfalls::harness::{Failed, Trial};
+use pitfalls::scenario::{Runner, Scenario};
+use pitfalls::session::DeviceChoice;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use regex::Regex;
+
+use crate::draft::{Draft, edited};
+
+/// The frozen sample of format 1.
+pub const SAMPLE: &str = "tests/format-1/sample.toml";
+
+pub fn trials() -> Vec<Trial> {
+    trials![
+        format_1_still_loads,
+        a_mistake_is_shown_at_its_line,
+        files_load_alike_however_they_are_saved,
+        limits_are_enforced,
+        a_stale_pointer_is_never_taken_for_host_memory,
+        the_manuals_example_runs,
+        mutants_are_refused_or_played,
+    ]
+}
+
+fn is_as_expected(scenario: Scenario) -> Result<bool, Failed> {
+    Ok(Runner::new(DeviceChoice::Sim).compare(&[scenario])?.1[0].is_as_expected())
+}
+
+fn format_1_still_loads() -> Result<(), Failed> {
+    let scenario = Scenario::open(SAMPLE)?;
+    assert_eq!(scenario.lesson, "A symbol is not a string.");
+    assert!(is_as_expected(scenario)?);
+    Ok(())
+}
+
+/// An edit that spoils `wrong-grid-dims` on one line, and what must be said of it.
+const MISTAKES: &[(&str, &str, &str)] = &[
+    ("format = 1", "format = 2\nnovelty = 1", "reads format 1"),
+    ("title =", "titel =", "unknown field `titel`"),
+    ("\"unwritten-output\"", "\"unwritten\"", "`unwritten-output`"),
+    ("[\"zeros\"]", "[\"zero\"]", "`zeros`"),
+    ("twice.cu", "thrice.cu", "cannot read"),
+    ("{ buggy =", "{ bugy =", "unknown field `bugy`"),
+    ("\"CHECK(cudaGetLastError())\"", "17", "a text in quotes"),
+    ("cudaGetLastError", "cudaDeviceReset", "is not a step"),
+    ("cudaGetLastError())", "cudaGetLastError()", "expected `)`"),
+    ("cudaGetLastError()", "twice<<<1, 1>>>(d_in, d_out, N)", "returns nothing to check"),
+    ("twice<<<1, 1>>>", "thrice<<<1, 1>>>", "it has [twice]"),
+    ("<<<1, 1>>>(d_in, d_out, N)", "<<<1, 1>>>(d_in, d_out)", "twice(int const*, int*, int)"),
+    ("<<<1, 1>>>(d_in, d_out, N)", "<<<1, 1>>>(d_in, d_out, 0.5)", "a whole number"),
+    ("<<<1, 1>>>", "<<<-1, 1>>>", "out of range"),
+    ("<<<1, 1>>>", "<<<M, 1>>>", "found `M`"),
+    ("<<<1, 1>>>", "<<<i, 1>>>", "`i` has a value only"),
+    ("&d_in, sizeof(in)", "&in, sizeof(in)", "found `in`"),
+    ("&d_in, sizeof(in)", "&d_in, 99999999", "past the limit"),
+    ("out, d_out, sizeof(out)", "out + 1, d_out, sizeof(out)", "past the 200 bytes of `out`"),
+    ("d_in, in, sizeof(in)", "d_in, &in, sizeof(in)", "needs no `&`"),
+    ("N = 50", "for = 1\nN = 50", "another use for `for`"),
+    ("N = 50", "twice = 1\nN = 50", "the kernels have a use"),
+    ("\nin = {", "\nd_in = {", "leave out `d_`"),
+    ("\"int\", length = \"N\", fill", "\"long\", length = \"N\", fill", "`unsigned`"),
+    ("length = \"N\", fill", "length = 0, fill", "at least one element"),
+    ("length = \"N\", fill", "length = 9999999, fill", "at most 1048576 elements"),
+    ("fill = \"i + 1\"", "fill = \"1 / (i - 3)\"", "divides by zero, where `i` is 3"),
+    ("fill = \"i + 1\"", "fill = [1, 2]", "`length = 2`"),
+];
+
+fn a_mistake_is_shown_at_its_line() -> Result<(), Failed> {
+    let original = edited("wrong-grid-dims", &[]);
+    for &(from, to, words) in MISTAKES {
+        let spoiled = edited("wrong-grid-dims", &[(from, to)]);
+        let line = original.lines().zip(spoiled.lines()).position(|(old, new)| old != new).unwrap() + 1;
+        let message = Draft::new("spoiled", &spoiled).open().expect_err(to).to_string();
+        assert!(message.contains(words) && message.contains(&format!("spoiled.toml:{line}:")), "{to}: {message}");
+    }
+    Ok(())
+}
+
+fn files_load_alike_however_they_are_saved() -> Result<(), Failed> {
+    let windows = |text: &str| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"));
+    let manifest = edited("wrong-axis", &[("../kernels/twice.cu", "dé ux.cu")]);
+    let kernel = fs::read_to_string("kernels/twice.cu")?;
+    let saved = Draft::new("-é x", &windows(&manifest)).with("dé ux.cu", &windows(&kernel)).open()?;
+    let clean = Scenario::find("wrong-axis")?;
+    assert_eq!((saved.program(Variant::Buggy), &saved.lesson), (clean.program(Variant::Buggy), &clean.lesson));
+    Ok(())
+}
+
+fn limits_are_enforced() -> Result<(), Failed> {
+    let edit = |from, to: String| edited("wrong-axis", &[(from, &to)]);
+    for (manifest, words) in [
+        (String::new(), "starts with `format = 1`"),
+        ("#".repeat(70_000), "64 KiB"),
+        (edit("steps = [", format!("steps = [{}", "'cudaGetLastError()',".repeat(100))), "at most 100 steps"),
+        (edit("\"i + 1\"", format!("'{}'", "(".repeat(5000))), "200 characters"),
+        (edit("N = 8", (0..40).map(|index| format!("N{index} = 1\n")).collect()), "at most 32"),
+        (edit(", expect = \"2 * (i + 1)\"", String::new()), "no buffer has `expect`"),
+    ] {
+        let message = Draft::new("large", &manifest).open().expect_err(words).to_string();
+        assert!(message.contains(words), "{message}");
+    }
+    Ok(())
+}
+
+fn a_stale_pointer_is_never_taken_for_host_memory() -> Result<(), Failed> {
+    let stale = ("CHECK(cudaFree(d_out))", "cudaMemcpy(d_out, d_in, 4, cudaMemcpyHostToDevice)");
+    let scenario = Draft::new("stale", &edited("wrong-axis", &[stale])).open()?;
+    let (_, run) = Runner::new(DeviceChoice::Sim).run(&scenario, Variant::Fixed)?;
+    assert!(run.incomplete.is_some_and(|reason| reason.contains("neither host memory nor allocated")));
+    Ok(())
+}
+
+fn the_manuals_example_runs() -> Result<(), Failed> {
+    let manual = fs::read_to_string("docs/writing-a-scenario.md")?;
+    let block = |language| manual.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap();
+    assert!(is_as_expected(Draft::new("example", block("toml")).with("twice.cu", block("cpp")).open()?)?);
+    Ok(())
+}
+
+const ODD_TOKENS: &[&str] = &[
+    "",
+    "0",
+    "1",
+    "-1",
+    "33",
+    "4096",
+    "2147483647",
+    "9223372036854775807",
+    "1e38",
+    "nan",
+    "0.5f",
+    "i",
+    "é",
+    "\u{1b}",
+    "\r",
+    "\n",
+    "\"",
+    "[",
+    "{",
+    "(",
+    "&",
+    "+ 3",
+    "* 0",
+    "[[1]]",
+    "sizeof(in)",
+    "in",
+    "d_in",
+    "d_out",
+    "d_in + 128",
+    "cudaMemcpyHostToDevice",
+    "cudaMemcpyDeviceToHost",
+    "cudaMemcpyDeviceToDevice",
+    "double",
+    "sm_90a",
+    "buggy",
+];
+
+/// `PROPTEST_CASES` asks for a longer search.
+fn mutants_are_refused_or_played() -> Result<(), Failed> {
+    let names = ["use-after-free", "misaligned-vector", "missing-shared-mem", "symbol-by-address", "copy-wrong-way"];
+    let originals: Vec<_> = names.iter().map(|name| edited(name, &[])).chain([fs::read_to_string(SAMPLE)?]).collect();
+    let token = Regex::new(r"\w+|\S")?;
+    let edits = prop::collection::vec((any::<Index>(), prop::option::of(select(ODD_TOKENS)), any::<Index>()), 1..3);
+    let cases = env::var("PROPTEST_CASES").map_or(Ok(400), |cases| cases.parse())?;
+    let config = Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let runner = Runner { time_limit: Duration::from_millis(300), ..Runner::new(DeviceChoice::Sim) };
+    let played = std::cell::Cell::new(0);
+    TestRunner::new(config).run(&(select(originals), edits), |(mut text, edits)| {
+        for (place, odd, other) in edits {
+            let tokens: Vec<_> = token.find_iter(&text).collect();
+            let (range, new) = (place.get(&tokens).range(), odd.unwrap_or(other.get(&tokens).as_str()).to_owned());
+            text.replace_range(range, &new);
+        }
+        match Draft::new("mutant", &text).open() {
+            Ok(scenario) => played.set(played.get() + runner.compare(&[scenario])?.1.len()),
+            Err(error) => prop_assert!(error.to_string().contains("mutant.toml:"), "{error}"),
+        }
+        Ok(())
+    })?;
+    assert!(played.get() > 0);
+    Ok(())
+}
