@@ -53,32 +53,33 @@ pub fn trials(scenario: Scenario) -> Vec<Trial> {
             move || verify(&scenario, variant, device)
         };
         trials.push(Trial::test(format!("sim::{name}"), on(DeviceChoice::Sim)));
-        trials.push(trial_unless(no_gpu, format!("gpu::{name}"), on(DeviceChoice::Gpu)));
+        trials.push(trial(format!("gpu::{name}"), gpu_lacks(), on(DeviceChoice::Gpu)));
     }
     trials
 }
 
-/// A trial that is ignored if `obstacle` gives a reason.
-pub fn trial_unless(
-    obstacle: fn() -> Option<String>,
-    name: String,
+/// A trial that is ignored, with the reason, where something it needs is `lacking`.
+pub fn trial(
+    name: impl Into<String>,
+    lacking: Option<String>,
     test: impl FnOnce() -> Result<(), Failed> + Send + 'static,
 ) -> Trial {
     // cargo-nextest learns what is ignored from the listing, but only a trial that runs can say why.
     static IS_LISTING: LazyLock<bool> = LazyLock::new(|| Arguments::from_args().list);
-    let run = move || match obstacle() {
+    let listed_as_ignored = lacking.is_some() && *IS_LISTING;
+    let run = move || match lacking {
         Some(reason) => Ok(Completion::ignored_with(reason)),
         None => test().map(|()| Completion::Completed),
     };
-    Trial::ignorable_test(name, run).with_ignored_flag(*IS_LISTING && obstacle().is_some())
+    Trial::ignorable_test(name, run).with_ignored_flag(listed_as_ignored)
 }
 
 /// Why the GPU's trials are to be ignored, if they are.
-pub fn no_gpu() -> Option<String> {
+pub fn gpu_lacks() -> Option<String> {
     static REASON: LazyLock<Option<String>> = LazyLock::new(|| match env::var("PITFALLS_DEVICE").as_deref() {
         Ok("gpu") => None,
         Ok("sim") => Some("PITFALLS_DEVICE is sim".into()),
-        _ => gpu::open().err().map(|stop| stop.to_string()),
+        _ => gpu::Facts::query().and_then(|_| gpu::Cudart::get()).err().map(|unusable| unusable.to_string()),
     });
     REASON.clone()
 }

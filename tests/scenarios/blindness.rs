@@ -1,6 +1,6 @@
 //! A diagnosis comes from what ran: not from a scenario's name, its sides or the mode it claims.
 
-use pitfalls::harness::{Failed, Trial, trial_unless};
+use pitfalls::harness::{Failed, Trial, trial};
 
 use crate::draft::{Draft, edited, json, modes, said};
 use crate::support::check_lacks;
@@ -14,7 +14,7 @@ pub fn trials() -> Vec<Trial> {
         a_wrong_answer_key_fails,
         a_side_that_gives_up_is_not_clean,
     ];
-    trials.push(trial_unless(check_lacks, "blindness::new_kernels_are_diagnosed".into(), new_kernels_are_diagnosed));
+    trials.push(trial("blindness::new_kernels_are_diagnosed", check_lacks(), new_kernels_are_diagnosed));
     trials
 }
 

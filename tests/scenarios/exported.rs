@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use pitfalls::findings::{Mode, Run, Variant};
-use pitfalls::harness::{Failed, Trial, no_gpu, trial_unless};
+use pitfalls::harness::{Failed, Trial, gpu_lacks, trial};
 use pitfalls::scenario::{Runner, Scenario, Symptom};
 use pitfalls::session::DeviceChoice;
 use pitfalls::toolkit::Toolkit;
@@ -17,10 +17,11 @@ use crate::support::{check_lacks, pitfalls};
 pub fn trials(scenario: &Scenario) -> Vec<Trial> {
     let side = |variant| {
         let (name, checked, built) = (format!("{}::{variant}", scenario.name), scenario.clone(), scenario.clone());
-        let obstacle = || no_gpu().or_else(check_lacks);
         [
-            trial_unless(check_lacks, format!("exported::{name}"), move || check_agrees(&checked, variant)),
-            trial_unless(obstacle, format!("gpu::exported::{name}"), move || nvcc_agrees(&built, variant)),
+            trial(format!("exported::{name}"), check_lacks(), move || check_agrees(&checked, variant)),
+            trial(format!("gpu::exported::{name}"), gpu_lacks().or_else(check_lacks), move || {
+                nvcc_agrees(&built, variant)
+            }),
         ]
     };
     [Variant::Buggy, Variant::Fixed].into_iter().flat_map(side).collect()

@@ -2,7 +2,7 @@
 //!
 //! The rehearsal device is the simulator behind the GPU's worker processes and tracing.
 
-use pitfalls::harness::{Failed, Trial, no_gpu, trial_unless};
+use pitfalls::harness::{Failed, Trial, gpu_lacks, trial};
 use pitfalls::scenario::{Error, Runner, Scenario};
 use pitfalls::session::DeviceChoice;
 
@@ -13,9 +13,9 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = trials![a_side_that_outlasts_its_limit_is_a_hang, a_missing_worker_is_an_error];
     trials.extend([
         Trial::test("isolation::workers_are_reused", || workers_are_reused("rehearsal")),
-        trial_unless(no_gpu, "gpu::workers_are_reused".into(), || workers_are_reused("gpu")),
-        trial_unless(check_lacks, "isolation::after_a_hang".into(), || after_a_hang("rehearsal")),
-        trial_unless(|| no_gpu().or_else(check_lacks), "gpu::after_a_hang".into(), || after_a_hang("gpu")),
+        trial("gpu::workers_are_reused", gpu_lacks(), || workers_are_reused("gpu")),
+        trial("isolation::after_a_hang", check_lacks(), || after_a_hang("rehearsal")),
+        trial("gpu::after_a_hang", gpu_lacks().or_else(check_lacks), || after_a_hang("gpu")),
     ]);
     trials
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use pitfalls::harness::{Failed, Trial, trial_unless};
+use pitfalls::harness::{Failed, Trial, trial};
 use pitfalls::scenario::{compile, is_compiled_from};
 use pitfalls::toolkit::Toolkit;
 use regex::Regex;
@@ -15,7 +15,7 @@ use crate::support::check_lacks;
 const VERSION: &str = ".version 8.0";
 
 pub fn trials() -> Vec<Trial> {
-    let mut trials = vec![trial_unless(check_lacks, "ptxas::accepts-all".into(), ptxas_accepts_all)];
+    let mut trials = vec![trial("ptxas::accepts-all", check_lacks(), ptxas_accepts_all)];
     for source in sources() {
         let name = source.with_extension("").display().to_string();
         trials.push(Trial::test(format!("ptx::{name}"), move || is_current(&source)));
