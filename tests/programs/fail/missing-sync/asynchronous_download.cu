@@ -1,0 +1,17 @@
+// The copy has only been queued.
+#include "../../support.cuh"
+
+__global__ void fill(int *out) { out[threadIdx.x] = 5; }
+
+int main() {
+    int *result;
+    cudaMallocHost(&result, 32 * sizeof(int));
+    DeviceArray<int> out(32);
+    cudaStream_t stream;
+    cudaStreamCreate(&stream);
+    fill<<<1, 32, 0, stream>>>(out);
+    cudaMemcpyAsync(result, out, 32 * sizeof(int), cudaMemcpyDeviceToHost, stream);
+    printf("%d\n", result[0]); //~ missing-sync
+    cudaStreamSynchronize(stream);
+    cudaFreeHost(result);
+}

@@ -1,0 +1,74 @@
+//! Checks one program, and compares the report with what was expected of it.
+
+use std::path::Path;
+
+use libtest_mimic::Failed;
+use pitfalls::findings::{DeviceKind, DeviceName, Finding, Mode, Run};
+use serde::Deserialize;
+
+use crate::sample::Sample;
+use crate::support::pitfalls;
+
+#[derive(Deserialize)]
+struct Report {
+    device: DeviceName,
+    runs: [Run; 1],
+}
+
+/// Checks a program, and fails unless that came to a verdict, on this device and with the right exit status.
+pub fn check<'a>(path: &Path, device: DeviceKind, flags: impl IntoIterator<Item = &'a str>) -> Result<Run, Failed> {
+    let output = pitfalls()
+        .arg("check")
+        .arg(path)
+        .args(["--format", "json", "--device", &device.to_string()])
+        .args(flags)
+        .output()?;
+    let report: Report = serde_json::from_slice(&output.stdout)
+        .map_err(|error| format!("no report ({error}): {}", String::from_utf8_lossy(&output.stderr)))?;
+    let [run] = report.runs;
+    let status = i32::from(run.diagnosis.alarms().next().is_some());
+    if output.status.code() != Some(status) {
+        return Err(shortfall(&format!("{}: {}", output.status, run.incomplete.as_deref().unwrap_or_default()), &run));
+    }
+    if report.device.kind != device {
+        return Err(format!("ran on the {}", report.device.kind).into());
+    }
+    Ok(run)
+}
+
+/// A failure that lists what was found.
+pub fn shortfall(problem: &str, run: &Run) -> Failed {
+    let describe = |finding: &Finding| {
+        let places: Vec<String> = finding.locations.iter().map(|label| label.location.to_string()).collect();
+        format!("\n  {} {}: {} ({})", finding.severity, finding.mode, finding.message, places.join(", "))
+    };
+    format!("{problem}{}", run.diagnosis.findings.iter().map(describe).collect::<String>()).into()
+}
+
+pub fn as_marked(sample: &Sample, device: DeviceKind) -> Result<(), Failed> {
+    let run = check(&sample.path, device, sample.directive("flags").unwrap_or_default().split_whitespace())?;
+    let problem = match sample.mode() {
+        Some(mode) => unlike_marks(sample, mode, &run),
+        None if run.diagnosis.alarms().next().is_some() => Some("a false alarm".to_owned()),
+        None => (run.stdout.lines().last() != Some("OK")).then(|| format!("printed {:?}, not OK", run.stdout)),
+    };
+    problem.map_or(Ok(()), |problem| Err(shortfall(&problem, &run)))
+}
+
+/// How the findings on a program with one mistake differ from its marks, if they do.
+fn unlike_marks(sample: &Sample, mode: Mode, run: &Run) -> Option<String> {
+    let marks = sample.marks("//~ ");
+    let findings = &run.diagnosis.findings;
+    let shows = |finding: &Finding, (line, mode): (u32, Mode)| {
+        let mut places = finding.locations.iter().map(|label| &label.location);
+        finding.mode == mode && places.any(|place| place.line == line && sample.path.ends_with(&*place.file))
+    };
+    if !findings.first().is_some_and(|first| first.mode == mode && marks.iter().any(|&mark| shows(first, mark))) {
+        return Some(format!("the first finding is not {mode} on a marked line"));
+    }
+    if let Some((line, mode)) = marks.iter().find(|&&mark| !findings.iter().any(|finding| shows(finding, mark))) {
+        return Some(format!("no {mode} on line {line}"));
+    }
+    let unmarked = run.diagnosis.alarms().find(|alarm| marks.iter().all(|&(_, mode)| mode != alarm.mode))?;
+    Some(format!("{} is not expected", unmarked.mode))
+}
