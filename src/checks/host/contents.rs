@@ -22,7 +22,7 @@ pub(super) struct Output {
     pub unread: ByteSet,
     /// The bytes that were unread when the launch ended.
     pub offered: u64,
-    /// Whether the launch built on the buffer's earlier contents.
+    /// Whether the launch replaced contents that it, or an earlier one, had built on.
     pub in_place: bool,
     /// Whether a later kernel has read any of it.
     pub passed_on: bool,
@@ -161,13 +161,14 @@ impl Contents {
         for (&id, footprint) in footprints {
             let life = self.life_mut(id);
             life.widths.add(plan.widths(Object::Buffer(id)));
+            let mut written = footprint.written.clone();
+            written.add(&footprint.updated);
+            let in_place = [&footprint.consumed, &life.read].iter().any(|read| !read.intersection(&written).is_empty());
             life.read.add(&footprint.read);
             if let Some(output) = life.output.as_mut().filter(|output| !output.passed_on) {
                 output.passed_on = !output.unread.intersection(&footprint.consumed).is_empty();
             }
 
-            let mut written = footprint.written.clone();
-            written.add(&footprint.updated);
             if written.is_empty() {
                 continue;
             }
@@ -180,7 +181,7 @@ impl Contents {
                 bytes: written.len(),
                 unread: footprint.unread.clone(),
                 offered: footprint.unread.len(),
-                in_place: !footprint.consumed.intersection(&written).is_empty(),
+                in_place,
                 passed_on: false,
                 fetched: None,
                 overwritten: None,
