@@ -5,8 +5,8 @@ use colored::Colorize;
 use console::{Key, Term};
 
 use super::{DeviceOptions, Error, output};
-use crate::findings::{Report, Subject};
-use crate::report::page::slides::{self, Slide};
+use crate::findings::{Report, Subject, Variant};
+use crate::report::page::slides::{self, Puzzle, Slide};
 use crate::report::{Verdict, terminal};
 use crate::scenario::{Scenario, TOUR};
 
@@ -38,7 +38,9 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
             1 => "A program".into(),
             all => format!("Program {} of {all}", index + 1),
         };
-        deck.extend(slides::lesson(comparison, heading, &scenario.question, &device));
+        let puzzle =
+            Puzzle { heading, question: &scenario.question, scaffolding: scenario.scaffolding(Variant::Buggy) };
+        deck.extend(slides::lesson(puzzle, comparison, &device));
     }
     deck.extend((scenarios.len() > 1).then(|| slides::recap(&comparisons)));
     present(&deck)?;

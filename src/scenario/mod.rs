@@ -128,6 +128,11 @@ impl Scenario {
         &self.side(variant).program.text
     }
 
+    /// The lines of [`Self::program`] that only define `CHECK` or judge the result.
+    pub fn scaffolding(&self, variant: Variant) -> &[std::ops::Range<usize>] {
+        &self.side(variant).program.scaffolding
+    }
+
     /// The flag that nvcc must be given for this side, if it is built for one architecture.
     pub fn nvcc_flag(&self, variant: Variant) -> Option<String> {
         self.side(variant).target.map(|target| format!("-arch={target}"))

@@ -1,5 +1,6 @@
 //! Prints a side as an ordinary CUDA program.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
@@ -38,23 +39,29 @@ pub(super) struct Program {
     pub text: String,
     /// Where each step starts.
     pub locations: Vec<Location>,
+    /// The lines that define `CHECK` and that judge the result.
+    pub scaffolding: [Range<usize>; 2],
 }
 
 impl Program {
     /// Adds `main` to `kernels`.
     pub fn new(file: Arc<str>, kernels: String, data: &Data, steps: &[Step]) -> Self {
-        let mut program = Self { file, text: format!("{}\n", kernels.trim_end()), locations: Vec::new() };
+        let text = format!("{}\n", kernels.trim_end());
+        let mut program = Self { file, text, locations: Vec::new(), scaffolding: Default::default() };
+        let after_kernels = program.next_line();
         if steps.iter().any(|step| step.checked) {
             program.text += CHECK;
         }
+        program.scaffolding[0] = after_kernels..program.next_line();
         program.text += "\nint main() {\n";
         program.declare(data, steps);
         program.text += "\n";
         for step in steps {
-            let line = program.text.lines().count() as u32 + 1;
+            let line = program.next_line() as u32;
             program.locations.push(Location { file: Arc::clone(&program.file), line });
             program.line(1, &format!("{};", step.text));
         }
+        program.scaffolding[1] = program.next_line()..usize::MAX;
         program.text += "\n    int wrong = 0;\n";
         for array in &data.arrays {
             if let Some(expect) = &array.expect {
@@ -63,6 +70,10 @@ impl Program {
         }
         program.text += "    puts(wrong ? \"WRONG\" : \"OK\");\n}\n";
         program
+    }
+
+    fn next_line(&self) -> usize {
+        self.text.lines().count() + 1
     }
 
     /// Adds code, which is folded at its spaces if it is too long.

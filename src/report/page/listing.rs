@@ -133,7 +133,7 @@ impl Listing {
         self
     }
 
-    /// Keeps the wanted lines, and `context` lines on either side unless those are blank.
+    /// Keeps the wanted lines, and `context` lines on either side. No run starts or ends with an idle blank line.
     pub fn around(self, context: usize, wanted: impl Fn(&Line) -> bool) -> Self {
         let lines = self.hunks.concat();
         let near =
@@ -141,7 +141,8 @@ impl Listing {
         let flagged: Vec<_> = lines.iter().enumerate().map(|(index, line)| near(index).then_some(line)).collect();
         let hunks = flagged.split(Option::is_none).filter_map(|run| {
             let run: Vec<Line> = run.iter().flatten().copied().cloned().collect();
-            let matters = |line: &Line| wanted(line) || !line.tokens.is_empty();
+            let matters =
+                |line: &Line| !line.tokens.is_empty() || line.change != Change::Kept || !line.labels.is_empty();
             Some(run[run.iter().position(matters)?..=run.iter().rposition(matters)?].to_vec())
         });
         Self { hunks: hunks.collect() }

@@ -101,7 +101,8 @@ pub fn results(runs: &[&Run], with_mode: bool) -> Table {
     Table::new(std::iter::once(String::new()).chain(runs.iter().map(|run| side(run))), rows)
 }
 
-fn errors(run: &Run) -> Entry {
+/// The errors that a run's calls returned.
+pub(super) fn errors(run: &Run) -> Entry {
     match account::errors(&run.diagnosis) {
         lines if lines.is_empty() => "none".into(),
         lines => Entry { lines, tone: Tone::Bad },

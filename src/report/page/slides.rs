@@ -1,8 +1,10 @@
 //! The walk-through of `pitfalls demo`, a screenful at a time.
 
-use super::scenario::{fix, outcome, results, source};
-use super::{Block, Listing, Table, on, picture};
-use crate::findings::{Comparison, DeviceName};
+use std::ops::Range;
+
+use super::scenario::{errors, fix, outcome, results, source};
+use super::{Block, Line, Listing, Table, Tone, on, picture};
+use crate::findings::{Comparison, DeviceName, Mode};
 
 /// What is shown at one press of a key.
 pub struct Slide<'a> {
@@ -11,15 +13,24 @@ pub struct Slide<'a> {
     pub blocks: Vec<Block<'a>>,
 }
 
-/// Code, prediction, result, why, fix, and the result again. `question` asks for the prediction.
-pub fn lesson<'a>(scenario: &'a Comparison, heading: String, question: &str, device: &DeviceName) -> Vec<Slide<'a>> {
+/// What is needed to put a program to a class.
+pub struct Puzzle<'a> {
+    pub heading: String,
+    /// Asks for a prediction.
+    pub question: &'a str,
+    /// Lines of the buggy side that there is no need to read.
+    pub scaffolding: &'a [Range<usize>],
+}
+
+/// Code, prediction, result, why, fix, and the result again.
+pub fn lesson<'a>(puzzle: Puzzle, scenario: &'a Comparison, device: &DeviceName) -> Vec<Slide<'a>> {
     let Comparison { buggy, fixed, .. } = scenario;
     let slide = |cue, blocks| Slide { cue, blocks };
     // The scenario's name and title would give the answer away, so they wait for the diagnosis.
     let code = vec![
-        Block::Title(heading, "read it, and make a prediction".into()),
-        Block::Listing(Listing::of(source(buggy))),
-        Block::Outcome(super::Tone::Notable, "Predict", question.into()),
+        Block::Title(puzzle.heading, "read it, and make a prediction".into()),
+        Block::Listing(essentials(scenario, puzzle.scaffolding)),
+        Block::Outcome(Tone::Notable, "Predict", puzzle.question.into()),
     ];
     let result = vec![Block::Heading(format!("Run {}", on(device))), Block::Table(results(&[buggy], false))];
     let first = buggy.diagnosis.findings.first();
@@ -43,15 +54,25 @@ pub fn lesson<'a>(scenario: &'a Comparison, heading: String, question: &str, dev
     slides.into_iter().filter(|slide| !slide.blocks.is_empty()).collect()
 }
 
+/// The buggy side cut down to what could matter, so that it shares a screen with the question.
+fn essentials(scenario: &Comparison, scaffolding: &[Range<usize>]) -> Listing {
+    let frees_matter = matches!(scenario.expected, Mode::UseAfterFree | Mode::InvalidFree | Mode::Leak);
+    let is_routine = |token: &str| token == "#include" || (token == "cudaFree" && !frees_matter);
+    let matters = |line: &Line| {
+        !scaffolding.iter().any(|lines| lines.contains(&line.number))
+            && !line.tokens.iter().any(|(_, token)| is_routine(token))
+    };
+    Listing::of(source(&scenario.buggy)).around(0, matters)
+}
+
 /// The scenarios of a tour, side by side.
 pub fn recap(scenarios: &[Comparison]) -> Slide<'static> {
     let rows = scenarios.iter().map(|scenario| {
-        let told = scenario.buggy.diagnosis.cuda_errors.first().map_or("no error", |returned| &returned.error);
-        vec![scenario.buggy.name.as_str().into(), scenario.title.as_str().into(), told.into()]
+        vec![scenario.buggy.name.as_str().into(), scenario.title.as_str().into(), errors(&scenario.buggy)]
     });
     let blocks = vec![
-        Block::Title("Recap".into(), "one wrong answer, a different cause each time".into()),
-        Block::Table(Table::new(["scenario", "the cause", "calls returned"], rows)),
+        Block::Title("Recap".into(), "a different cause each time".into()),
+        Block::Table(Table::new(["scenario", "the cause", "CUDA errors"], rows)),
         Block::Aside("More mistakes: `pitfalls list`. Your own program: `pitfalls check main.cu`.".into()),
     ];
     Slide { cue: "sum up", blocks }
