@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::evidence::{Address, Buffer, Buffers, ByteSet, Ending, Launch, Limits, Observer, Op, Rows, Stack, Transfer};
 use crate::findings::DeviceName;
-use crate::runtime::{Answer, Control, Device, Module, Stop};
+use crate::runtime::{Answer, Control, Device, Module, Output, Stop};
 
 /// A device whose new memory reads as zeros, as it does in a new process. Memory that this same
 /// run has had before is left as it is, since a new process would find its own data there too.
@@ -58,6 +58,10 @@ impl Device for Fresh {
         control: &Control,
     ) -> Answer<Ending> {
         self.0.launch(launch, buffers, observer, control)
+    }
+
+    fn take_output(&mut self) -> Output {
+        self.0.take_output()
     }
 }
 

@@ -100,11 +100,6 @@ impl Kernels {
         }
     }
 
-    /// Whether they can write to the process's own output, by `printf` or `assert`.
-    pub fn print(&self) -> bool {
-        self.module.functions.iter().any(|function| matches!(&*function.name, "vprintf" | "__assertfail"))
-    }
-
     pub fn variable(&self, name: &str) -> Option<usize> {
         self.variables.iter().position(|variable| *variable.name == *name)
     }

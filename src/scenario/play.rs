@@ -81,6 +81,7 @@ fn judge(session: &mut Session, scenario: &Scenario, variant: Variant, time_limi
             End::CutShort
         }
     };
+    run.stdout.insert_str(0, &String::from_utf8_lossy(&player.session.take_output().stdout));
     run.diagnosis = player.session.observer.diagnose(&end, &run.values, &player.session.buffers);
     if end == End::Finished {
         results.mark(&mut run.diagnosis.account, &player.origins);

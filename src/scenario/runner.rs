@@ -26,7 +26,7 @@ pub struct Runner {
     /// The time after which a side counts as hung.
     pub time_limit: Duration,
     /// The executable of worker processes: `pitfalls`, or one that uses [`crate::harness::main`].
-    /// They are needed for any device but [`DeviceChoice::Sim`], and for kernels that print.
+    /// They are needed for any device but [`DeviceChoice::Sim`].
     pub worker: PathBuf,
 }
 
@@ -98,7 +98,7 @@ impl Runner {
 
     fn run_one(&self, (scenario, variant): Task, worker: &mut Option<Worker>) -> Result<(DeviceName, Run), Error> {
         let Self { device, seed, time_limit, .. } = *self;
-        if device == DeviceChoice::Sim && !scenario.side(variant).kernels.print() {
+        if device == DeviceChoice::Sim {
             let (run, session) = play(sim::open(seed), scenario, variant, time_limit);
             return Ok((session.device().name(), run));
         }

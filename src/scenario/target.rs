@@ -59,3 +59,22 @@ impl Target {
         container.into_iter().chain(entry).flat_map(u32::to_le_bytes).chain(text).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_container_is_marked_as_fatbinary_marks_it() {
+        let module = ptx::Module::parse(".version 9.0\n.target sm_75\n.address_size 64\n", |_, _| None).unwrap();
+        let fatbin = "sm_100a".parse::<Target>().unwrap().fatbin(&module);
+        // From `fatbinary --create=out -64 --compress=false --image3=kind=ptx,sm=100a,file=in.ptx`.
+        assert_eq!(fatbin[..8], [0x50, 0xed, 0x55, 0xba, 1, 0, 0x10, 0]);
+        assert_eq!(
+            fatbin[0x24..0x3c],
+            [64, 0, 0, 0, 0, 0, 9, 0, 100, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x11, 0, 0x10, 0]
+        );
+        assert_eq!(fatbin[8..16], (fatbin.len() as u64 - 16).to_le_bytes());
+        assert!(String::from_utf8_lossy(&fatbin[96..]).contains(".target sm_100a"));
+    }
+}

@@ -87,6 +87,8 @@ fn new_kernels_are_diagnosed() -> Result<(), Failed> {
     assert_eq!(document["runs"][0]["findings"][0]["locations"][0]["line"], 8);
     assert_eq!(document["runs"][1]["stdout"], "gain 2.0\nOK\n");
 
+    assert_eq!(json(&mut draft.command("rehearsal")).1["runs"][1]["stdout"], "gain 2.0\nOK\n");
+
     let draft = draft.with("shade.cu", &KERNEL.replace("+ bias", "+ bais"));
     let broken = said(&mut draft.command("sim"));
     assert!(broken.status == 2 && broken.err.contains("shade.cu(5)") && broken.err.contains("bais"), "{broken:?}");

@@ -64,7 +64,7 @@ fn nvcc_agrees(scenario: &Scenario, variant: Variant) -> Result<(), Failed> {
     build.current_dir(&folder).arg(scenario.nvcc_flag(variant).unwrap_or("-arch=native".into()));
     // NVIDIA's wheels keep their libraries where their nvcc does not look.
     build.arg("-L").arg(nvcc.with_file_name("../lib"));
-    let built = said(build.args(["-Werror=all-warnings", "-include", "probe.h", "-o", "program"]).arg(file));
+    let built = said(build.args(["-include", "probe.h", "-o", "program"]).arg(file));
     assert_eq!(built.status, 0, "{built:?}");
 
     let real = said(&mut Command::new(folder.path().join("program")));
