@@ -144,6 +144,13 @@ impl Observer for Checker {
             self.unwatched(&reason);
         }
         let Some(mut watch) = self.watch.take() else { return };
+        let (traced, contested) = watch.take_footprints();
+        let footprints = ending.footprints.take().unwrap_or(traced);
+        watch
+            .excuse_end_pointers(&footprints, buffers)
+            .into_iter()
+            .for_each(|id| self.contents.lose_track(&buffers[id]));
+
         let mut ledger = std::mem::take(&mut self.ledger);
         let scene = self.scene(&watch, &ending, buffers);
         let (verdict, touches) = (watch.judge(scene, &mut ledger), watch.touches(scene));
@@ -153,8 +160,7 @@ impl Observer for Checker {
             self.fault = Some(Fault { cause, error, failed_calls: 0, first_failed: None });
         }
 
-        let (traced, contested) = watch.take_footprints();
-        let (footprints, launch) = (ending.footprints.unwrap_or(traced), &watch.plan.launch);
+        let launch = &watch.plan.launch;
         self.journal.launch(launch, ending.fault, touches);
         self.contents.launch(&watch.plan, &footprints, &contested, buffers);
         let uses = footprints

@@ -109,6 +109,12 @@ impl Buffers {
         self.below(address).filter(|buffer| buffer.range().contains(&address.0))
     }
 
+    /// The live buffer whose last byte is just before `address`.
+    pub fn ending_at(&self, address: Address) -> Option<&Buffer> {
+        self.below(Address(address.0.checked_sub(1)?))
+            .filter(|buffer| buffer.range().end == address.0 && buffer.freed.is_none())
+    }
+
     /// The variable that the host knows by `handle`.
     pub fn variable(&self, handle: Address) -> Option<&Buffer> {
         self.all.iter().find(|buffer| buffer.symbol.as_ref().is_some_and(|symbol| symbol.1 == handle))

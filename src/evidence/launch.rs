@@ -147,7 +147,12 @@ impl Launch {
 
     /// The buffers that the arguments point into.
     pub fn given<'b>(&self, buffers: &'b Buffers) -> impl Iterator<Item = &'b Buffer> {
-        (0..self.arguments.len() as u32).step_by(8).filter_map(|offset| buffers.at(self.pointer(offset)?))
+        self.pointers().filter_map(|pointer| buffers.at(pointer))
+    }
+
+    /// Every aligned eight bytes of the arguments, any of which may be a pointer.
+    pub fn pointers(&self) -> impl Iterator<Item = Address> {
+        (0..self.arguments.len() as u32).step_by(8).filter_map(|offset| self.pointer(offset))
     }
 
     /// The buffer that every access at `site` must stay inside, where the code makes that certain.
@@ -155,7 +160,12 @@ impl Launch {
         match site.origin.as_ref()? {
             // A library's iterators may walk back from an end pointer that is also a neighbour's start.
             Origin::Argument(_) if self.kernel.library => None,
-            Origin::Argument(offset) => buffers.at(self.pointer(*offset)?),
+            Origin::Argument(offset) => {
+                let pointer = self.pointer(*offset)?;
+                // The same address twice is then likely one buffer's end and the next one's start.
+                let twice = || self.pointers().filter(|&other| other == pointer).count() > 1;
+                buffers.at(pointer).filter(|_| buffers.ending_at(pointer).is_none() || !twice())
+            }
             Origin::Variable(name) => {
                 buffers.live().find(|buffer| buffer.symbol.as_ref().is_some_and(|symbol| *symbol.0 == **name))
             }

@@ -22,8 +22,10 @@ pub(super) struct Output {
     pub unread: ByteSet,
     /// The bytes that were unread when the launch ended.
     pub offered: u64,
-    /// Whether the launch replaced contents that it, or an earlier one, had built on.
+    /// Whether the launch built on the contents that it replaced.
     pub in_place: bool,
+    /// Whether an earlier launch had read them.
+    pub recycled: bool,
     /// Whether a later kernel has read any of it.
     pub passed_on: bool,
     /// The host's latest copy from it: the line, whether it was asynchronous, and the offsets.
@@ -47,8 +49,10 @@ pub(in crate::checks) struct Life {
     pub given_to: Option<Arc<Launch>>,
     pub(super) upload: Option<Stack>,
     pub(super) output: Option<Output>,
-    /// Whether the host has ever copied back something that a kernel wrote here.
-    pub(super) delivered: bool,
+    /// The number of the latest launch that touched the buffer.
+    pub(super) last_use: u64,
+    /// How many launches there had been when the host last copied back a kernel's output from here.
+    pub(super) delivered: Option<u64>,
     spoiled: Option<Cause>,
 }
 
@@ -82,6 +86,13 @@ impl Contents {
 
     pub fn go_blind(&mut self) {
         self.blind = true;
+    }
+
+    /// Any byte of the buffer may have been read or written.
+    pub fn lose_track(&mut self, buffer: &Buffer) {
+        let life = self.life_mut(buffer.id);
+        life.defined.insert(0..buffer.size);
+        life.output = None;
     }
 
     pub fn failed_allocation(&self) -> Option<&str> {
@@ -138,7 +149,7 @@ impl Contents {
             (Some((stack, asynchronous)), Some(run)) => output.fetched = Some((Arc::clone(stack), asynchronous, run)),
             _ => return output.passed_on = true,
         }
-        life.delivered = true;
+        life.delivered = Some(launches);
         self.last_delivery = launches;
     }
 
@@ -163,7 +174,9 @@ impl Contents {
             life.widths.add(plan.widths(Object::Buffer(id)));
             let mut written = footprint.written.clone();
             written.add(&footprint.updated);
-            let in_place = [&footprint.consumed, &life.read].iter().any(|read| !read.intersection(&written).is_empty());
+            let [in_place, recycled] =
+                [&footprint.consumed, &life.read].map(|read| !read.intersection(&written).is_empty());
+            life.last_use = number;
             life.read.add(&footprint.read);
             if let Some(output) = life.output.as_mut().filter(|output| !output.passed_on) {
                 output.passed_on = !output.unread.intersection(&footprint.consumed).is_empty();
@@ -182,6 +195,7 @@ impl Contents {
                 unread: footprint.unread.clone(),
                 offered: footprint.unread.len(),
                 in_place,
+                recycled,
                 passed_on: false,
                 fetched: None,
                 overwritten: None,

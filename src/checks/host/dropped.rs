@@ -3,7 +3,7 @@
 //! Correct programs drop things too: state that a next step would have used, the spare total of a
 //! scan, a repeat made only for timing. Each is told apart here by what else reached the host.
 
-use super::contents::{Contents, Output};
+use super::contents::{Contents, Life, Output};
 use crate::checks::words::{count, name, unit};
 use crate::evidence::{Buffer, BufferId, Buffers};
 use crate::findings::{Finding, Mode, Severity};
@@ -38,15 +38,39 @@ pub(in crate::checks) fn dropped_results(contents: &Contents, buffers: &Buffers)
         if output.fetched.is_some() {
             return Some((buffer.id, partly(buffer, output, element)?));
         }
-        let is_state = output.in_place && contents.last_delivery >= output.number;
+        if let Some(input) = input_fetched_instead(buffer, output, contents, buffers).filter(|_| !output.in_place) {
+            let note = format!(
+                "{} is copied back instead, and holds the step before: the last launch only read it",
+                name(input)
+            );
+            return Some((buffer.id, wholly(buffer, output, element).rated(Severity::Warning).note(note)));
+        }
+        let is_state = (output.in_place || output.recycled) && contents.last_delivery >= output.number;
         let is_scratch = output.offered < output.bytes && largest_used.contains_key(&output.number);
         let is_by_product =
             largest_used.get(&output.number).is_some_and(|&largest| output.bytes * BY_PRODUCT <= largest);
         let severity = if is_by_product { Severity::Note } else { Severity::Warning };
-        (!is_state && !is_scratch && !life.delivered)
+        (!is_state && !is_scratch && life.delivered.is_none())
             .then(|| (buffer.id, wholly(buffer, output, element).rated(severity)))
     };
     outputs().filter_map(judge).collect()
+}
+
+/// Of two buffers that swap roles at each step, the one that the host took by mistake.
+fn input_fetched_instead<'a>(
+    buffer: &Buffer,
+    output: &Output,
+    contents: &Contents,
+    buffers: &'a Buffers,
+) -> Option<&'a Buffer> {
+    let is_input = |life: &Life| {
+        let before = life
+            .output
+            .as_ref()
+            .filter(|before| before.number < output.number && before.launch.function == output.launch.function);
+        before.is_some() && life.last_use == output.number && life.delivered >= Some(output.number)
+    };
+    buffers.iter().find(|other| other.size == buffer.size && contents.life(other.id).is_some_and(is_input))
 }
 
 fn wholly(buffer: &Buffer, output: &Output, element: u64) -> Finding {

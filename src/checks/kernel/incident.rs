@@ -133,6 +133,11 @@ impl Incidents {
         self.0.entry(new.key).and_modify(merge).or_insert(new);
     }
 
+    /// Removes the chosen incidents, and returns them.
+    pub fn extract(&mut self, chosen: impl Fn(&Incident) -> bool) -> Vec<Incident> {
+        self.0.extract_if(.., |_, incident| chosen(incident)).map(|(_, incident)| incident).collect()
+    }
+
     /// Moves all of `other` into this.
     pub fn absorb(&mut self, other: &mut Self) {
         std::mem::take(&mut other.0).into_values().for_each(|incident| self.add(incident));

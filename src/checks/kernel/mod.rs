@@ -24,12 +24,12 @@ pub(super) use verdict::Verdict;
 
 use self::block::Block;
 use self::global::{Context, Global};
-use self::incident::{Incidents, Kind};
+use self::incident::{Incident, Incidents, Kind};
 use self::race::Clocks;
 use self::sample::Sample;
 use super::host::Contents;
 use super::ledger::Ledger;
-use crate::evidence::{BufferId, Buffers, ByteSet, Footprints, Launch, SharedArray, SiteId, Trace};
+use crate::evidence::{BufferId, Buffers, ByteSet, Footprints, Launch, Origin, SharedArray, SiteId, Trace};
 use crate::findings::Touch;
 
 /// A batch with fewer records is not worth handing to other cores.
@@ -108,6 +108,20 @@ impl Watch {
             .filter(|incident| incident.key.kind != Kind::SameValue)
             .flat_map(|incident| incident.sites());
         named.any(|named| line(named) == line(site))
+    }
+
+    /// A pointer to the end of one buffer can equal the start of the next. If the kernel only looked
+    /// back from it, and never touched the next buffer, it did not stray. Returns the buffers that
+    /// were used in this way, of which the footprints know nothing.
+    pub fn excuse_end_pointers(&mut self, footprints: &Footprints, buffers: &Buffers) -> Vec<BufferId> {
+        let meant = |incident: &Incident| {
+            let Object::Buffer(next) = incident.key.object else { return None };
+            let Some(Origin::Argument(offset)) = self.plan.site(incident.key.site).origin else { return None };
+            let only_back =
+                incident.key.kind == Kind::Outside && incident.furthest < 0 && !footprints.contains_key(&next);
+            buffers.ending_at(self.plan.launch.pointer(offset)?).filter(|_| only_back).map(|buffer| buffer.id)
+        };
+        self.incidents.extract(|incident| meant(incident).is_some()).iter().filter_map(meant).collect()
     }
 
     /// Files the findings of the launch so far.

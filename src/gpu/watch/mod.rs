@@ -170,8 +170,7 @@ impl<M: Machine> Watcher<M> {
 
     /// The allocations that the arguments point into, and that were made by calls nobody watched.
     fn lent(&mut self, launch: &Launch, buffers: &Buffers) -> Vec<Range<u64>> {
-        let words = (0..launch.arguments.len() as u32).step_by(8).filter_map(|offset| launch.pointer(offset));
-        let unknown = words.filter(|&word| word.0 > u32::MAX.into() && buffers.at(word).is_none());
+        let unknown = launch.pointers().filter(|&word| word.0 > u32::MAX.into() && buffers.at(word).is_none());
         let mut lent: Vec<_> = unknown.filter_map(|word| self.space.machine.allocation(word.0)).collect();
         lent.retain(|range| buffers.at(Address(range.start)).is_none() && !self.space.holds(Address(range.start)));
         lent
