@@ -90,7 +90,7 @@ fn similar(name: &str) -> Option<String> {
     let name = name.to_lowercase();
     let likeness = |known: &str| strsim::sorensen_dice(known, &name) + f64::from(known.contains(&name)) / 2.0;
     let known = SCENARIOS.files().map(|file| stem(file.path()));
-    known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|best| likeness(best) >= 0.5)
+    known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|best| likeness(best) > 0.5)
 }
 
 fn embedded(file: &File) -> String {
