@@ -21,6 +21,11 @@ pub fn open() -> Result<Box<dyn Device>, Stop> {
     Ok(Box::new(Watcher::new(nvidia::Card::open()?)))
 }
 
+/// The first GPU, with kernels run as they are and not watched.
+pub fn open_untouched() -> Result<Box<dyn Device>, Stop> {
+    Ok(Box::new(nvidia::Card::open()?))
+}
+
 /// Watches a device as if it were a GPU: its own evidence is ignored, and all comes from rewritten PTX.
 pub fn rehearse(device: Box<dyn Device>) -> Box<dyn Device> {
     Box::new(Watcher::new(rehearsal::Rehearsal::new(device)))

@@ -10,7 +10,7 @@ use crate::ptx::Type;
 use crate::runtime::Stop;
 
 /// The local address of a kernel's frame. The bytes on either side of a stack take small strays in silence.
-pub const STACK_SLACK: u32 = 64;
+pub const STACK_SLACK: u32 = 448;
 
 /// A kernel and all that it can call.
 pub struct Program {
@@ -75,6 +75,7 @@ pub enum Op {
     Load(Box<Access>),
     Store(Box<Access>),
     Atomic(Box<Atomic>),
+    Copy(Box<Copy>),
     Fence,
     Barrier(Box<Barrier>),
     Collective(Box<Collective>),
@@ -148,19 +149,14 @@ pub struct Access {
     pub base: Reg,
     pub offset: i64,
     pub element: Type,
+    /// The bytes that one thread touches.
+    pub size: u32,
     /// The register of each element.
     pub data: Vec<Reg>,
     /// Whether a thread could be using it to wait for another.
     pub polls: bool,
     /// The local array that the address was derived from, and the register that holds its frame.
     pub array: Option<(Reg, Slot)>,
-}
-
-impl Access {
-    /// The bytes that one thread touches.
-    pub fn size(&self) -> u32 {
-        self.element.size() * self.data.len() as u32
-    }
 }
 
 /// An atomic's new value, from the old one and two operands.
@@ -172,6 +168,16 @@ pub struct Atomic {
     /// For each element.
     pub operands: Vec<[Reg; 2]>,
     pub update: Update,
+}
+
+/// A copy from global to shared memory. Each address is a register and what to add to it.
+#[derive(Debug)]
+pub struct Copy {
+    pub to: (Reg, i64),
+    pub from: (Reg, i64),
+    pub size: Reg,
+    /// The bytes that are read. The rest are zero.
+    pub read: Reg,
 }
 
 #[derive(Debug)]

@@ -14,8 +14,8 @@ pub const LIMITS: Limits = Limits {
 
 /// The bytes that can be allocated at once. They take host memory only when touched.
 pub const MEMORY: u64 = 16 << 30;
-/// The bytes from which a kernel's `malloc` takes.
-pub const HEAP: u64 = 8 << 20;
+/// The bytes from which a kernel's `malloc` takes. A GPU has far fewer until the program asks for more.
+pub const HEAP: u64 = 1 << 30;
 /// The bytes of local variables in one function.
 pub const FRAME: u64 = 512 << 10;
 /// The bytes of stack that a thread's calls may use.

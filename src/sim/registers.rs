@@ -24,7 +24,7 @@ impl Row {
     }
 
     #[inline(always)]
-    pub fn splat(word: u32) -> Self {
+    pub const fn splat(word: u32) -> Self {
         Self([word; WARP])
     }
 
@@ -99,7 +99,7 @@ impl Reg {
 }
 
 /// The registers of one warp.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Hash)]
 pub struct Registers {
     rows: Vec<Row>,
     constants: Arc<[Row]>,
@@ -125,6 +125,12 @@ impl Registers {
     #[inline(always)]
     pub fn set_row(&mut self, reg: Reg, row: &Row, lanes: u32) {
         self.rows[reg.row as usize].blend(row, lanes);
+    }
+
+    /// The lower and the upper words of a register. Unless it is read as `wide`, both are the lower.
+    #[inline(always)]
+    pub fn halves(&self, reg: Reg, wide: bool) -> [&Row; 2] {
+        [self.row(reg), self.row(if wide { reg.high() } else { reg })]
     }
 
     /// The lanes in which a predicate holds.

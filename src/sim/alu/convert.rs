@@ -41,6 +41,7 @@ fn native(op: &Operands, to: Type, from: Type) -> Decoded<Compute> {
         ("rn", F64, S32) => op.unary(|a: i32| f64::from(a)),
         ("rzi", S32, F32) => op.unary(|a: f32| a as i32),
         ("rni", S32, F32) => op.unary(|a: f32| a.round_ties_even() as i32),
+        ("sat", F32, F32) => op.unary(|a: f32| if a > 0.0 { a.min(1.0) } else { 0.0 }),
         ("rni", F32, F32) => op.unary(f32::round_ties_even),
         ("rzi", F32, F32) => op.unary(f32::trunc),
         ("rmi", F32, F32) => op.unary(f32::floor),

@@ -7,7 +7,7 @@ use rustc_apfloat::ieee::Double;
 use rustc_apfloat::{Float, Round, StatusAnd};
 
 use super::format::{Format, Mode, Rounding, to_odd};
-use super::{Decoded, Operands, Unknown, with_float};
+use super::{Decoded, Operands, Unknown, Value, with_float};
 use crate::ptx::{StateSpace, Type};
 use crate::sim::code::{Compute, Update};
 
@@ -31,9 +31,13 @@ pub fn decode(op: &Operands, ty: Type) -> Decoded<Compute> {
 pub fn atomic_update(op: &Operands, ty: Type) -> Decoded<Update> {
     if ty == Type::F64 {
         return Ok(Box::new(|old, added, _| (f64::from_bits(old) + f64::from_bits(added)).to_bits()));
+    } else if ty == Type::F32 {
+        let flushes = op.instruction.space() != Some(StateSpace::Shared);
+        let settle = move |value: f32| if flushes { Format::Single.flush(value.into()) as f32 } else { value };
+        let read = move |bits| settle(f32::from_register(bits));
+        return Ok(Box::new(move |old, added, _| settle(read(old) + read(added)).to_register()));
     }
-    let flushes = ty == Type::F32 && op.instruction.space() != Some(StateSpace::Shared);
-    let mode = Mode { flushes, ..Mode::new(op, ty)? };
+    let mode = Mode::new(op, ty)?;
     let f = exact(op, ["add", "min", "max"].into_iter().find(|name| op.has(name)).ok_or(Unknown)?)?;
     Ok(Box::new(move |old, operand, _| mode.apply([old, operand, 0], |sources| f(sources, mode.rounding))))
 }
@@ -56,7 +60,7 @@ fn native(op: &Operands, ty: Type) -> Decoded<Compute> {
         "div" if !op.has("approx") => op.binary(|a: T, b: T| a / b),
         "rcp" => op.unary(T::recip),
         "sqrt" => op.unary(T::sqrt),
-        "rsqrt" => op.unary(|a: T| f64::from(a).sqrt().recip() as T),
+        "rsqrt" if ty == Type::F32 => op.unary(|a: f32| f64::from(a).sqrt().recip() as f32),
         "neg" => op.unary(|a: T| -a),
         "abs" => op.unary(T::abs),
         "min" if plain => op.binary(|a: T, b: T| extreme!(a, b, <)),

@@ -109,6 +109,8 @@ impl Format {
     pub fn round(self, value: f64, rounding: Rounding) -> f64 {
         if self == Self::Double || !value.is_finite() {
             return value;
+        } else if (self, rounding) == (Self::Single, Rounding::Nearest) {
+            return (value as f32).into();
         }
         let [least, greatest, epsilon] = self.limits();
         let power_of_two = f64::from_bits(value.to_bits() & f64::INFINITY.to_bits());
@@ -172,8 +174,10 @@ impl Mode {
     #[inline]
     pub fn write(self, exact: f64) -> u64 {
         let mut value = self.format.round(exact, self.rounding);
-        if self.flushes {
-            value = self.format.flush(value);
+        // What counts is whether it would be subnormal if it were rounded with all its digits.
+        let least = self.format.limits()[0];
+        if self.flushes && exact.abs() < least && self.format.round(2.0 * exact, self.rounding).abs() < 2.0 * least {
+            value = 0f64.copysign(value);
         }
         if self.saturates {
             value = if value > 0.0 { value.min(1.0) } else { 0.0 };
@@ -190,7 +194,9 @@ impl Mode {
     /// Applies `f` to the numbers in three registers, or to each half of them.
     #[inline]
     pub fn apply(self, sources: [u64; 3], f: impl Fn([f64; 3]) -> f64) -> u64 {
-        let part = |shift: u32| self.write(f(sources.map(|bits| self.read(bits >> shift)))) << shift;
+        let [a, b, c] = sources;
+        let part =
+            |shift: u32| self.write(f([self.read(a >> shift), self.read(b >> shift), self.read(c >> shift)])) << shift;
         if self.packed { part(0) | part(16) } else { part(0) }
     }
 }

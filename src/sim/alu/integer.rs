@@ -61,7 +61,7 @@ pub fn decode(op: &mut Operands, ty: Type) -> Decoded<Compute> {
         "abs" if ty == Type::S32 => op.unary(i32::wrapping_abs),
         "abs" => op.by_lane(move |[a, ..]| extend(a, ty).unsigned_abs() as u64),
         "sad" => op.by_lane(move |[a, b, c, _]| c.wrapping_add(extend(a, ty).abs_diff(extend(b, ty)) as u64)),
-        "dp4a" | "dp2a" => dot_product(op),
+
         _ => Err(Unknown),
     }
 }
@@ -111,15 +111,5 @@ fn with_carry(op: &mut Operands, ty: Type) -> Decoded<Compute> {
         let (a, b) = (extend(a, unsigned), extend(b, unsigned) + i128::from(carry & 1));
         let result = if subtracts { a - b } else { a + b };
         [result as u64, (result >> (8 * ty.size()) != 0).into()]
-    })
-}
-
-fn dot_product(op: &Operands) -> Decoded<Compute> {
-    let (terms, skipped) = (if op.opcode() == "dp4a" { 4 } else { 2 }, if op.has("hi") { 2 } else { 0 });
-    let [a_type, b_type] = [op.ty(0)?, op.ty(1)?];
-    let part = |word: u64, ty, bits: u32, index: u32| extend(word << (32 - bits * (index + 1)), ty) >> (32 - bits);
-    op.by_lane(move |[a, b, c, _]| {
-        let products = (0..terms).map(|term| part(a, a_type, 32 / terms, term) * part(b, b_type, 8, term + skipped));
-        c.wrapping_add(products.sum::<i128>() as u64)
     })
 }

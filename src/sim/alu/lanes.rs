@@ -132,15 +132,11 @@ pub fn copy(target: Reg, source: Reg) -> Compute {
 
 fn each(registers: &mut Registers, lanes: u32, sources: &[Reg], targets: &[Reg], f: &dyn Fn([u64; 4]) -> [u64; 2]) {
     for lane in each_lane(lanes) {
-        let results = f(std::array::from_fn(|index| sources.get(index).map_or(0, |&reg| registers.get(reg, lane))));
+        let mut values = [0; 4];
+        values.iter_mut().zip(sources).for_each(|(value, &source)| *value = registers.get(source, lane));
+        let results = f(values);
         targets.iter().zip(results).for_each(|(&target, result)| registers.set(target, lane, result));
     }
-}
-
-/// The lower and upper rows of a source of type `T`.
-#[inline(always)]
-fn halves<T: Value>(registers: &Registers, reg: Reg) -> [&Row; 2] {
-    [registers.row(reg), registers.row(if T::WIDE { reg.high() } else { reg })]
 }
 
 #[inline(always)]
@@ -157,9 +153,9 @@ fn all<A: Value, B: Value, C: Value, R: Value, F: Fn(A, B, C) -> R>(
     sources: &[Reg; 3],
     f: F,
 ) {
-    let a = halves::<A>(registers, sources[0]);
-    let b = halves::<B>(registers, sources[1]);
-    let c = halves::<C>(registers, sources[2]);
+    let a = registers.halves(sources[0], A::WIDE);
+    let b = registers.halves(sources[1], B::WIDE);
+    let c = registers.halves(sources[2], C::WIDE);
     if lanes.is_power_of_two() {
         let lane = lanes.trailing_zeros() as usize;
         let result = f(read(a, lane), read(b, lane), read(c, lane)).to_register();

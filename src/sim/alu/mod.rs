@@ -10,6 +10,7 @@ mod float;
 mod format;
 mod integer;
 mod lanes;
+mod packed;
 
 pub use float::atomic_update as float_update;
 pub use integer::{extend, reduce};
@@ -20,8 +21,13 @@ use crate::ptx::Type;
 
 /// The code for an instruction, if it is arithmetic that the simulator knows.
 pub fn decode(operands: &mut Operands) -> Decoded<Compute> {
+    if operands.has("s16x2") || operands.has("u16x2") {
+        return packed::halves(operands);
+    }
     let ty = operands.ty(0)?;
     match operands.opcode() {
+        "dp4a" | "dp2a" => packed::dot_product(operands),
+        "vabsdiff4" | "vabsdiff2" => packed::absolute_difference(operands),
         "cvt" => convert::decode(operands),
         "setp" | "set" | "selp" | "slct" | "testp" => compare::decode(operands),
         "and" | "or" | "xor" | "not" | "cnot" | "shl" | "shr" | "shf" | "lop3" | "prmt" | "popc" | "clz" | "brev"
@@ -31,7 +37,7 @@ pub fn decode(operands: &mut Operands) -> Decoded<Compute> {
     }
 }
 
-fn is_signed(ty: Type) -> bool {
+pub fn is_signed(ty: Type) -> bool {
     matches!(ty, Type::S8 | Type::S16 | Type::S32 | Type::S64)
 }
 

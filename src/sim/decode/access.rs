@@ -1,10 +1,10 @@
 //! The instructions that address memory.
 
 use super::Decoder;
-use crate::evidence::{Action, Origin};
+use crate::evidence::{Action, Order, Origin};
 use crate::ptx::{Operand, StateSpace, Type};
 use crate::sim::alu::{self, Decoded, Operands, Unknown, extend};
-use crate::sim::code::{Access, Atomic, Op, Special, Update, Window};
+use crate::sim::code::{Access, Atomic, Op, Reduction, Special, Update, Window};
 use crate::sim::registers::Reg;
 
 impl Decoder<'_, '_> {
@@ -16,7 +16,10 @@ impl Decoder<'_, '_> {
                 self.emit(Op::Read(target, Special::Argument(offset, access.element)));
             }
         } else {
-            access.polls = ["volatile", "relaxed", "acquire", "cv"].iter().any(|order| self.instruction.has(order));
+            access.polls = self.site().is_some_and(|site| match site.action {
+                Action::Load { order, fate, .. } => order != Order::Plain || fate.polls,
+                _ => false,
+            });
             self.emit(Op::Load(Box::new(access)));
         }
         Ok(())
@@ -44,24 +47,6 @@ impl Decoder<'_, '_> {
         Ok(Op::Atomic(Box::new(Atomic { access, operands, update })))
     }
 
-    /// `cp.async`, which is done at once.
-    pub(super) fn asynchronous_copy(&mut self) -> Decoded<()> {
-        let instruction = self.instruction;
-        if ["commit_group", "wait_group", "wait_all"].iter().any(|name| instruction.has(name)) {
-            return Ok(());
-        }
-        let [to, from, Operand::Integer(size), rest @ ..] = &instruction.operands[..] else { return Err(Unknown) };
-        if !rest.iter().all(|read| *read == Operand::Integer(*size)) {
-            return Err(Unknown);
-        }
-        let words = (0..size / 4).map(|_| self.scratch(false)).collect::<Decoded<Vec<_>>>()?;
-        let load = self.typed_access(from, Some(StateSpace::Global), Type::B32, words.clone())?;
-        let store = self.typed_access(to, Some(StateSpace::Shared), Type::B32, words)?;
-        self.emit(Op::Load(Box::new(load)));
-        self.emit(Op::Store(Box::new(store)));
-        Ok(())
-    }
-
     /// `cvta` and `isspacep`.
     pub(super) fn convert_address(&mut self) -> Decoded<Op> {
         let operands = self.operands()?;
@@ -76,18 +61,24 @@ impl Decoder<'_, '_> {
         Ok(Op::Compute(operands.unary(move |address: u64| address.wrapping_add(shift))?))
     }
 
+    /// An operand in brackets, as a register and what to add to it.
+    pub(super) fn address(&mut self, address: &Operand) -> Decoded<(Reg, i64)> {
+        let Operand::Address { base, offset } = address else { return Err(Unknown) };
+        self.place(base).map(|(base, start)| (base, start.wrapping_add(*offset)))
+    }
+
     fn access(&mut self, address: &Operand, space: Option<StateSpace>, data: Vec<Reg>) -> Decoded<Access> {
         self.typed_access(address, space, self.instruction.types().last().ok_or(Unknown)?, data)
     }
 
-    fn typed_access(
+    pub(super) fn typed_access(
         &mut self,
         address: &Operand,
         space: Option<StateSpace>,
         element: Type,
         data: Vec<Reg>,
     ) -> Decoded<Access> {
-        let Operand::Address { base, offset } = address else { return Err(Unknown) };
+        let Operand::Address { base, .. } = address else { return Err(Unknown) };
         let window = match (&**base, space) {
             (Operand::Variable(name) | Operand::Parameter(name), _) => match name {
                 _ if self.scope.frame.slots.contains_key(name) => Window::Local,
@@ -99,14 +90,14 @@ impl Decoder<'_, '_> {
             (_, Some(space)) => named_window(space)?,
             (_, None) => Window::Generic,
         };
-        let (base, start) = self.place(base)?;
+        let (base, offset) = self.address(address)?;
         let array = match self.site().and_then(|site| site.origin.as_ref()) {
             Some(&Origin::Local { offset, size }) => Some((self.scope.frame_pointer, offset..offset + size)),
             _ => None,
         };
-        let access = Access { window, base, offset: start.wrapping_add(*offset), element, data, polls: false, array };
-        let fits = element.size() <= 4 || access.data.iter().all(|reg| reg.wide);
-        if fits && access.size().is_power_of_two() && access.size() <= 32 { Ok(access) } else { Err(Unknown) }
+        let size = element.size() * data.len() as u32;
+        let fits = size.is_power_of_two() && size <= 32 && (element.size() <= 4 || data.iter().all(|reg| reg.wide));
+        fits.then_some(Access { window, base, offset, element, size, data, polls: false, array }).ok_or(Unknown)
     }
 }
 
@@ -129,6 +120,7 @@ fn update(op: &Operands, ty: Type) -> Decoded<Update> {
         _ if op.has("inc") => Box::new(move |old, limit, _| if old >= number(limit) { 0 } else { old + 1 }),
         _ if op.has("dec") => Box::new(move |old, limit, _| old.wrapping_sub(1).min(number(limit))),
         _ if ty.is_float() => alu::float_update(op, ty)?,
+        Some(Reduction::Add) => Box::new(|old, added, _| old.wrapping_add(added)),
         Some(reduction) => Box::new(move |old, operand, _| alu::reduce(reduction, ty, old, operand)),
         None => return Err(Unknown),
     })

@@ -4,6 +4,7 @@
 //! a thread reaches it.
 
 mod access;
+mod asynchronous;
 mod control;
 mod layout;
 mod operand;
@@ -153,10 +154,7 @@ impl Decoder<'_, '_> {
         let instruction = self.instruction;
         let what = match instruction.call().map(|call| call.target) {
             Some(ptx::Operand::Function(name)) => format!("a kernel's call of {}", ptx::source_name(name)),
-            _ => {
-                let modifiers = instruction.modifiers.iter().map(|modifier| format!(".{modifier}"));
-                format!("the instruction {}{}", instruction.opcode, modifiers.collect::<String>())
-            }
+            _ => format!("the instruction {}", instruction.mnemonic()),
         };
         self.emit(Op::Unsupported(Box::new(Stop::Unsupported { what, at: instruction.stack.first().cloned() })));
     }
@@ -173,6 +171,7 @@ impl Decoder<'_, '_> {
             "mov" => return self.mov(),
             "ld" | "ldu" => return self.load(),
             "cp" => return self.asynchronous_copy(),
+            "mbarrier" => return self.mbarrier(),
             "st" => self.store()?,
             "atom" | "red" => self.atomic()?,
             "cvta" | "isspacep" => self.convert_address()?,

@@ -80,6 +80,7 @@ impl Barriers {
         let lane = group.lanes.trailing_zeros() as usize;
         gate.needed = first.threads.map(|threads| warp.registers.row(threads)[lane].div_ceil(WARP as u32));
         gate.arrived += 1;
+        common.eventful = true;
         gate.voters += warp.live.count_ones();
         for (group, barrier) in barriers.clone().flatten() {
             let ayes = barrier.tally.map_or(0, |(_, condition, _)| condition.lanes(&warp.registers));

@@ -3,14 +3,15 @@
 use fastrand::Rng;
 
 use super::barrier::Barriers;
-use super::warp::{Pause, Warp};
+use super::cycle::Cycle;
+use super::warp::{Pause, State, Warp};
 use super::{Common, Failure, Grid, Machine};
 use crate::evidence::{Step, WARP, each_lane};
 use crate::sim::code::Op;
 use crate::sim::registers::ALL;
 
-/// The instructions in a block's turn, for each of its warps.
-const QUANTUM: i32 = 160;
+/// The instructions in a block's turn, for each of its warps, and as if it had at least four.
+const QUANTUM: i32 = 64;
 /// What the size of a block's shared memory is rounded up to. Accesses in the excess do not fault.
 const SHARED_GRAIN: u64 = 128;
 
@@ -30,13 +31,15 @@ pub struct Block {
     parked: u32,
     /// The warps that are left out, each with the round in which it runs again.
     napping: Vec<(usize, u64)>,
+    /// For each warp, once one has napped.
+    cycles: Vec<Cycle>,
 }
 
 impl Default for Block {
     fn default() -> Self {
-        let (common, warps, barriers, napping) = Default::default();
+        let (common, warps, barriers, napping, cycles) = Default::default();
         let rng = Rng::with_seed(0);
-        Self { common, failure: None, work: 0, warps, barriers, rng, live: 0, ready: 0, parked: 0, napping }
+        Self { common, failure: None, work: 0, warps, barriers, rng, live: 0, ready: 0, parked: 0, napping, cycles }
     }
 }
 
@@ -55,6 +58,7 @@ impl Block {
         self.live = first(self.warps.len());
         (self.ready, self.parked, self.failure, self.barriers) = (self.live, 0, None, Barriers::default());
         self.napping.clear();
+        self.cycles.clear();
         self.rng.seed(seed);
     }
 
@@ -76,6 +80,11 @@ impl Block {
         each_lane(self.ready | self.parked).all(|index| self.warps[index].nap > 0)
     }
 
+    /// Whether only another block could ever move it on.
+    pub fn polls_for_good(&self, grid: &Grid) -> bool {
+        self.ready | self.parked == 0 && self.napping.iter().all(|&(index, _)| self.cycles[index].is_closed(grid))
+    }
+
     /// The cycles that its slowest warp has spent.
     pub fn ticks(&self) -> u64 {
         self.warps.iter().map(|warp| warp.ticks).max().unwrap_or(0)
@@ -87,7 +96,7 @@ impl Block {
             self.ready |= u32::from(round <= grid.round) << index;
             round > grid.round
         });
-        let budget = QUANTUM * self.warps.len() as i32;
+        let budget = QUANTUM * self.warps.len().max(4) as i32;
         self.common.budget = budget;
         while self.ready != 0 && self.common.budget > 0 {
             let index = self.take(self.ready);
@@ -127,7 +136,9 @@ impl Block {
     pub fn record_stuck(&mut self, grid: &Grid) {
         for warp in &self.warps {
             for group in &warp.groups {
-                self.common.record(grid.program.code[group.pc as usize].site, warp.index, group.lanes, Step::Stuck);
+                // A group that naps has just polled.
+                let waits_at = if group.state == State::Ready { group.pc - 1 } else { group.pc };
+                self.common.record(grid.program.code[waits_at as usize].site, warp.index, group.lanes, Step::Stuck);
             }
         }
     }
@@ -136,7 +147,11 @@ impl Block {
         match pause {
             Pause::Preempted => self.ready |= 1 << index,
             Pause::Parked => self.parked |= 1 << index,
-            Pause::Napping(rounds) => self.napping.push((index, grid.round + u64::from(rounds))),
+            Pause::Napping(rounds) => {
+                self.napping.push((index, grid.round + u64::from(rounds)));
+                self.cycles.resize_with(self.warps.len(), Cycle::default);
+                self.cycles[index].observe(&self.warps[index], grid);
+            }
             Pause::Waiting => {
                 let gone_on = self.barriers.arrive(&mut self.warps[index], grid, &mut self.common);
                 self.ready |= u32::from(gone_on) << index;

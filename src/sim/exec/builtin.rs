@@ -1,6 +1,6 @@
 //! The functions that CUDA provides to kernels.
 
-use super::access::Issue;
+use super::address::Issue;
 use super::{Machine, printf};
 use crate::evidence::{CudaError, Step, each_lane};
 use crate::sim::code::{Builtin, Call, Window};
@@ -36,6 +36,7 @@ impl View<'_> {
 }
 
 pub fn run(issue: &mut Issue, builtin: Builtin, call: &Call, machine: &mut Machine) -> Result<(), CudaError> {
+    issue.common.eventful = true;
     let caller = &issue.grid.program.functions[call.caller];
     for lane in each_lane(issue.lanes) {
         let warp = &*issue.warp;
@@ -64,7 +65,7 @@ pub fn run(issue: &mut Issue, builtin: Builtin, call: &Call, machine: &mut Machi
             }
             Builtin::Malloc => machine.global.heap_allocate(argument(0)).unwrap_or(0),
             Builtin::Free if argument(0) == 0 => 0,
-            Builtin::Free => machine.global.heap_free(argument(0)).then_some(0).ok_or(CudaError::LAUNCH_FAILURE)?,
+            Builtin::Free => machine.global.heap_free(argument(0)).then_some(0).ok_or(CudaError::ILLEGAL_ADDRESS)?,
         };
         if let Some(range) = call.results.first().map(slot).filter(|range| range.len() <= 8) {
             memory::set_number(&mut issue.warp.stacks.bytes_mut()[range], result);

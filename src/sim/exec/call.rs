@@ -12,21 +12,21 @@ use crate::sim::registers::Registers;
 const CALL_BYTES: usize = 16;
 
 /// The local memory of a warp's lanes, and the calls that they are in.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Hash)]
 pub struct Stacks {
     /// Each lane's local memory, one after another.
     bytes: Vec<u8>,
     calls: Vec<Calls>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 struct Calls {
     open: Vec<OpenCall>,
     /// The registers of functions that have been entered again.
     saved: Vec<u32>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 struct OpenCall {
     pc: u32,
     callee: usize,
@@ -35,7 +35,10 @@ struct OpenCall {
 
 impl Stacks {
     pub fn prepare(&mut self, program: &Program) {
-        let size = WARP * (program.functions[0].frame_size + 2 * STACK_SLACK) as usize;
+        let size = match &program.functions[..] {
+            [kernel] if kernel.frame_size == 0 => 0,
+            functions => WARP * (functions[0].frame_size + 2 * STACK_SLACK) as usize,
+        };
         if self.bytes.len() != size {
             self.bytes = vec![0; size];
         }

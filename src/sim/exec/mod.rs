@@ -6,13 +6,16 @@
 //! on any number of cores.
 
 mod access;
+mod address;
 mod barrier;
 mod batch;
 mod block;
 mod builtin;
 mod call;
 mod collective;
+mod cycle;
 mod printf;
+mod record;
 mod schedule;
 mod warp;
 
@@ -44,6 +47,8 @@ struct Grid<'a> {
     publishes: bool,
     sampling: bool,
     round: u64,
+    /// The last round in which a block was [eventful](Common::eventful).
+    quiet_since: u64,
     clock: u64,
 }
 
@@ -56,6 +61,8 @@ struct Common {
     phase: u32,
     /// The instructions left in the block's turn.
     budget: i32,
+    /// Whether something has happened in this round that could end a thread's wait.
+    eventful: bool,
 }
 
 impl Common {
@@ -72,6 +79,12 @@ impl Common {
 enum Failure {
     Fault(CudaError),
     Stop(Box<Stop>),
+}
+
+impl From<Stop> for Failure {
+    fn from(stop: Stop) -> Self {
+        Self::Stop(Box::new(stop))
+    }
 }
 
 impl From<CudaError> for Failure {

@@ -16,7 +16,7 @@ use crate::sim::memory::Zone;
 use crate::sim::registers::Row;
 
 /// The warps that are resident at first: enough to share among cores, and few enough for their caches.
-const RESIDENT_WARPS: usize = 256;
+const RESIDENT_WARPS: usize = 128;
 /// The most bytes of registers and stacks for those first warps.
 const RESIDENT_BYTES: usize = 256 << 20;
 /// The rounds without a block finishing after which twice as many become resident.
@@ -34,6 +34,8 @@ const LAUNCH_TICKS: u64 = 2000;
 #[derive(Debug)]
 pub struct Scheduler {
     rng: Rng,
+    /// The words with which cooperative grids synchronise. Each leaves them fit for the next.
+    workspace: Option<u64>,
     /// The resident blocks, followed by spare ones.
     blocks: Vec<Block>,
     batch: Batch,
@@ -48,9 +50,12 @@ struct Run<'a> {
     control: &'a Control,
     grid: Grid<'a>,
     resident: usize,
-    /// How many blocks may be resident.
+    /// How many blocks may be resident for now, and on a GPU.
     room: usize,
+    capacity: usize,
     started: u64,
+    /// The rounds since a block finished or the room grew.
+    waited: u64,
     /// The instructions run so far, and the cycles of the slowest warp that has finished.
     work: u64,
     longest: u64,
@@ -58,7 +63,7 @@ struct Run<'a> {
 
 impl Scheduler {
     pub fn new(seed: u64) -> Self {
-        Self { rng: Rng::with_seed(seed), blocks: Vec::new(), batch: Batch::default() }
+        Self { rng: Rng::with_seed(seed), workspace: None, blocks: Vec::new(), batch: Batch::default() }
     }
 
     /// Runs a launch that is within the device's limits, and returns what it died of, if anything.
@@ -78,22 +83,40 @@ impl Scheduler {
         };
         observer.begin(launch, &program.shared.iter().map(sized).collect::<Vec<_>>(), buffers);
 
+        if shape.cooperative && self.workspace.is_none() {
+            self.workspace = machine.global.allocate(Zone::Internal, 8);
+        }
         let grid = Grid {
             program,
             launch,
             threads: thread_indices(launch),
-            workspace: shape.cooperative.then(|| machine.global.allocate(Zone::Internal, 8)).flatten().unwrap_or(0),
+            workspace: self.workspace.filter(|_| shape.cooperative).unwrap_or(0),
             publishes: launch.kernel.publishes(),
             sampling: observer.sampling(),
             round: 0,
+            quiet_since: 0,
             clock: machine.clock,
         };
         let warp_bytes = program.rows as usize * size_of::<Row>() + WARP * program.functions[0].frame_size as usize;
         let room = RESIDENT_WARPS.min(RESIDENT_BYTES / warp_bytes) / grid.threads.len();
-        let room = if shape.cooperative { usize::MAX } else { room.max(2) };
-        let (resident, started, work, longest) = Default::default();
-        let mut run =
-            Run { scheduler: self, machine, observer, buffers, control, grid, resident, room, started, work, longest };
+        let capacity =
+            facts::resident_blocks(shape.block.count() as u32, launch.kernel.static_shared + shape.shared) as usize;
+        let room = if shape.cooperative { capacity } else { room.max(2).min(capacity) };
+        let mut run = Run {
+            scheduler: self,
+            machine,
+            observer,
+            buffers,
+            control,
+            grid,
+            room,
+            capacity,
+            resident: 0,
+            started: 0,
+            waited: 0,
+            work: 0,
+            longest: 0,
+        };
 
         control.blocks_done.store(0, Ordering::Relaxed);
         control.blocks.store(shape.grid.count(), Ordering::Relaxed);
@@ -112,34 +135,37 @@ impl Scheduler {
 
 impl Run<'_> {
     fn rounds(&mut self) -> Result<(), Failure> {
-        let (mut waited, mut recent_work, mut order) = (0, 0, Vec::new());
+        let (mut recent_work, mut order) = (0, Vec::new());
         while self.admit() {
             if self.control.is_cancelled() {
-                return Err(Failure::Stop(Box::new(Stop::Hang)));
+                return Err(Stop::Hang.into());
             }
             let work = self.run_blocks(recent_work >= PARALLEL_WORK);
             recent_work = work.max(recent_work / 2);
             self.commit(&mut order)?;
-
-            let (finished, due) = self.retire()?;
-            let rounds = due.saturating_sub(self.grid.round).max(1);
+            let rounds = self.retire()?.saturating_sub(self.grid.round).max(1);
             self.grid.round += rounds;
+            self.watch_progress(rounds)?;
             let blocks = &self.scheduler.blocks[..self.resident];
             if self.scheduler.batch.is_full(blocks.iter().map(|block| batch::size(&block.common.trace)).sum()) {
                 self.deliver();
             }
-            if finished || self.started == self.grid.launch.shape.grid.count() {
-                waited = 0;
-            } else {
-                let stalled = self.scheduler.blocks[..self.resident].iter().all(Block::is_stalled);
-                waited += if stalled { rounds * STALLED_ROUND } else { 1 };
+        }
+        Ok(())
+    }
+
+    /// The resident blocks may be waiting for one that is not. This makes room for as many as a GPU
+    /// holds, and ends the launch if they are then seen to wait for good.
+    fn watch_progress(&mut self, rounds: u64) -> Result<(), Stop> {
+        let blocks = &mut self.scheduler.blocks[..self.resident];
+        if self.started < self.grid.launch.shape.grid.count() && self.resident < self.capacity {
+            self.waited += if blocks.iter().all(Block::is_stalled) { rounds * STALLED_ROUND } else { 1 };
+            if self.waited >= PATIENCE {
+                (self.room, self.waited) = ((self.room * 2).min(self.capacity), 0);
             }
-            // The resident blocks may be waiting for one that is not, which a GPU would have room for.
-            if waited >= PATIENCE {
-                let Launch { shape, kernel, .. } = self.grid.launch;
-                let capacity = facts::resident_blocks(shape.block.count() as u32, kernel.static_shared + shape.shared);
-                (self.room, waited) = ((self.room * 2).min(capacity as usize), 0);
-            }
+        } else if !blocks.is_empty() && blocks.iter().all(|block| block.polls_for_good(&self.grid)) {
+            blocks.iter_mut().for_each(|block| block.record_stuck(&self.grid));
+            return Err(Stop::Hang);
         }
         Ok(())
     }
@@ -174,7 +200,7 @@ impl Run<'_> {
 
     /// The serial half of a round.
     fn commit(&mut self, order: &mut Vec<usize>) -> Result<(), Failure> {
-        let Scheduler { rng, blocks, batch } = self.scheduler;
+        let Scheduler { rng, blocks, batch, .. } = self.scheduler;
         let blocks = &mut blocks[..self.resident];
         // The order of the trace matters across blocks only if the kernel publishes.
         let ordered = self.grid.publishes && blocks.len() > 1;
@@ -198,27 +224,30 @@ impl Run<'_> {
         order.iter().find_map(|&index| blocks[index].failure.take()).map_or(Ok(()), Err)
     }
 
-    /// Lets finished blocks go. Says whether there were any, and the next round in which a block is due.
-    fn retire(&mut self) -> Result<(bool, u64), Failure> {
+    /// Lets finished blocks go, and returns the next round in which a block is due.
+    fn retire(&mut self) -> Result<u64, Stop> {
         let Scheduler { blocks, batch, .. } = self.scheduler;
-        let (before, mut next) = (self.resident, u64::MAX);
-        for index in (0..before).rev() {
+        let mut next = u64::MAX;
+        for index in (0..self.resident).rev() {
             let block = &mut blocks[index];
+            if std::mem::take(&mut block.common.eventful) {
+                self.grid.quiet_since = self.grid.round;
+            }
             if block.is_finished() {
                 batch.take(&mut block.common.trace);
                 self.longest = self.longest.max(block.ticks());
                 self.resident -= 1;
                 blocks.swap(index, self.resident);
-                next = 0;
+                (next, self.waited) = (0, 0);
             } else if let Some(due) = block.due() {
                 next = next.min(due);
             } else {
                 block.record_stuck(&self.grid);
-                return Err(Failure::Stop(Box::new(Stop::Hang)));
+                return Err(Stop::Hang);
             }
         }
         self.control.blocks_done.store(self.started - self.resident as u64, Ordering::Relaxed);
-        Ok((self.resident < before, next))
+        Ok(next)
     }
 
     fn deliver(&mut self) {

@@ -8,6 +8,8 @@ use std::cmp::Reverse;
 
 use multiversion::multiversion;
 
+use super::access::{Outcome, Reach};
+use super::address::Issue;
 use super::call::Stacks;
 use super::{Common, Failure, Grid, Machine, access, builtin, call, collective};
 use crate::evidence::{CudaError, Step, WARP, each_lane};
@@ -25,7 +27,7 @@ const POLLS_IN_A_ROW: u32 = 256;
 const CLOCK_READ: u64 = 1000;
 
 /// Lanes that are at the same instruction.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Group {
     pub pc: u32,
     pub lanes: u32,
@@ -34,7 +36,7 @@ pub struct Group {
     pub state: State,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum State {
     Ready,
     /// Runs again once no group is ready.
@@ -111,15 +113,14 @@ impl Warp {
     pub fn commit(&mut self, grid: &Grid, common: &mut Common, machine: &mut Machine) -> Result<(), Failure> {
         let Instruction { site, op, .. } = self.parked_at(grid);
         let Some(group) = self.groups.pop() else { return Ok(()) };
-        let mut issue = access::Issue { warp: self, grid, common, site: *site, lanes: group.lanes };
-        let mut found = None;
-        match op {
-            Op::Store(access) => _ = access::store(&mut issue, access, Some(&mut machine.global))?,
-            Op::Atomic(atomic) => found = access::atomic(&mut issue, atomic, Some(&mut machine.global))?.flatten(),
-            Op::Builtin(builtin, call) => builtin::run(&mut issue, *builtin, call, machine)?,
+        let issue = &mut Issue { warp: self, grid, common, site: *site, lanes: group.lanes };
+        let outcome = match op {
+            Op::Store(store) => access::store(issue, store, Reach::Write(&mut machine.global))?,
+            Op::Atomic(atomic) => access::atomic(issue, atomic, Reach::Write(&mut machine.global))?,
+            Op::Builtin(builtin, call) => builtin::run(issue, *builtin, call, machine).and(Ok(Outcome::Done))?,
             _ => unreachable!("only these instructions park"),
-        }
-        self.polled(group, found);
+        };
+        self.follow(group, outcome);
         Ok(())
     }
 
@@ -174,25 +175,28 @@ impl Warp {
         }
     }
 
-    /// Moves a group past an access. `found` sums up what it read, if it might be waiting for a change.
-    fn polled(&mut self, group: Group, found: Option<u64>) {
-        let mut next = group.advanced();
-        if let Some(found) = found.map(|found| found ^ u64::from(group.pc)) {
-            self.polls = self.polls.wrapping_add(1);
-            let fruitless = self.recent.contains(&found);
-            if !fruitless {
-                self.recent[self.polls as usize % self.recent.len()] = found;
-                self.nap = 0;
+    /// Moves a group on from an access, as its outcome requires.
+    fn follow(&mut self, group: Group, outcome: Outcome) {
+        let next = match outcome {
+            Outcome::Done => group.advanced(),
+            Outcome::Deferred => Group { state: State::Parked, ..group },
+            Outcome::Polled(found) => {
+                let found = found ^ u64::from(group.pc);
+                let fruitless = self.recent.contains(&found);
+                self.polls = self.polls.wrapping_add(1);
+                if !fruitless {
+                    self.recent[self.polls as usize % self.recent.len()] = found;
+                    self.nap = 0;
+                }
+                let gives_way = fruitless || self.polls.is_multiple_of(POLLS_IN_A_ROW);
+                Group { state: if gives_way { State::Spinning } else { State::Ready }, ..group.advanced() }
             }
-            if fruitless || self.polls.is_multiple_of(POLLS_IN_A_ROW) {
-                next.state = State::Spinning;
-            }
-        }
+        };
         self.push(next);
     }
 
     #[inline(always)]
-    fn read(&mut self, target: Reg, special: Special, lanes: u32, grid: &Grid, common: &Common) {
+    fn read(&mut self, target: Reg, special: Special, lanes: u32, grid: &Grid, common: &mut Common) {
         let shape = &grid.launch.shape;
         let value = match special {
             Special::Thread(axis) => {
@@ -210,6 +214,7 @@ impl Warp {
             Special::TotalShared => common.shared.len() as u64 - facts::SHARED_RESERVED,
             Special::Clock(shift) => {
                 self.ticks += CLOCK_READ;
+                common.eventful = true;
                 (grid.clock + self.ticks) >> shift
             }
             Special::Workspace(shift) => grid.workspace >> shift,
@@ -260,8 +265,7 @@ impl Warp {
                 return Err(CudaError::LAUNCH_FAILURE.into());
             }
             Op::Unsupported(stop) => return Err(Failure::Stop(stop.clone())),
-            Op::Builtin(..) | Op::Store(_) | Op::Atomic(_) => self.push(Group { state: State::Parked, ..group }),
-            Op::Compute(_) | Op::Read(..) | Op::Load(_) => unreachable!("these run in line"),
+            _ => unreachable!("the others run in line"),
         }
         Ok(())
     }
@@ -275,46 +279,40 @@ fn run(warp: &mut Warp, grid: &Grid, common: &mut Common, global: &Global) -> Re
             let Instruction { guard, site, op } = &code[group.pc as usize];
             let lanes = guard.map_or(group.lanes, |guard| group.lanes & guard.lanes(&warp.registers));
             common.budget -= 1;
-            let mut found = None;
-            let done = match op {
-                _ if lanes == 0 => true,
+            let issue = &mut Issue { warp, grid, common, site: *site, lanes };
+            let outcome = match op {
+                _ if lanes == 0 => Some(Outcome::Done),
                 Op::Compute(compute) => {
                     compute(&mut warp.registers, lanes);
-                    true
+                    Some(Outcome::Done)
                 }
                 Op::Read(target, special) => {
                     warp.read(*target, *special, lanes, grid, common);
-                    true
+                    Some(Outcome::Done)
                 }
-                Op::Load(load) => {
-                    found = access::load(&mut access::Issue { warp, grid, common, site: *site, lanes }, load, global)?;
-                    true
-                }
-                Op::Store(store) => {
-                    access::store(&mut access::Issue { warp, grid, common, site: *site, lanes }, store, None)?.is_some()
-                }
-                Op::Atomic(atomic) => {
-                    let issue = &mut access::Issue { warp, grid, common, site: *site, lanes };
-                    access::atomic(issue, atomic, None)?.map(|polled| found = polled).is_some()
-                }
+                Op::Load(load) => Some(access::load(issue, load, global)?),
+                Op::Store(store) => Some(access::store(issue, store, Reach::Read(global))?),
+                Op::Atomic(atomic) => Some(access::atomic(issue, atomic, Reach::Read(global))?),
+                Op::Copy(copy) => Some(access::copy(issue, copy, global)?),
+                Op::Builtin(..) => Some(Outcome::Deferred),
                 Op::Branch(target) if lanes == group.lanes && (common.budget > 0 || *target > group.pc) => {
                     group.pc = *target;
                     continue;
                 }
-                _ => false,
+                _ => None,
             };
-            if done && found.is_none() {
+            if outcome == Some(Outcome::Done) {
                 group.pc += 1;
                 continue;
             }
+            // The lanes that the guard left out come first, so that a parked group is the last.
             warp.push(Group { lanes: group.lanes & !lanes, ..group.advanced() });
-            if done {
-                warp.polled(Group { lanes, ..group }, found);
-                continue 'groups;
+            match outcome {
+                Some(outcome) => warp.follow(Group { lanes, ..group }, outcome),
+                None => warp.steer(Group { lanes, ..group }, grid, common)?,
             }
-            warp.steer(Group { lanes, ..group }, grid, common)?;
             match op {
-                Op::Builtin(..) | Op::Store(_) | Op::Atomic(_) => return Ok(Pause::Parked),
+                _ if outcome == Some(Outcome::Deferred) => return Ok(Pause::Parked),
                 // Code that runs for long must pass one of these again and again.
                 Op::Branch(_) | Op::Switch(..) | Op::Return if common.budget <= 0 => return Ok(Pause::Preempted),
                 _ => continue 'groups,

@@ -55,7 +55,7 @@ impl Simulator {
             }
             Op::SymbolAddress { symbol } => return Ok(self.variable(symbol)?.0.0),
             Op::SymbolSize { symbol } => return Ok(self.variable(symbol)?.1),
-            Op::Launch { function, .. } => return self.kernel(function).and(Err(CudaError::INVALID_DEVICE_FUNCTION)),
+            Op::Launch { .. } => return Err(CudaError::INVALID_RESOURCE_HANDLE),
             Op::SetKernelAttribute { function, attribute, value } => self.set_attribute(function, attribute, value)?,
             Op::Synchronize => self.wait()?,
             Op::CreateStream { .. } => return Ok(self.streams.create_stream()),
@@ -86,7 +86,10 @@ impl Simulator {
         self.modules.iter().for_each(|module| module.initialise(global, true));
         self.kernels.values_mut().flatten().for_each(|kernel| kernel.dynamic_shared = None);
         self.streams.reset();
-        self.health = Health::Sound;
+        // Once a kernel has died, only a new process gets the device back.
+        if self.health != Health::Sound {
+            self.health = Health::Dead(CudaError::DEVICES_UNAVAILABLE);
+        }
     }
 
     fn allocate(&mut self, memory: Memory, size: u64, flags: u32) -> Result<u64, CudaError> {

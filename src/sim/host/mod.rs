@@ -42,7 +42,7 @@ enum Health {
     Sound,
     /// A kernel has died, and no call has waited for it yet.
     Faulted(CudaError),
-    /// Every call fails.
+    /// Every call that needs the device fails.
     Dead(CudaError),
 }
 
@@ -121,7 +121,7 @@ impl Device for Simulator {
 
     unsafe fn perform(&mut self, op: &Op, buffers: &Buffers) -> Answer<u64> {
         let result = match self.health {
-            Health::Dead(error) if *op != Op::Reset => Err(error),
+            Health::Dead(error) if !matches!(op, Op::Reset | Op::LastError { .. } | Op::Query { .. }) => Err(error),
             // SAFETY: passed on from the caller.
             _ => unsafe { self.call(op, buffers) },
         };

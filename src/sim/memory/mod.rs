@@ -88,7 +88,11 @@ impl Region {
         }
     }
 
-    fn end(&self) -> u64 {
+    pub fn is_host_visible(&self) -> bool {
+        !matches!(self.backing, Backing::Device(_))
+    }
+
+    pub fn end(&self) -> u64 {
         self.base + self.bytes().len() as u64
     }
 }
@@ -106,7 +110,10 @@ pub struct Global {
 impl Default for Global {
     fn default() -> Self {
         let pools = [Zone::Allocations, Zone::Variables, Zone::Internal].map(Pool::new);
-        Self { regions: Vec::new(), pools, heap: None, mapped: 0 }
+        let mut global = Self { regions: Vec::new(), pools, heap: None, mapped: 0 };
+        // The runtime's own page lies just before the first allocation.
+        global.map_pages(Zone::Allocations, PAGE);
+        global
     }
 }
 

@@ -1,0 +1,125 @@
+//! Asynchronous copies, which are done at once, and the `mbarrier` objects that wait for them.
+
+use super::Decoder;
+use crate::ptx::{Operand, StateSpace, Type};
+use crate::sim::alu::{Decoded, Operands, Unknown};
+use crate::sim::code::{Atomic, Copy, Op};
+use crate::sim::registers::Reg;
+
+/// What an `mbarrier` object holds. PTX leaves the layout open.
+#[derive(Clone, Copy)]
+struct Mbarrier {
+    phase: u64,
+    /// The arrivals that each phase needs, and that this one still does.
+    expected: u64,
+    pending: u64,
+    /// The bytes that this phase still waits for.
+    bytes: u64,
+}
+
+impl Mbarrier {
+    /// Each count has 21 bits, and wraps.
+    const COUNT: u64 = (1 << 21) - 1;
+
+    fn read(bits: u64) -> Self {
+        let [expected, pending, bytes] = [0, 21, 42].map(|shift| bits >> shift & Self::COUNT);
+        Self { phase: bits >> 63, expected, pending, bytes }
+    }
+
+    /// Starts the next phase if this one is complete.
+    fn write(mut self) -> u64 {
+        if (self.pending | self.bytes) & Self::COUNT == 0 {
+            (self.phase, self.pending) = (self.phase ^ 1, self.expected);
+        }
+        let [expected, pending, bytes] = [self.expected, self.pending, self.bytes].map(|count| count & Self::COUNT);
+        self.phase << 63 | bytes << 42 | pending << 21 | expected
+    }
+
+    fn arrive(self, threads: u64) -> Self {
+        Self { pending: self.pending.wrapping_sub(threads), ..self }
+    }
+
+    fn expect(self, bytes: u64) -> Self {
+        Self { bytes: self.bytes.wrapping_add(bytes), ..self }
+    }
+}
+
+type Change = fn(Mbarrier, u64) -> Mbarrier;
+
+const COMPLETE: Change = |barrier, bytes| barrier.expect(bytes.wrapping_neg());
+
+impl Decoder<'_, '_> {
+    /// `cp.async`, from global to shared memory.
+    pub(super) fn asynchronous_copy(&mut self) -> Decoded<()> {
+        let instruction = self.instruction;
+        let has_any = |names: &[&str]| names.iter().any(|name| instruction.has(name));
+        if has_any(&["noinc"]) {
+            return self.change_mbarrier(self.operand(0)?, Reg::SINK, &Operand::Integer(1), Mbarrier::arrive);
+        } else if has_any(&["commit_group", "wait_group", "wait_all", "mbarrier", "prefetch"]) {
+            return Ok(());
+        } else if instruction.space() != Some(StateSpace::Shared) || !has_any(&["global"]) || has_any(&["tensor"]) {
+            return Err(Unknown);
+        }
+        let operands = &instruction.operands[..instruction.operands.len() - usize::from(has_any(&["L2::cache_hint"]))];
+        let (to, from, size, read, barrier) = match operands {
+            [to, from, size] => (to, from, size, size, None),
+            [to, from, size, barrier @ Operand::Address { .. }] => (to, from, size, size, Some(barrier)),
+            [_, _, _, Operand::Register(ignore)] if ignore.ty == Type::Pred => return Err(Unknown),
+            [to, from, size, read] => (to, from, size, read, None),
+            _ => return Err(Unknown),
+        };
+        let copy = Copy {
+            to: self.address(to)?,
+            from: self.address(from)?,
+            size: self.source(size)?,
+            read: self.source(read)?,
+        };
+        self.emit(Op::Copy(Box::new(copy)));
+        barrier.map_or(Ok(()), |barrier| self.change_mbarrier(barrier, Reg::SINK, size, COMPLETE))
+    }
+
+    pub(super) fn mbarrier(&mut self) -> Decoded<()> {
+        let instruction = self.instruction;
+        let (state, address, rest) = match &instruction.operands[..] {
+            [address @ Operand::Address { .. }, rest @ ..] => (Reg::SINK, address, rest),
+            [state, address, rest @ ..] => (self.target(state)?, address, rest),
+            _ => return Err(Unknown),
+        };
+        let operand = rest.first().unwrap_or(&Operand::Integer(1));
+        let change: Change = match (instruction.modifiers.first().map(|name| &**name), instruction.has("expect_tx")) {
+            (Some("init"), _) => |_, count| Mbarrier { phase: 0, expected: count, pending: count, bytes: 0 },
+            (Some("inval"), _) => return Ok(()),
+            (Some("expect_tx"), _) => Mbarrier::expect,
+            (Some("complete_tx"), _) => COMPLETE,
+            (Some("arrive"), true) => |barrier, bytes| barrier.expect(bytes).arrive(1),
+            (Some("arrive"), false) => Mbarrier::arrive,
+            (Some("arrive_drop"), false) => {
+                |barrier, count| Mbarrier { expected: barrier.expected.wrapping_sub(count), ..barrier }.arrive(count)
+            }
+            (Some("test_wait" | "try_wait"), _) => return self.test_mbarrier(address, state, operand),
+            _ => return Err(Unknown),
+        };
+        self.change_mbarrier(address, state, operand, change)
+    }
+
+    /// The state that an arrival returns is the object as it was before.
+    fn change_mbarrier(&mut self, address: &Operand, state: Reg, operand: &Operand, change: Change) -> Decoded<()> {
+        let access = self.typed_access(address, self.instruction.space(), Type::B64, vec![state])?;
+        let update = Box::new(move |old, operand, _| change(Mbarrier::read(old), operand).write());
+        let operands = vec![[self.source(operand)?, Reg::SINK]];
+        self.emit(Op::Atomic(Box::new(Atomic { access, operands, update })));
+        Ok(())
+    }
+
+    fn test_mbarrier(&mut self, address: &Operand, over: Reg, awaited: &Operand) -> Decoded<()> {
+        let (instruction, object) = (self.instruction, self.scratch(true)?);
+        let mut access = self.typed_access(address, instruction.space(), Type::B64, vec![object])?;
+        access.polls = true;
+        self.emit(Op::Load(Box::new(access)));
+        let shift = if instruction.has("parity") { 0 } else { 63 };
+        let test = Operands { instruction, targets: vec![over], sources: vec![object, self.source(awaited)?] };
+        let compute = test.by_lane(move |[object, awaited, ..]| Mbarrier::read(object).phase ^ awaited >> shift & 1)?;
+        self.emit(Op::Compute(compute));
+        Ok(())
+    }
+}
