@@ -1,0 +1,8 @@
+//! The simulator, against what an sm_90 GPU did and against the rules of its own scheduling.
+//!
+//! With `PITFALLS_RECORD=1`, the comparisons first write their `.sm90.txt` files anew from the GPU.
+
+mod calls;
+mod instructions;
+mod rig;
+mod scheduling;
