@@ -14,8 +14,7 @@ pub fn trials() -> Vec<Trial> {
     trials.extend([
         Trial::test("isolation::workers_are_reused", || workers_are_reused("rehearsal")),
         trial("gpu::workers_are_reused", gpu_lacks(), || workers_are_reused("gpu")),
-        trial("isolation::after_a_hang", check_lacks(), || after_a_hang("rehearsal")),
-        trial("gpu::after_a_hang", gpu_lacks().or_else(check_lacks), || after_a_hang("gpu")),
+        trial("isolation::after_a_hang", check_lacks(), after_a_hang),
     ]);
     trials
 }
@@ -43,14 +42,15 @@ fn a_side_that_outlasts_its_limit_is_a_hang() -> Result<(), Failed> {
     Ok(())
 }
 
-fn after_a_hang(device: &str) -> Result<(), Failed> {
+/// Never on a GPU, where an endless kernel can take the display or the machine with it.
+fn after_a_hang() -> Result<(), Failed> {
     let endless = "__global__ void twice(const int *in, int *out, int n) {
         while (blockDim.x == 1 && *(volatile const int *)in) {}
         out[threadIdx.x] = 2 * in[threadIdx.x];
     }";
     let manifest = edited("wrong-grid-dims", &[("unwritten-output", "hang"), ("../kernels/twice.cu", "endless.cu")]);
     let draft = Draft::new("endless", &manifest).with("endless.cu", endless);
-    let (status, document) = json(draft.command(device).args(["wrong-axis", "--timeout", "5"]));
+    let (status, document) = json(draft.command("rehearsal").args(["wrong-axis", "--timeout", "5"]));
     assert_eq!((status, modes(&document)), (0, vec!["hang", "none", "unwritten-output", "none"]));
     Ok(())
 }
