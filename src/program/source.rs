@@ -12,7 +12,7 @@ use crate::evidence::Location;
 /// The text of a source file, with no byte order mark and no carriage returns.
 pub fn source_text(path: impl AsRef<Path>) -> Option<String> {
     let bytes = fs::read(path).ok()?;
-    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Tells the user's files from the toolkit's and the system's.

@@ -86,7 +86,7 @@ fn several_sources_and_flags_make_one_program() {
     let small = format!("#define main small\n{}", SMALL.replace("int main", "void main"));
     let project =
         Project::new(&[("a.cu", main), ("inc/small.cuh", &small), ("b.cpp", "int twice(int x) { return 2 * x; }")]);
-    let flags = "a.cu b.cpp -I inc -D N=5 -O3 -std=c++17 -G -lcudart -lm --default-stream per-thread";
+    let flags = "a.cu b.cpp -I tmp/../inc -D N=5 -O3 -std=c++17 -G -lcudart -lm --default-stream per-thread";
     let run = project.check(&flags.split(' ').collect::<Vec<_>>()).run(1);
     assert_eq!((alarms(&run), &*run.stdout), (vec![(Mode::OutOfBounds, "inc/small.cuh", 6)], "5 14"));
     assert_eq!(run.diagnosis.account.launches[0].location.as_ref().unwrap().line, 10);

@@ -1,7 +1,7 @@
 //! Runs the compiler.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs, io};
 
@@ -204,5 +204,18 @@ fn user_files(inputs: &[Input], units: &[Unit], scratch: &Path) -> Vec<String> {
 /// The files in a make rule as nvcc writes it: one to a line, with only spaces escaped.
 fn prerequisites(rule: &str) -> Vec<String> {
     let files = rule.split_once(" : ").map_or("", |(_, files)| files).lines();
-    files.map(|line| line.trim_end_matches('\\').trim().replace("\\ ", " ")).collect()
+    files.map(|line| tidied(line.trim_end_matches('\\').trim().replace("\\ ", " "))).collect()
+}
+
+/// `src/../util.h` as `util.h`, unless a link makes that another file.
+fn tidied(file: String) -> String {
+    let mut short = PathBuf::new();
+    for part in Path::new(&file).components().filter(|part| *part != Component::CurDir) {
+        if part == Component::ParentDir && short.file_name().is_some() {
+            short.pop();
+        } else {
+            short.push(part);
+        }
+    }
+    if short.canonicalize().ok() == fs::canonicalize(&file).ok() { short.display().to_string() } else { file }
 }

@@ -17,14 +17,24 @@ enum Reading {
     Kept(String),
     /// A wrapper's own name for it, for which its caller may have a better.
     Passing(String),
+    /// The object whose constructor allocates.
+    Object(String),
 }
 
 /// `sites` are the user's frames, innermost first.
 pub fn of_pointer(sites: impl Iterator<Item = Site>) -> Option<String> {
-    let mut best = None;
-    for (depth, site) in sites.enumerate() {
+    let (mut sites, mut best) = (sites.enumerate(), None);
+    while let Some((depth, site)) = sites.next() {
         match site.read(depth > 0) {
-            Some(Reading::Kept(name)) => return Some(name),
+            Some(Reading::Object(name)) => return Some(name),
+            Some(Reading::Kept(name)) => {
+                // One constructor may be called from another's initialisers.
+                let caller = sites.find(|(_, caller)| caller.is_statement_of_its_own());
+                return Some(match caller.and_then(|(_, caller)| caller.read(true)) {
+                    Some(Reading::Object(object)) => format!("{object}.{name}"),
+                    _ => name,
+                });
+            }
             Some(Reading::Passing(name)) => best = Some(name),
             // A constructor's initialiser or a `return` names nothing, but its caller may.
             None if depth < 2 && !site.is_statement_of_its_own() => {}
@@ -75,11 +85,9 @@ impl Site {
             }
             // A macro that checks the result of the call inside it.
             _ if argument.contains('(') && argument.contains("cuda") => None,
-            _ if allocates || wraps => {
-                let declared = (!allocates && self.declares(before)).then_some(callee);
-                self.reading(declared.or(address_of).or(assigned(before)).or(allocates.then_some(argument))?)
-            }
-            _ => self.reading(callee).filter(|_| self.declares(before)),
+            _ if !allocates && self.declares(before) => Some(Reading::Object(callee.into())),
+            _ if allocates || wraps => self.reading(address_of.or(assigned(before)).or(allocates.then_some(argument))?),
+            _ => None,
         }
     }
 
@@ -186,6 +194,10 @@ mod tests {
         assert_eq!(name(&["cudaMalloc(&d, n);\n    return d;\n}", "float *d_a = upload<float>(a);"]).unwrap(), "d_a");
         assert_eq!(name(&["cudaMalloc(out, n);", "make(&d_b, 4);"]).unwrap(), "d_b");
         assert_eq!(name(&["cudaMalloc(&data_, n);", "Buffer<int> sums(n);"]).unwrap(), "sums");
+        assert_eq!(
+            name(&["cudaMalloc(&rows, n);", "Matrix(int n, int v) : Matrix(n) {", "Matrix a(n, 0);"]).unwrap(),
+            "a.rows"
+        );
         assert_eq!(name(&["cudaMalloc(&p, n);", "test();"]).unwrap(), "p");
         assert_eq!(name(&["int sum = thrust::reduce(d.begin(), d.end());", "int ok = run();"]), None);
     }

@@ -26,6 +26,8 @@ pub enum Kind {
     Watched,
     /// NVIDIA's library. It moves no data and orders no work.
     Query,
+    /// This executable, even while a graph is being captured. It asks nothing of the device.
+    Local,
 }
 
 /// Why a call does not succeed.
@@ -59,9 +61,9 @@ pub fn dispatch(
     signals::prepare_thread();
     let call = Call { symbol, trail: NEXT_CALLER.take().unwrap_or_else(|| Trail::walk(None)) };
     let cudart = NVIDIA.get();
-    let is_ours = cudart.is_none() || (kind == Kind::Watched && !streams::is_capturing());
+    let is_ours = cudart.is_none() || kind == Kind::Local || (kind == Kind::Watched && !streams::is_capturing());
     let error = match (is_ours.then(|| ours(&call)), cudart) {
-        (Some(Ok(())), _) if kind == Kind::Watched => return 0,
+        (Some(Ok(())), _) if kind != Kind::Query => return 0,
         (Some(Ok(())), _) => None,
         (Some(Err(Refusal::Returned(error))), _) => return error.0,
         (Some(Err(Refusal::Invalid(error))), None) => Some(error),

@@ -63,6 +63,8 @@ export! {
         = |call| launch(call, function, Configuration { grid, block, shared, stream }, true, arguments);
     Watched cudaLaunchKernelExC | cudaLaunchKernelExC_ptsz: (extended: *const Extended, function: u64, arguments: Arguments)
         = |call| launch_extended(call, take(extended)?, function, arguments);
+    // A kernel's address serves as its handle.
+    Local cudaGetKernel | __cudaGetKernel: (out: *mut u64, function: u64) = |_| put(out, function);
     Watched cudaFuncSetAttribute: (function: u64, attribute: u32, value: c_int)
         = |call| call.perform(Op::SetKernelAttribute { function: Address(function), attribute, value });
 
@@ -106,13 +108,6 @@ extern "C" fn __cudaPopCallConfiguration(
     Configuration { grid: *grid, block: *block, shared: *shared, stream: *stream } = configuration;
     // The launch comes next, from a stub that claims to be on the kernel's own line.
     NEXT_CALLER.set(Some(trail));
-    0
-}
-
-/// A kernel's address serves as its handle.
-#[unsafe(no_mangle)]
-extern "C" fn __cudaGetKernel(handle: &mut u64, function: u64) -> u32 {
-    *handle = function;
     0
 }
 

@@ -5,8 +5,8 @@
 
 /// Exports functions that return a `cudaError_t`, each under one or more names.
 ///
-/// The body of a `Watched` one runs on both devices. That of a `Query` answers for the simulator,
-/// and on a GPU NVIDIA's function of the same name is called instead.
+/// The body of a `Watched` or `Local` one runs on both devices. That of a `Query` answers for the
+/// simulator, and on a GPU NVIDIA's function of the same name is called instead.
 macro_rules! export {
     ($($kind:ident $($name:ident)|+: $parameters:tt = |$call:pat_param| $body:expr;)*) => {
         $($(export!(@one $kind $name $parameters $call, $body);)+)*
