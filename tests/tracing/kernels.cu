@@ -1,0 +1,235 @@
+// A small kernel for each hook and each rule of the screen. `in` holds 0, 1, 2... and nothing has
+// written `out`; each has an element for every thread. cases.rs says what each kernel must show.
+#include <cassert>
+#include <cstdio>
+
+#define KERNEL(name) extern "C" __global__ void name(int *in, int *out)
+#define SELF (blockIdx.x * blockDim.x + threadIdx.x)
+#define THREADS (gridDim.x * blockDim.x)
+#define LAST (SELF == THREADS - 1)
+
+KERNEL(copy) { out[SELF] = in[SELF]; }
+
+KERNEL(every_third) {
+    if (SELF % 3 == 0) out[SELF] = in[SELF / 3];
+}
+
+KERNEL(vectors) {
+    if (SELF < THREADS / 4) reinterpret_cast<int4 *>(out)[SELF] = reinterpret_cast<int4 *>(in)[SELF];
+}
+
+KERNEL(bytes) { reinterpret_cast<char *>(out)[SELF] = char(in[SELF]); }
+
+KERNEL(sum_racing) { in[0] += 1; }
+
+KERNEL(sum_atomic) { atomicAdd(in, 1); }
+
+KERNEL(sum_block_scope) { atomicAdd_block(in, 1); }
+
+KERNEL(atomic_beside_load) {
+    atomicAdd(in, 1);
+    if (LAST) out[0] = *static_cast<volatile int *>(in + 1) + __ldcg(in);
+}
+
+KERNEL(last_two_race) { out[SELF - LAST] = SELF; }
+
+KERNEL(same_value) { out[0] = 7; }
+
+KERNEL(same_vector) { reinterpret_cast<float4 *>(out)[0] = make_float4(1, 2, 3, in[4]); }
+
+KERNEL(vector_differs_late) { reinterpret_cast<int4 *>(out)[0] = make_int4(1, 2, 3, LAST); }
+
+// A racing line must not use up the attention that a later one needs.
+KERNEL(two_races) {
+    in[0] += 1;
+    out[SELF - LAST] = SELF;
+}
+
+KERNEL(across_barrier) {
+    out[SELF] = 1;
+    __syncthreads();
+    in[SELF] = out[SELF ^ 32];
+}
+
+KERNEL(barrier_across_blocks) {
+    in[SELF] = 1;
+    __syncthreads();
+    out[SELF] = in[(SELF + blockDim.x) % THREADS];
+}
+
+template <bool Barrier> __device__ void reverse(int *in, int *out) {
+    __shared__ int tile[64];
+    tile[threadIdx.x] = in[SELF];
+    if (Barrier) __syncthreads();
+    out[SELF] = tile[63 - threadIdx.x];
+}
+
+KERNEL(shared_ordered) { reverse<true>(in, out); }
+
+KERNEL(shared_racing) { reverse<false>(in, out); }
+
+KERNEL(shared_unwritten) {
+    __shared__ int tile[64];
+    if (!LAST) tile[threadIdx.x] = in[SELF];
+    __syncthreads();
+    out[SELF] = tile[63 - threadIdx.x] + 1;
+}
+
+KERNEL(shared_past_end) {
+    __shared__ int tile[64];
+    tile[threadIdx.x] = in[SELF];
+    __syncthreads();
+    out[SELF] = tile[threadIdx.x + LAST];
+}
+
+KERNEL(dynamic_shared) {
+    extern __shared__ int given[];
+    unsigned bytes;
+    asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
+    given[threadIdx.x] = in[SELF];
+    __syncthreads();
+    out[SELF] = given[63 - threadIdx.x] + bytes;
+}
+
+// Its cells would take more shared memory than any GPU has.
+KERNEL(shared_too_large_to_screen) {
+    __shared__ char tile[40000];
+    tile[threadIdx.x * 600] = in[SELF];
+    out[SELF] = tile[(threadIdx.x - LAST) * 600];
+}
+
+template <unsigned Reach> __device__ void exchange(int *in, int *out, unsigned mask) {
+    __shared__ int tile[64];
+    tile[threadIdx.x] = in[SELF];
+    __syncwarp(mask);
+    out[SELF] = tile[threadIdx.x ^ Reach];
+}
+
+KERNEL(syncwarp_whole) { exchange<1>(in, out, ~0u); }
+
+KERNEL(syncwarp_halves) { exchange<1>(in, out, 0xffffu << (threadIdx.x & 16)); }
+
+KERNEL(syncwarp_across_halves) { exchange<16>(in, out, 0xffffu << (threadIdx.x & 16)); }
+
+KERNEL(syncwarp_across_warps) { exchange<32>(in, out, ~0u); }
+
+KERNEL(counted_barrier) {
+    __shared__ int tile[64];
+    tile[threadIdx.x] = in[SELF];
+    asm volatile("bar.sync 1, 64;" ::: "memory");
+    out[SELF] = tile[63 - threadIdx.x];
+}
+
+KERNEL(barrier_skipped) {
+    if (threadIdx.x < 32 || blockIdx.x + 1 < gridDim.x) __syncthreads();
+    out[SELF] = in[SELF];
+}
+
+KERNEL(barriers_parted) {
+    if (threadIdx.x < 32 || blockIdx.x + 1 < gridDim.x) {
+        out[SELF] = __syncthreads_count(in[SELF]);
+    } else {
+        in[SELF] = 0;
+        asm volatile("{ .reg .b32 n; bar.red.popc.u32 n, 0, 1; }" ::: "memory");
+    }
+}
+
+KERNEL(early_return) {
+    if (SELF >= THREADS - 40) return;
+    out[SELF] = in[SELF];
+    __syncthreads();
+    in[SELF] = 0;
+}
+
+KERNEL(shuffle) { out[SELF] = __shfl_xor_sync(~0u, in[SELF], 1) + __ballot_sync(~0u, SELF % 3); }
+
+KERNEL(shuffle_from_absent) {
+    if (LAST) return;
+    out[SELF] = __shfl_xor_sync(~0u, in[SELF], 1);
+}
+
+template <bool Fence> __device__ void last_block_reads(int *in, int *out) {
+    if (threadIdx.x != 0) return;
+    out[blockIdx.x] = 1;
+    if (Fence) __threadfence();
+    if (atomicAdd(in, 1) != gridDim.x - 1) return;
+    __threadfence();
+    for (int block = 0; block < gridDim.x; block++) in[1] += out[block];
+}
+
+KERNEL(published) { last_block_reads<true>(in, out); }
+
+KERNEL(unpublished) { last_block_reads<false>(in, out); }
+
+// The counter is set by a plain store, which must be traced along with the atomics on it.
+KERNEL(published_with_shared_counter) {
+    __shared__ int counter;
+    if (threadIdx.x == 0) counter = 0;
+    __syncthreads();
+    atomicAdd(&counter, 1);
+    last_block_reads<true>(in, out);
+}
+
+KERNEL(unwritten_read) {
+    if (!LAST) out[SELF] = 1;
+    __syncthreads();
+    in[SELF] += out[SELF ^ 1];
+}
+
+KERNEL(past_end) { out[SELF + LAST] = in[SELF]; }
+
+KERNEL(before_start) { out[SELF] = in[int(SELF) - 1]; }
+
+KERNEL(misaligned) { out[SELF] = *reinterpret_cast<int *>(reinterpret_cast<char *>(in) + 2 * LAST); }
+
+KERNEL(wild) { out[SELF] = *reinterpret_cast<int *>(LAST ? 64 : reinterpret_cast<size_t>(in)); }
+
+// With its stray loads suppressed, this loop would never end.
+KERNEL(runs_away) {
+    if (!LAST) return;
+    size_t index = 0;
+    while (in[index] != -12345) index += 1 << 20;
+    out[0] = index;
+}
+
+KERNEL(local_past_end) {
+    int own[8];
+    for (int index = 0; index < 8; index++) own[(index + SELF) % 8] = in[SELF] + index;
+    out[SELF] = own[LAST ? in[8] : SELF % 8];
+}
+
+__constant__ int weights[4] = {1, 2, 3, 4};
+__device__ int total;
+
+KERNEL(variables) { atomicAdd(&total, out[SELF] = weights[in[SELF] % 4]); }
+
+KERNEL(constant_past_end) { out[SELF] = weights[LAST ? in[4] : 0]; }
+
+__device__ __noinline__ void put(int *place, int value) { *place = value; }
+__device__ __noinline__ void put_beside(int *place, int value) { place[-1] = value; }
+__device__ void (*putters[])(int *, int) = {put, put_beside};
+
+KERNEL(generic_pointers) {
+    __shared__ int tile[64];
+    int own;
+    put(&own, in[SELF]);
+    put(tile + threadIdx.x, own);
+    put(out + SELF, tile[threadIdx.x]);
+}
+
+KERNEL(race_through_pointer) { putters[LAST](out + SELF, SELF); }
+
+__device__ __noinline__ int depth(const int *in, int left) { return left == 0 ? 0 : depth(in, left - 1) * 3 + in[left]; }
+
+KERNEL(recursion) { out[SELF] = depth(in, SELF % 4); }
+
+KERNEL(prints) {
+    if (LAST) printf("%d\n", in[SELF]);
+    in[SELF] += LAST;
+}
+
+KERNEL(asserts) { assert(!LAST); }
+
+KERNEL(traps) {
+    if (LAST) __trap();
+}
