@@ -23,16 +23,32 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-/// The kernels of scenarios. Those in `tracing` are the GPU device's own.
+/// The kernels of scenarios, the GPU's hooks, and the kernels that test those.
 fn sources() -> Vec<PathBuf> {
     let list = |folder: &Path| fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
-    let top = list(Path::new("kernels")).filter(|path| !path.ends_with("tracing"));
+    let top = list(Path::new("kernels")).chain(["tests/tracing".into()]);
     let files = top.flat_map(|path| list(&path).chain([path.clone()]).collect::<Vec<_>>());
     files.filter(|path| path.extension().is_some_and(|extension| extension == "cu")).collect()
 }
 
+/// A file's text, with each header beside it in the place of its first `#include`.
+fn whole_text(path: &Path, included: &mut Vec<PathBuf>) -> Result<String, Failed> {
+    let mut text = String::new();
+    for line in fs::read_to_string(path)?.lines().filter(|&line| line != "#pragma once") {
+        match line.strip_prefix("#include \"").map(|name| path.with_file_name(name.trim_end_matches('"'))) {
+            None => text.extend([line, "\n"]),
+            Some(header) if included.contains(&header) => {}
+            Some(header) => {
+                included.push(header.clone());
+                text += &whole_text(&header, included)?;
+            }
+        }
+    }
+    Ok(text)
+}
+
 fn is_current(path: &Path) -> Result<(), Failed> {
-    let (source, path) = (fs::read_to_string(path)?.replace("\r\n", "\n"), path.with_extension("ptx"));
+    let (source, path) = (whole_text(path, &mut Vec::new())?, path.with_extension("ptx"));
     let is_current = || fs::read_to_string(&path).is_ok_and(|ptx| is_compiled_from(&ptx, &source));
     if env::var_os("PITFALLS_BLESS").is_some() && !is_current() {
         let ptx = compile(&Toolkit::find()?, &source)?;

@@ -7,14 +7,19 @@ mod rig;
 #[path = "../support/mod.rs"]
 mod support;
 
-use std::env;
 use std::process::{Command, ExitCode};
+use std::sync::Arc;
+use std::{env, fs};
 
 use cases::{CASES, Case};
-use libtest_mimic::{Arguments, Failed, Trial};
+use libtest_mimic::{Failed, Trial};
+use pitfalls::findings::{Run, Variant};
+use pitfalls::scenario::{self, Runner, Scenario};
 use pitfalls::session::DeviceChoice;
+use pitfalls::toolkit::Toolkit;
+use pitfalls::{gpu, harness};
 use rig::Outcome;
-use support::{gpu_lacks, trial};
+use support::{check_lacks, gpu_lacks, trial};
 
 /// Blocks in a launch whose whole trace fits the first pass's log, and in one that needs the ring:
 /// in a rehearsal, and on a GPU, whose log is longer.
@@ -37,22 +42,54 @@ fn agrees(case: Case, blocks: u32, watched: &Outcome) -> Result<(), Failed> {
     Ok(())
 }
 
+fn scenario_agrees(scenario: &Scenario, variant: Variant) -> Result<(), Failed> {
+    let [watched, simulated] = [DeviceChoice::Rehearsal, DeviceChoice::Sim].map(|device| {
+        let (_, Run { diagnosis, incomplete, .. }) = Runner::new(device).run(scenario, variant)?;
+        Ok::<_, Failed>((rig::findings(&diagnosis), diagnosis.cuda_errors, diagnosis.unwatched, incomplete))
+    });
+    assert_eq!(watched?, simulated?);
+    Ok(())
+}
+
+/// A driver that could not compile the twins would leave their kernels unwatched.
+fn ptxas_accepts(stem: &str) -> Result<(), Failed> {
+    let folder = tempfile::tempdir()?;
+    fs::write(folder.path().join("twins.ptx"), gpu::rewritten(&rig::module(stem)?))?;
+    let mut ptxas = Command::new(Toolkit::find()?.nvcc.with_file_name("ptxas"));
+    let output = ptxas.args(["-arch=sm_75", "twins.ptx"]).current_dir(&folder).output()?;
+    assert_eq!((output.status.success(), String::from_utf8(output.stderr)?), (true, String::new()));
+    Ok(())
+}
+
 fn main() -> ExitCode {
     if let Some(number) = env::var(ALONE).ok().and_then(|number| number.parse::<usize>().ok()) {
         let outcome = rig::run(CASES[number / SIZES.len()], SIZES[number % SIZES.len()].2, DeviceChoice::Gpu);
         println!("{}", serde_json::json!(outcome.unwrap()));
         return ExitCode::SUCCESS;
     }
-    let (mut trials, no_gpu) = (Vec::new(), gpu_lacks());
+    harness::main(trials)
+}
+
+fn trials() -> Result<Vec<Trial>, scenario::Error> {
+    let mut trials = Vec::new();
+    for stem in ["kernels", "heap"] {
+        trials.push(trial(format!("ptxas::{stem}"), check_lacks(), || ptxas_accepts(stem)));
+    }
+    for scenario in Scenario::catalogue()?.into_iter().map(Arc::new) {
+        for variant in [Variant::Buggy, Variant::Fixed] {
+            let (name, scenario) = (format!("rehearsal::{}::{variant}", scenario.name), Arc::clone(&scenario));
+            trials.push(Trial::test(name, move || scenario_agrees(&scenario, variant)));
+        }
+    }
     for (index, &case) in CASES.iter().enumerate() {
         for (size, (size_name, blocks, gpu_blocks)) in SIZES.into_iter().enumerate() {
             let name = format!("{}{}::{size_name}", case.kernel, if case.shared > 0 { "_given" } else { "" });
             let rehearse = move || agrees(case, blocks, &rig::run(case, blocks, DeviceChoice::Rehearsal)?);
             trials.push(Trial::test(format!("rehearsal::{name}"), rehearse));
-            trials.push(trial(format!("gpu::{name}"), no_gpu.clone(), move || {
+            trials.push(trial(format!("gpu::{name}"), gpu_lacks(), move || {
                 agrees(case, gpu_blocks, &on_gpu(index, size)?)
             }));
         }
     }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    Ok(trials)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use libtest_mimic::Failed;
 use pitfalls::checks::End;
 use pitfalls::evidence::{Address, Dim3, Direction, Location, Memory, Op, Rows, Shape, Stack, Stream, Transfer};
-use pitfalls::findings::Mode;
+use pitfalls::findings::{Diagnosis, Mode};
 use pitfalls::ptx;
 use pitfalls::runtime::{Caller, Module, Variable};
 use pitfalls::session::{self, DeviceChoice, Session};
@@ -19,11 +19,21 @@ const THREADS: u32 = 64;
 /// What must be the same on every device.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
-    /// Each finding's mode, and its lines in order.
     pub findings: Vec<(Mode, Vec<u32>)>,
     pub unwatched: Vec<String>,
     /// For a correct kernel: the bytes read and written in each buffer, and a hash of their contents.
     pub results: Option<(Vec<(u64, u64)>, String)>,
+}
+
+/// Each finding's mode, and its lines in order.
+pub fn findings(diagnosis: &Diagnosis) -> Vec<(Mode, Vec<u32>)> {
+    let findings = diagnosis.alarms().map(|finding| {
+        let mut lines: Vec<_> = finding.locations.iter().map(|label| label.location.line).collect();
+        lines.sort_unstable();
+        lines.dedup();
+        (finding.mode, lines)
+    });
+    findings.collect()
 }
 
 /// The PTX of `tests/tracing/STEM.cu`.
@@ -85,13 +95,7 @@ pub fn run(case: Case, blocks: u32, device: DeviceChoice) -> Result<Outcome, Fai
         copy(session, host, buffer, size)?;
         hash.update(bytemuck::cast_slice(&values));
     }
-    let findings = diagnosis.alarms().map(|finding| {
-        let mut lines: Vec<_> = finding.locations.iter().map(|label| label.location.line).collect();
-        lines.sort_unstable();
-        lines.dedup();
-        (finding.mode, lines)
-    });
     let footprints = diagnosis.account.buffers.iter().map(|buffer| (buffer.read, buffer.written)).collect();
     let results = case.modes.is_empty().then(|| (footprints, hash.finalize().to_string()));
-    Ok(Outcome { findings: findings.collect(), unwatched: diagnosis.unwatched, results })
+    Ok(Outcome { findings: findings(&diagnosis), unwatched: diagnosis.unwatched, results })
 }
