@@ -69,7 +69,7 @@ fn tests() -> Vec<(String, Test)> {
     for death in DEATHS {
         add("ending", death.0, Box::new(move |device| findings_survive(device, death)));
     }
-    for case in ["host-loop", "launch-loop", "kernel-loop", "huge-grid"] {
+    for case in ["host-loop", "launch-loop"] {
         add("ending", case, Box::new(move |device| an_endless_run_is_stopped(device, case)));
     }
     for (case, mode) in ACCESSES {
@@ -95,6 +95,7 @@ pub fn trials() -> Vec<Trial> {
     let mut trials: Vec<_> =
         [("sim", check_lacks()), ("gpu", check_lacks().or_else(gpu_lacks))].into_iter().flat_map(on).collect();
     trials.extend(crate::trials![check_lacks();
+        a_kernel_that_would_not_end_is_stopped,
         a_call_that_the_simulator_lacks_ends_the_run,
         a_crash_inside_a_copy_is_the_programs,
         an_allowed_mode_is_dropped,
@@ -169,6 +170,13 @@ fn a_wild_store_harms_only_the_program(device: &str) {
 fn runaway_recursion_in_a_kernel_is_not_clean(device: &str) {
     let run = ENDINGS.check(device, &["--", "kernel-recursion"]).run(1);
     assert!(!run.diagnosis.cuda_errors.is_empty());
+}
+
+/// Not tried on a GPU, which may be driving a display or shared with others.
+fn a_kernel_that_would_not_end_is_stopped() {
+    for case in ["kernel-loop", "huge-grid"] {
+        an_endless_run_is_stopped("sim", case);
+    }
 }
 
 fn a_call_that_the_simulator_lacks_ends_the_run() {
