@@ -47,6 +47,8 @@ fn a_shuffle_is_guarded_when_its_result_can_be_ignored() {
     assert!(guarded(&format!(
         "setp.gt.s32 %p3, %r2, %r1; and.pred %p4, %p3, %p1; selp.b32 %r4, %r2, %r1, %p4; {store}"
     )));
+    let by_branch = "mov.pred %p3, 0; @%p1 bra SKIP; setp.gt.s32 %p3, %r2, %r1; SKIP:";
+    assert!(guarded(&format!("{by_branch} selp.b32 %r4, %r2, %r1, %p3; {store}")));
 
     assert!(!guarded(&format!("add.s32 %r4, %r2, %r1; {store}")));
     assert!(!guarded(&format!("setp.gt.s32 %p3, %r2, %r1; selp.b32 %r4, %r2, %r1, %p3; {store}")));

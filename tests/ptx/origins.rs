@@ -1,6 +1,6 @@
 use pitfalls::evidence::Origin;
 
-use crate::kernel;
+use crate::{HEADER, kernel, parse};
 
 /// The origin of the address that this code leaves in `%rd9`.
 fn origin(code: &str) -> Option<Origin> {
@@ -58,4 +58,28 @@ fn doubt_gives_no_origin() {
     }
     assert_eq!(origin("add.s64 %rd9, %rd1, %rd2;"), None);
     assert_eq!(origin("ld.u64 %rd3, [table]; add.s64 %rd9, %rd3, %rd2;"), None);
+}
+
+#[test]
+fn a_pointer_is_followed_into_a_function_if_its_callers_agree() {
+    let call = |pointer: &str| format!("{{ .param .b64 p; st.param.b64 [p], {pointer}; call walk, (p); }}");
+    let origin = |first: &str, second: &str| {
+        let text = format!(
+            "{HEADER}
+            .func walk(.param .b64 node) {{
+                .reg .b64 %rd<3>; ld.param.u64 %rd1, [node]; st.u32 [%rd1], 0; add.s64 %rd2, %rd1, 4; {} ret;
+            }}
+            .entry k(.param .u64 a, .param .u64 b) {{
+                .local .b8 depot[8]; .reg .b64 %SPL, %rd<4>; mov.u64 %SPL, depot;
+                ld.param.u64 %rd1, [a]; ld.param.u64 %rd2, [b]; add.u64 %rd3, %SPL, 0; {} {} ret;
+            }}",
+            call("%rd2"),
+            call(first),
+            call(second)
+        );
+        parse(&text).unwrap().kernel("k").unwrap().sites[1].origin.clone()
+    };
+    assert_eq!(origin("%rd2", "%rd2"), Some(Origin::Argument(8)));
+    assert_eq!(origin("%rd1", "%rd2"), None);
+    assert_eq!(origin("%rd3", "%rd3"), None);
 }

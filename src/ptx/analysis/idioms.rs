@@ -113,12 +113,6 @@ impl<'m, 'f> Idioms<'m, 'f> {
     pub fn is_guarded(&self, at: At, shuffle: &Instruction) -> bool {
         let Some(&result) = shuffle.written().first() else { return true };
         let dependent = self.flow.derived(&[result]);
-        let free = |register: &Register| !dependent.contains(&register.index);
-        // In `lane + d < n && other > best`, one half is enough.
-        let independent = |condition: &Register| {
-            let halves = self.flow.definition(condition.index).filter(|both| matches!(&*both.opcode, "and" | "or"));
-            free(condition) || halves.is_some_and(|both| both.read().into_iter().any(free))
-        };
         let mut seen = FxHashSet::from_iter([result.index]);
         let mut pending = vec![result.index];
         while let Some(register) = pending.pop() {
@@ -127,7 +121,9 @@ impl<'m, 'f> Idioms<'m, 'f> {
                     ("selp", [_, _, condition]) => condition.register(),
                     _ => reader.guard.as_ref().map(|guard| &guard.predicate),
                 };
-                if condition.is_some_and(independent) || self.can_skip(at, reader_at) {
+                if condition.is_some_and(|condition| self.has_free_part(condition, &dependent))
+                    || self.can_skip(at, reader_at)
+                {
                     continue;
                 }
                 if !reader.is_arithmetic() {
@@ -138,6 +134,25 @@ impl<'m, 'f> Idioms<'m, 'f> {
             }
         }
         true
+    }
+
+    /// Whether a condition, or one of those that it is made of, is not among the `dependent` registers.
+    /// In `lane + d < n && other > best` the first half is enough. Compiled to a branch, it leaves a constant.
+    fn has_free_part(&self, condition: &Register, dependent: &Registers) -> bool {
+        let mut seen = FxHashSet::from_iter([condition.index]);
+        let mut pending = vec![condition.index];
+        while let Some(part) = pending.pop() {
+            if !dependent.contains(&part) {
+                return true;
+            }
+            for (_, logic) in self.flow.writers(part).filter(|(_, writer)| writer.has("pred")) {
+                if matches!(logic.sources(), [Operand::Integer(_)]) {
+                    return true;
+                }
+                pending.extend(logic.read().iter().map(|each| each.index).filter(|&index| seen.insert(index)));
+            }
+        }
+        false
     }
 
     /// Whether control can go from one statement out of the function without passing another.

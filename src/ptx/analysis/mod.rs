@@ -6,9 +6,11 @@ mod floats;
 mod flow;
 mod idioms;
 mod origins;
+mod passing;
 mod places;
 mod roles;
 mod sites;
+mod value;
 
 use std::sync::Arc;
 
@@ -16,6 +18,7 @@ use calls::Calls;
 use flow::{At, Flow};
 use origins::Variables;
 use rustc_hash::FxHashSet;
+use value::Parameters;
 
 use super::{Body, Function, Module, Operand, StateSpace, Variable, source_name};
 use crate::evidence::{Action, Kernel, Parameter, Site, SiteId};
@@ -70,8 +73,11 @@ pub(super) fn analyse(module: &Module, symbol: &str) -> Option<Analysis> {
         functions: Vec::new(),
         shared: Vec::new(),
     };
+    let offsets = entry.parameters.iter().zip(&analyser.kernel.parameters);
+    let arguments = Parameters::Arguments(offsets.map(|(formal, at)| (&*formal.name, at.offset)).collect());
+    let given = passing::parameters_by_function(module, &analyser.calls, &analyser.variables, index, arguments);
     for function in analyser.calls.reach(&[index]) {
-        analyser.add(function);
+        analyser.add(function, given.get(&function));
     }
     analyser.place_exits(&Flow::new(body));
     let Analyser { mut kernel, functions, shared, .. } = analyser;
@@ -99,15 +105,13 @@ fn max_threads(entry: &Function) -> Option<u32> {
     Some(bounds.values.iter().fold(1, |product, &extent| product.saturating_mul(extent)))
 }
 
-impl Analyser<'_> {
-    fn add(&mut self, index: usize) {
+impl<'m> Analyser<'m> {
+    fn add(&mut self, index: usize, parameters: Option<&Parameters<'m>>) {
         let function = &self.module.functions[index];
         let mut ids = Vec::new();
-        if let Some(body) = &function.body {
-            let offsets = function.parameters.iter().zip(&self.kernel.parameters);
-            let offsets = function.entry.then(|| offsets.map(|(formal, at)| (&*formal.name, at.offset)).collect());
+        if let (Some(body), Some(parameters)) = (&function.body, parameters) {
             ids.resize(body.statements.len(), None);
-            for (at, site) in sites::describe(&Flow::new(body), &self.variables, offsets.as_ref()) {
+            for (at, site) in sites::describe(&Flow::new(body), &self.variables, parameters) {
                 ids[at] = Some(SiteId(self.kernel.sites.len() as u32));
                 self.kernel.sites.push(site);
             }

@@ -6,77 +6,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::Flow;
 use super::places::{Base, Places};
+use super::value::Value::{Argument, Frame, Integer, Mixed, Pointer, Unknown, Unset};
+use super::value::{Parameters, Value};
 use crate::evidence::Origin;
 use crate::ptx::{Instruction, Operand, StateSpace, Variable};
-
-/// What a register can hold.
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum Value {
-    /// Nothing yet.
-    Unset,
-    /// Certainly no address.
-    Integer,
-    /// An 8-byte argument at this offset, plus integers. It may be a pointer or a `size_t`.
-    Argument(u32),
-    Pointer(Origin),
-    /// The start of the function's local memory, of this size.
-    Frame(u32),
-    /// An integer, or a pointer to something not known.
-    Unknown,
-    /// Made of several pointers, as a difference is. Adding it to a pointer can lead to another object.
-    Mixed,
-}
-
-use Value::{Argument, Frame, Integer, Mixed, Pointer, Unknown, Unset};
-
-impl Value {
-    /// What a register holds if it holds either.
-    fn or(self, other: Self) -> Self {
-        match (self, other) {
-            (Unset, value) | (value, Unset) => value,
-            (a, b) if a == b => a,
-            (Integer | Argument(_) | Unknown, Integer | Argument(_) | Unknown) => Unknown,
-            _ => Mixed,
-        }
-    }
-
-    fn plus(self, other: Self) -> Self {
-        match (self, other) {
-            (Unset, _) | (_, Unset) => Unset,
-            (Mixed | Frame(_), _) | (_, Mixed | Frame(_)) | (Pointer(_), Pointer(_)) => Mixed,
-            (pointer @ Pointer(_), _) | (_, pointer @ Pointer(_)) => pointer,
-            (Integer, value) | (value, Integer) => value,
-            _ => Unknown,
-        }
-    }
-
-    fn minus(self, other: Self) -> Self {
-        match (self, other) {
-            (Unset, _) | (_, Unset) => Unset,
-            (_, Pointer(_)) | (Pointer(_), Unknown) => Mixed,
-            (value, Argument(_)) => value.plus(Unknown),
-            (value, other) => value.plus(other),
-        }
-    }
-
-    /// After multiplying, dividing or shifting, which is done to a pointer only to align it.
-    fn scaled(self) -> Self {
-        match self {
-            Unset => Unset,
-            Pointer(_) | Frame(_) => Mixed,
-            _ => Integer,
-        }
-    }
-
-    /// After an operation that is not followed.
-    fn obscured(self) -> Self {
-        match self {
-            Argument(_) => Unknown,
-            Pointer(_) | Frame(_) => Mixed,
-            value => value,
-        }
-    }
-}
 
 /// The module's variables by name.
 pub(super) type Variables<'m> = FxHashMap<&'m str, &'m Variable>;
@@ -86,8 +19,7 @@ pub(super) struct Origins<'m, 'f> {
     places: &'f Places<'m>,
     variables: &'f Variables<'m>,
     own_variables: Variables<'m>,
-    /// The offset of each of a kernel's parameters. Empty in a device function.
-    parameters: &'f FxHashMap<&'m str, u32>,
+    parameters: &'f Parameters<'m>,
     /// The arguments that the code uses as addresses.
     pointers: FxHashSet<u32>,
     /// Where the objects in the frame start, in order.
@@ -113,7 +45,7 @@ impl<'m, 'f> Origins<'m, 'f> {
         flow: &'f Flow<'m>,
         places: &'f Places<'m>,
         variables: &'f Variables<'m>,
-        parameters: &'f FxHashMap<&'m str, u32>,
+        parameters: &'f Parameters<'m>,
     ) -> Self {
         let own_variables = flow.body.variables.iter().map(|variable| (&*variable.name, variable)).collect();
         let mut locals: Vec<u32> = flow.body.instructions().filter_map(|(_, each)| local_object(each)).collect();
@@ -186,7 +118,7 @@ impl<'m, 'f> Origins<'m, 'f> {
         let whole = matches!(instruction.destination(), Some(Operand::Register(_)));
         let value = match (&*instruction.opcode, sources) {
             ("ld", _) if instruction.types().any(|ty| ty.size() < 8) => Integer,
-            ("ld", _) => self.argument(instruction, element).unwrap_or(Unknown),
+            ("ld", _) => self.parameter(instruction, element).unwrap_or(Unknown),
             _ if !instruction.is_arithmetic() || !whole => Unknown,
             ("mov", _) => source(0),
             ("cvta", _) if source(0) == Integer => Unknown,
@@ -220,12 +152,29 @@ impl<'m, 'f> Origins<'m, 'f> {
         }
     }
 
-    /// What a load gives, if it reads one of the kernel's parameters.
-    fn argument(&self, load: &'m Instruction, element: usize) -> Option<Value> {
+    /// What a load gives, if it reads one of the function's parameters.
+    fn parameter(&self, load: &'m Instruction, element: usize) -> Option<Value> {
         let place = self.places.address(load)?;
         let Base::Named(name) = place.base else { return None };
-        let within = u32::try_from(place.offset).ok()?.checked_add(8 * element as u32)?;
-        let offset = self.parameters.get(name)?.checked_add(within)?;
-        Some(if self.pointers.contains(&offset) { Pointer(Origin::Argument(offset)) } else { Argument(offset) })
+        Some(match self.parameters.word(name, place.offset.wrapping_add(8 * element as i64))? {
+            Argument(offset) if self.pointers.contains(&offset) => Pointer(Origin::Argument(offset)),
+            value => value,
+        })
+    }
+
+    /// The 8-byte words that the function stores for its callees, by `.param` variable and offset.
+    pub fn stored_arguments(&self) -> FxHashMap<&'m str, FxHashMap<i64, Value>> {
+        let mut stored: FxHashMap<_, FxHashMap<_, Value>> = FxHashMap::default();
+        let is_word = |store: &Instruction| store.types().any(|ty| ty.size() == 8);
+        for (_, store) in self.flow.body.instructions().filter(|(_, each)| &*each.opcode == "st" && is_word(each)) {
+            let (Some((Operand::Variable(name), start)), [_, data]) = (store.address(), store.sources()) else {
+                continue;
+            };
+            for (element, index) in data.elements().iter().zip(0..) {
+                let word = stored.entry(&**name).or_default().entry(start.wrapping_add(8 * index)).or_insert(Unset);
+                *word = word.clone().or(self.value(element).passed());
+            }
+        }
+        stored
     }
 }

@@ -1,13 +1,12 @@
 //! Describes the instructions of one function that touch memory or synchronise.
 
-use rustc_hash::FxHashMap;
-
 use super::fates::{Fate, Fates};
 use super::floats::{float_registers, is_number};
 use super::flow::{At, Flow, Registers};
 use super::idioms::Idioms;
 use super::origins::{Origins, Variables};
 use super::places::Places;
+use super::value::Parameters;
 use crate::evidence::{Action, Load, Order, Scope, Site, Space, WarpOp};
 use crate::ptx::{Instruction, Operand, StateSpace, Type};
 
@@ -27,19 +26,12 @@ struct Describer<'m, 'f> {
 }
 
 /// The sites of a function, each with its statement. No exit is yet past any barrier.
-///
-/// `parameters` has the offset of each parameter of a kernel, and is `None` for a device function.
-pub(super) fn describe<'m>(
-    flow: &Flow<'m>,
-    variables: &Variables<'m>,
-    parameters: Option<&FxHashMap<&'m str, u32>>,
-) -> Vec<(At, Site)> {
+pub(super) fn describe<'m>(flow: &Flow<'m>, variables: &Variables<'m>, parameters: &Parameters<'m>) -> Vec<(At, Site)> {
     let places = Places::new(flow);
-    let none = FxHashMap::default();
     let describer = Describer {
         flow,
-        entry: parameters.is_some(),
-        origins: Origins::new(flow, &places, variables, parameters.unwrap_or(&none)),
+        entry: matches!(parameters, Parameters::Arguments(_)),
+        origins: Origins::new(flow, &places, variables, parameters),
         fates: Fates::new(flow),
         idioms: Idioms::new(flow, &places),
         floats: float_registers(flow),
