@@ -37,11 +37,6 @@ pub fn amount(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
 }
 
-/// " (3 times)", or nothing for once.
-pub fn times(count: u64) -> String {
-    if count > 1 { format!(" ({} times)", number(count)) } else { String::new() }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

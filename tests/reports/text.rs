@@ -15,6 +15,8 @@ pub const TESTS: &[crate::Test] = crate::tests![
     one_unwritten_element_shows_among_a_million,
     an_error_is_followed_from_where_it_arose,
     a_finding_keeps_its_places_when_the_source_is_gone,
+    a_long_labelled_line_is_shown_whole,
+    a_class_gets_a_row_each_and_its_commonest_mistake,
     control_characters_never_get_through,
     everything_fits_80_columns,
 ];
@@ -110,6 +112,23 @@ fn a_finding_keeps_its_places_when_the_source_is_gone() {
     assert_says(&text(run.clone()), &["2 | two", "main.cu:6: launched here"]);
     run.sources.clear();
     assert_says(&text(run), &["main.cu:2: written here", "pitfalls explain hang"]);
+}
+
+fn a_long_labelled_line_is_shown_whole() {
+    let mut run = failing(Mode::BadCopy);
+    run.sources
+        .values_mut()
+        .for_each(|source| *source = source.replace("+= 1", &format!("= {}last", "term + ".repeat(20))));
+    assert_says(&text(run), &["term + last;"]);
+}
+
+fn a_class_gets_a_row_each_and_its_commonest_mistake() {
+    let named = |name: &str, run| Run { name: format!("week 1/{name}.cu"), stdout: "1\nOK\n".into(), ..run };
+    let stopped = Run { incomplete: Some("the build failed".into()), ..Run::default() };
+    let runs = [("a", clean()), ("b", failing(Mode::Hang)), ("c", stopped), ("d", failing(Mode::Hang))];
+    let shown = written(Format::Text, Subject::Programs(runs.map(|(name, run)| named(name, run)).into()));
+    assert_says(&shown, &["in week 1", "│ a.cu │ passed │ │ OK", "b.cu │ failed │ hang, line 2"]);
+    assert_says(&shown, &["c.cu │ incomplete │ the build failed", "1 passed, 2 failed, 1 incomplete", "`hang` (2)"]);
 }
 
 fn control_characters_never_get_through() {

@@ -1,8 +1,11 @@
 //! What a program did, right or wrong: its launches, its buffers and the errors it was given.
 
+use std::path::Path;
+
 use super::{Block, Entry, LAUNCH, Table, Tone};
+use crate::evidence::Location;
 use crate::findings::{BufferAccount, Diagnosis, LaunchAccount};
-use crate::report::text::{amount, number, times};
+use crate::report::text::{amount, number};
 
 /// The most launches, and the most buffers, that are listed.
 const MOST_ROWS: usize = 12;
@@ -54,15 +57,23 @@ pub fn errors(diagnosis: &Diagnosis) -> Vec<String> {
 }
 
 fn launch(launch: &LaunchAccount) -> Vec<Entry> {
-    let threads = format!("{}{}", number(launch.shape.threads()), times(launch.count));
+    /// Past this, a kernel's name and its shape take a line each.
+    const LONG: usize = 36;
+    let parts = [launch.kernel.clone(), launch.shape.to_string()];
+    let parts = if parts.concat().len() > LONG { parts.into() } else { vec![parts.concat()] };
+    let repeats = (launch.count > 1).then(|| amount(launch.count, "time"));
+    let error = launch.error.as_ref().map(|error| format!("`{error}`"));
+    let tone = if error.is_some() { Tone::Bad } else { Tone::Plain };
     vec![
-        format!("`{}{}`", launch.kernel, launch.shape).into(),
-        launch.location.as_ref().map(super::program::short).unwrap_or_default().into(),
-        match &launch.error {
-            Some(error) => Entry { lines: vec![threads, format!("`{error}`")], tone: Tone::Bad },
-            None => threads.into(),
-        },
+        Entry { lines: parts.iter().map(|part| format!("`{part}`")).collect(), tone: Tone::Plain },
+        launch.location.as_ref().map(short).unwrap_or_default().into(),
+        Entry { lines: [number(launch.shape.threads())].into_iter().chain(repeats).chain(error).collect(), tone },
     ]
+}
+
+/// A location without its folders, to fit a table.
+fn short(location: &Location) -> String {
+    format!("{}:{}", Path::new(&*location.file).file_name().unwrap_or_default().display(), location.line)
 }
 
 fn buffer(buffer: &BufferAccount) -> Vec<Entry> {
@@ -79,7 +90,7 @@ fn buffer(buffer: &BufferAccount) -> Vec<Entry> {
     };
     let size = match buffer.element {
         ..=1 => amount(buffer.bytes, "byte"),
-        element => format!("{} × {element} B", number(elements(buffer.bytes))),
+        element => format!("{} ×\u{a0}{element}\u{a0}B", number(elements(buffer.bytes))),
     };
     let name = format!("`{}`", buffer.name);
     let (read, written) = (share(buffer.read), share(buffer.written));

@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::{Block, Depth, Entry, Listing, Table, Tone, account, on};
-use crate::evidence::Location;
 use crate::findings::{DeviceName, Mode, Run, Severity};
 use crate::report::Verdict;
-use crate::report::text::amount;
+use crate::report::text::{amount, printable};
 
 /// The most lines shown of a program's output: the last ones.
 const MOST_OUTPUT: usize = 100;
@@ -88,19 +87,19 @@ fn tally(run: &Run) -> String {
     counts.collect::<Vec<_>>().join(" and ")
 }
 
-/// A location without its folders, to fit a table.
-pub fn short(location: &Location) -> String {
-    format!("{}:{}", Path::new(&*location.file).file_name().unwrap_or_default().display(), location.line)
-}
-
 pub fn class_page<'a>(runs: &'a [Run], device: &DeviceName, depth: Depth) -> Vec<Block<'a>> {
     let verdicts: Vec<_> = runs.iter().map(Verdict::of_program).collect();
     let count = |wanted| verdicts.iter().filter(|&&verdict| verdict == wanted).count();
     let [passed, failed, incomplete] = [Verdict::Passed, Verdict::Failed, Verdict::Incomplete].map(count);
     let worst = verdicts.iter().copied().max().unwrap_or_default();
+    let folder = shared_folder(runs);
+    let place = if folder.as_os_str().is_empty() { String::new() } else { format!("in `{}`, ", folder.display()) };
     let mut blocks = vec![
-        Block::Title(amount(runs.len() as u64, "program"), format!("checked {}", on(device))),
-        Block::Table(Table::new(["program", "verdict", "why", "last output"], runs.iter().map(class_row))),
+        Block::Title(amount(runs.len() as u64, "program"), format!("{place}checked {}", on(device))),
+        Block::Table(Table::new(
+            ["program", "verdict", "why", "last output"],
+            runs.iter().map(|run| class_row(run, folder)),
+        )),
         Block::Outcome(worst.into(), "in all", format!("{passed} passed, {failed} failed, {incomplete} incomplete.")),
     ];
     blocks.extend(commonest(runs));
@@ -114,7 +113,15 @@ pub fn class_page<'a>(runs: &'a [Run], device: &DeviceName, depth: Depth) -> Vec
     blocks
 }
 
-fn class_row(run: &Run) -> Vec<Entry> {
+/// The deepest folder that holds every program.
+fn shared_folder(runs: &[Run]) -> &Path {
+    let mut folders = runs.first().into_iter().flat_map(|run| Path::new(&run.name).ancestors().skip(1));
+    folders.find(|folder| runs.iter().all(|run| Path::new(&run.name).starts_with(folder))).unwrap_or(Path::new(""))
+}
+
+fn class_row(run: &Run, folder: &Path) -> Vec<Entry> {
+    let clipped = |text: &str, width| console::truncate_str(&printable(text), width, "…").into_owned();
+    let name = Path::new(&run.name);
     let verdict = Verdict::of_program(run);
     let alarms = run.diagnosis.alarms().map(|finding| match finding.locations.first() {
         Some(label) => format!("`{}`, line {}", finding.mode, label.location.line),
@@ -123,14 +130,16 @@ fn class_row(run: &Run) -> Vec<Entry> {
     let remark = match verdict {
         Verdict::Passed => reservation(run),
         Verdict::Failed => None,
-        Verdict::Incomplete => run.incomplete.iter().flat_map(|reason| reason.lines()).next().map(str::to_owned),
+        Verdict::Incomplete => {
+            run.incomplete.iter().flat_map(|reason| reason.lines()).next().map(|line| clipped(line, 64))
+        }
     };
     let printed = run.stdout.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
     vec![
-        format!("`{}`", run.name).into(),
+        format!("`{}`", name.strip_prefix(folder).unwrap_or(name).display()).into(),
         Tone::from(verdict).entry(verdict.to_string()),
         Entry { lines: alarms.take(3).chain(remark).collect(), tone: Tone::Plain },
-        Tone::Quiet.entry(console::truncate_str(&crate::report::printable(printed), 16, "…")),
+        Tone::Quiet.entry(clipped(printed, 16)),
     ]
 }
 

@@ -1,6 +1,7 @@
 //! A finding, in the manner of a rustc diagnostic.
 
 use annotate_snippets::{Annotation, AnnotationKind, Level, Renderer, Snippet};
+use colored::Colorize;
 use textwrap::core::display_width;
 
 use super::{WIDTH, wrapping};
@@ -9,16 +10,17 @@ use crate::report::page::{is_quotable, quoted_files, remarks};
 use crate::report::printable;
 
 pub fn draw(finding: &Finding, run: &Run) -> String {
-    let coloured = colored::control::SHOULD_COLORIZE.should_colorize();
-    render(finding, run, if coloured { Renderer::styled() } else { Renderer::plain() })
+    render(finding, run, colored::control::SHOULD_COLORIZE.should_colorize())
 }
 
 /// Never coloured, for quoting in other formats.
 pub fn draw_plain(finding: &Finding, run: &Run) -> String {
-    render(finding, run, Renderer::plain())
+    render(finding, run, false)
 }
 
-fn render(finding: &Finding, run: &Run, renderer: Renderer) -> String {
+fn render(finding: &Finding, run: &Run, coloured: bool) -> String {
+    let (renderer, bar) =
+        if coloured { (Renderer::styled(), "|".bright_blue().bold()) } else { (Renderer::plain(), "|".normal()) };
     let level = match finding.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
@@ -38,7 +40,7 @@ fn render(finding: &Finding, run: &Run, renderer: Renderer) -> String {
     // The renderer cannot wrap a line, and what was cut from a labelled one may be the mistake itself.
     for line in excerpts.iter().flat_map(|excerpt| &excerpt.lines) {
         if line.rows.len() > 1 && !line.labels.is_empty() {
-            text = text.replacen(&line.cut(), &line.rows.join(&format!("\n{:margin$}", "")), 1);
+            text = text.replacen(&line.cut(), &line.rows.join(&format!("\n{}{bar} ", " ".repeat(margin - 2))), 1);
         }
     }
     text

@@ -3,7 +3,7 @@
 use super::{Drawing, Picture};
 use crate::findings::CallAccount;
 use crate::report::page::{Entry, LAUNCH, Table, Tone};
-use crate::report::text::{amount, times};
+use crate::report::text::amount;
 
 /// The calls from just before the first error on, if there was one.
 pub fn around_errors(calls: &[CallAccount]) -> Option<Picture> {
@@ -42,7 +42,7 @@ fn picture(calls: &[CallAccount], skipped: usize, most: usize) -> Picture {
 fn described(call: &CallAccount) -> Entry {
     let text =
         if call.call == LAUNCH && !call.detail.is_empty() { call.detail.clone() } else { format!("`{}`", call.call) };
-    (text + &times(call.count)).into()
+    if call.count > 1 { format!("{text} ({})", amount(call.count, "time")).into() } else { text.into() }
 }
 
 /// A call's mark on the rail, and its result.
