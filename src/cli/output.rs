@@ -29,14 +29,18 @@ pub struct Output {
 /// Why a report cannot be delivered.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{} already exists; add --force to replace it", .0.display())]
+    #[error("{} already exists; add --force to replace it", shown(.0))]
     Exists(PathBuf),
-    #[error("{} is not a regular file; leave out --output to get the report on standard output", .0.display())]
+    #[error("{} is not a regular file; leave out --output to get the report on standard output", shown(.0))]
     NotAFile(PathBuf),
-    #[error("cannot write {}: {}", .0.display(), .1.kind())]
+    #[error("cannot write {}: {}", shown(.0), .1.kind())]
     File(PathBuf, io::Error),
     #[error("cannot write the report: {0}")]
     Stdout(io::Error),
+}
+
+fn shown(path: &Path) -> String {
+    report::printable(&path.to_string_lossy())
 }
 
 impl Output {
@@ -88,7 +92,8 @@ impl Output {
         written.map_err(failed)?;
         let saved = if self.force { draft.persist(path) } else { draft.persist_noclobber(path) };
         saved.map_err(|refusal| failed(refusal.error))?;
-        eprintln!("Wrote {}", path.display());
+        // The report is safe, whether or not anybody hears so.
+        let _ = writeln!(io::stderr(), "Wrote {}", shown(path));
         Ok(())
     }
 }

@@ -71,7 +71,9 @@ impl FromStr for Topic {
         let exact = spellings.iter().find(|(_, text)| *text == words);
         // A short spelling, such as "hang", turns up inside other words by chance.
         let quoted = spellings.iter().filter(|(_, text)| text.len() > 8 && words.contains(text));
-        if let Some(topic) = numbered.or(exact.or(quoted.max_by_key(|(_, text)| text.len())).map(|found| found.0)) {
+        // The prefix counts for nothing, or "CUDA error: invalid device symbol" would be `cudaErrorInvalidDevice`.
+        let quoted = quoted.max_by_key(|(_, text)| text.trim_start_matches("cudaerror").len());
+        if let Some(topic) = numbered.or(exact.or(quoted).map(|found| found.0)) {
             return Ok(topic);
         }
 

@@ -19,6 +19,7 @@ pub const TESTS: &[crate::Test] = crate::tests![
     a_class_gets_a_row_each_and_its_commonest_mistake,
     control_characters_never_get_through,
     everything_fits_80_columns,
+    any_text_can_be_drawn,
 ];
 
 fn text(run: Run) -> String {
@@ -145,5 +146,21 @@ fn everything_fits_80_columns() {
         // A path stays on one line, for an editor to open.
         let mut lines = text.lines().filter(|line| !line.contains("--> "));
         assert_eq!(lines.find(|line| console::measure_text_width(line) > 80), None, "{text}");
+    }
+}
+
+fn any_text_can_be_drawn() {
+    let parts = [
+        "", " ", "    ", "\t", "\n", "`", "…", "é", "e\u{301}", "漢", "\u{a0}", "\u{200b}", "\u{3000}", ">>>", "cuda(",
+        "/*", "\"", "x",
+    ];
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..40 {
+        let text: String =
+            (0..random.usize(..12)).map(|_| parts[random.usize(..parts.len())].repeat(random.usize(1..30))).collect();
+        for format in [Format::Text, Format::Html] {
+            let [program, ..] = filled_with(&text);
+            assert!(written(format, program).contains("global-race"), "{text:?}");
+        }
     }
 }

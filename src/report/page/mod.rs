@@ -140,8 +140,13 @@ pub fn remarks(finding: &Finding, run: &Run) -> Vec<(&'static str, String)> {
     let unquoted = finding.locations.iter().filter(|label| !is_quotable(label, run));
     let places = unquoted.map(|label| ("at", format!("{}: {}", label.location, label.label)));
     let notes = finding.notes.iter().map(|note| ("note", note.clone()));
+    let home = finding.locations.first().map(|label| &label.location.file);
     let consequences = finding.consequences.iter().map(|consequence| {
-        let place = consequence.location.as_ref().map(|location| format!(" ({location})")).unwrap_or_default();
+        let place = match &consequence.location {
+            Some(location) if Some(&location.file) == home => format!(" (line {})", location.line),
+            Some(location) => format!(" ({location})"),
+            None => String::new(),
+        };
         ("effect", format!("{}{place}", consequence.message))
     });
     let help = [("fix", finding.fix.clone()), ("more", format!("`pitfalls explain {}`", finding.mode))];
