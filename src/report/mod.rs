@@ -1,7 +1,7 @@
 //! Findings in, something to read out: for a terminal, a browser, a grader or a code review.
 //!
-//! What people read is composed once, as the blocks of a [`page`], and drawn twice: by
-//! [`terminal`] and as HTML. The formats for machines are written straight from the findings.
+//! What people read is composed once, as the blocks of a `page`, and drawn twice: by
+//! `terminal` and as HTML. The formats for machines are written straight from the findings.
 
 mod html;
 mod json;
