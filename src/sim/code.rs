@@ -112,8 +112,9 @@ pub enum Special {
 }
 
 /// What an address counts from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Window {
+    #[default]
     Global,
     Shared,
     Local,

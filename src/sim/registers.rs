@@ -123,8 +123,13 @@ impl Registers {
     }
 
     #[inline(always)]
+    pub fn row_mut(&mut self, reg: Reg) -> &mut Row {
+        &mut self.rows[reg.row as usize]
+    }
+
+    #[inline(always)]
     pub fn set_row(&mut self, reg: Reg, row: &Row, lanes: u32) {
-        self.rows[reg.row as usize].blend(row, lanes);
+        self.row_mut(reg).blend(row, lanes);
     }
 
     /// The lower and the upper words of a register. Unless it is read as `wide`, both are the lower.

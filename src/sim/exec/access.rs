@@ -2,13 +2,12 @@
 
 use std::hash::BuildHasher;
 
-use multiversion::multiversion;
 use rustc_hash::FxBuildHasher;
 
 use super::address::{self, Addresses, Issue, Part};
 use super::record::record;
 use crate::evidence::{CudaError, Step, WARP, each_lane};
-use crate::sim::alu::is_signed;
+use crate::sim::alu::{extend, is_signed};
 use crate::sim::code::{Access, Atomic, Copy, Window};
 use crate::sim::memory::Global;
 use crate::sim::registers::{ALL, Registers, Row};
@@ -54,7 +53,7 @@ macro_rules! with_size {
 }
 
 pub fn load(issue: &mut Issue, access: &Access, global: &Global) -> Result<Outcome, CudaError> {
-    let (mut addresses, mut part, mut left) = (Addresses::default(), Part::EMPTY, issue.lanes);
+    let (mut addresses, mut part, mut left) = (Addresses::default(), Part::default(), issue.lanes);
     address::compute(&mut addresses, &issue.warp.registers, access);
     while left != 0 {
         address::locate(&mut part, &addresses, left, access, issue, global);
@@ -120,7 +119,7 @@ fn modify(
     if !may_write && access.window == Window::Global {
         return Ok(Outcome::Deferred);
     }
-    let (mut addresses, mut part, mut left, mut changed) = (Addresses::default(), Part::EMPTY, issue.lanes, false);
+    let (mut addresses, mut part, mut left, mut changed) = (Addresses::default(), Part::default(), issue.lanes, false);
     address::compute(&mut addresses, &issue.warp.registers, access);
     let is_global = |lane| addresses.window(access, lane) == Window::Global;
     if !may_write && access.window == Window::Generic && each_lane(left).any(is_global) {
@@ -163,32 +162,25 @@ fn outcome(issue: &Issue, access: &Access, addresses: &Addresses, salt: u64) -> 
     }))
 }
 
-#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
-#[inline(never)]
 fn gather(registers: &mut Registers, access: &Access, bytes: &[u8], part: &Part) {
-    let (size, signed) = (access.element.size(), is_signed(access.element));
-    let mut row = Row::default();
+    let size = access.element.size() as usize;
     for (index, &target) in access.data.iter().enumerate() {
-        let bytes = &bytes[index * size as usize..];
+        let (bytes, row) = (&bytes[index * size..], registers.row_mut(target));
         match size {
             4 if part.is_dense(access) => {
                 let words = &bytes[part.offsets[0] as usize..].as_chunks().0[..WARP];
-                row = Row::from_fn(|lane| u32::from_le_bytes(words[lane]));
+                *row = Row::from_fn(|lane| u32::from_le_bytes(words[lane]));
             }
-            1 => pick::<1>(&mut row, bytes, part),
-            2 => pick::<2>(&mut row, bytes, part),
-            _ => pick::<4>(&mut row, bytes, part),
+            1 => pick::<1>(row, bytes, part),
+            2 => pick::<2>(row, bytes, part),
+            _ => pick::<4>(row, bytes, part),
         }
-        if signed && size < 4 {
-            row = Row::from_fn(|lane| ((row[lane] << (32 - 8 * size)) as i32 >> (32 - 8 * size)) as u32);
-        }
-        registers.set_row(target, &row, part.lanes);
-        if target.wide {
-            match size {
-                8 => pick::<4>(&mut row, &bytes[4..], part),
-                _ => row = Row::from_fn(|lane| if signed { (row[lane] as i32 >> 31) as u32 } else { 0 }),
+        if size == 8 {
+            pick::<4>(registers.row_mut(target.high()), &bytes[4..], part);
+        } else if target.wide || (size < 4 && is_signed(access.element)) {
+            for lane in each_lane(part.lanes) {
+                registers.set(target, lane, extend(registers.get(target, lane), access.element) as u64);
             }
-            registers.set_row(target.high(), &row, part.lanes);
         }
     }
 }
@@ -197,12 +189,12 @@ fn gather(registers: &mut Registers, access: &Access, bytes: &[u8], part: &Part)
 #[inline(never)]
 fn pick<const N: usize>(row: &mut Row, bytes: &[u8], part: &Part) {
     let at = |lane: usize| read::<N>(bytes, part.offsets[lane] as usize) as u32;
-    if part.stride == Some(0) && part.window != Window::Local {
-        *row = Row::splat(at(part.lanes.trailing_zeros() as usize % WARP));
-    } else if part.lanes == ALL {
-        (0..WARP).for_each(|lane| row[lane] = at(lane));
-    } else {
+    if part.lanes != ALL {
         each_lane(part.lanes).for_each(|lane| row[lane] = at(lane));
+    } else if part.stride == Some(0) && part.window != Window::Local {
+        *row = Row::splat(at(0));
+    } else {
+        (0..WARP).for_each(|lane| row[lane] = at(lane));
     }
 }
 

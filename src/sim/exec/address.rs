@@ -22,13 +22,14 @@ pub struct Issue<'a> {
 }
 
 /// Each lane's address, in two words.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Addresses {
     pub lower: Row,
     pub upper: Row,
 }
 
 /// The lanes of an access that land in one slice of memory, or that fault.
+#[derive(Debug, Default)]
 pub struct Part {
     pub window: Window,
     pub lanes: u32,
@@ -46,17 +47,6 @@ pub struct Part {
 }
 
 impl Part {
-    pub const EMPTY: Self = Self {
-        window: Window::Global,
-        lanes: 0,
-        upper: 0,
-        lower: Row::splat(0),
-        stride: None,
-        region: (0, 0),
-        offsets: Row::splat(0),
-        fault: None,
-    };
-
     /// Whether the whole warp touches one run of words, in order.
     pub fn is_dense(&self, access: &Access) -> bool {
         self.lanes == ALL && self.window != Window::Local && self.stride == Some(4) && access.size == 4
