@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 use super::host::{Contents, moved};
 use super::ledger::Cause;
 use super::source::{Sources, Statement};
-use super::words::{bare_name, count, name};
+use super::words::{bare_name, name};
 use crate::evidence::{Address, Buffer, Buffers, Call, CudaError, Launch, Location, Op, Shape};
-use crate::findings::{Account, BufferAccount, CallAccount, Cell, LaunchAccount, ReturnedError, Touch};
+use crate::findings::{Account, BufferAccount, CallAccount, Cell, LaunchAccount, ReturnedError, Touch, amount};
 
 /// The most calls, launches and buffers that are listed.
 const MOST: usize = 100;
@@ -120,7 +120,7 @@ fn launch_key(launch: &Launch) -> (Address, Option<Location>, Shape) {
 fn detail(call: &Call, buffers: &Buffers) -> String {
     let named = |address: Address| buffers.at(address).map(name);
     if let Some(moved) = moved(&call.op, buffers) {
-        let bytes = count(moved.to.width.saturating_mul(moved.to.height), "byte");
+        let bytes = amount(moved.to.width.saturating_mul(moved.to.height), "byte");
         return match (moved.from.and_then(|from| named(from.start)), named(moved.to.start)) {
             (Some(from), Some(to)) => format!("{bytes} from {from} to {to}"),
             (Some(from), None) => format!("{bytes} from {from}"),
@@ -131,9 +131,9 @@ fn detail(call: &Call, buffers: &Buffers) -> String {
     match (&call.op, call.result) {
         (Op::Allocate { .. } | Op::AllocateRows { .. } | Op::Pin { .. }, Ok(address)) => buffers
             .at(Address(address))
-            .map(|buffer| format!("{} for {}", count(buffer.size, "byte"), name(buffer)))
+            .map(|buffer| format!("{} for {}", amount(buffer.size, "byte"), name(buffer)))
             .unwrap_or_default(),
-        (&(Op::Allocate { size, .. } | Op::CopySymbol { size, .. }), _) => count(size, "byte"),
+        (&(Op::Allocate { size, .. } | Op::CopySymbol { size, .. }), _) => amount(size, "byte"),
         (&(Op::Free { address, .. } | Op::Unpin { address }), _) => named(address).unwrap_or_default(),
         _ => String::new(),
     }

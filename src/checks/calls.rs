@@ -5,8 +5,8 @@ use super::host::{self, Moved, Use};
 use super::ledger::Cause;
 use super::padding::Widths;
 use super::source::Statement;
-use super::words::count;
 use crate::evidence::{Buffer, Buffers, ByteSet, Call, CudaError, Memory, Op, Rows};
+use crate::findings::amount;
 
 impl Checker {
     pub(super) fn succeeded(&mut self, call: &Call, made: u64, buffers: &Buffers) {
@@ -59,7 +59,7 @@ impl Checker {
                 self.contents.fail_allocation(format!(
                     "the `{}` of {}{place} returned `{error}`",
                     call.api,
-                    count(size, "byte")
+                    amount(size, "byte")
                 ));
                 return None;
             }

@@ -1,7 +1,8 @@
 //! Explains, from a launch's shape and the indices its kernel reads, why elements were left out.
 
-use super::words::{count, count_was};
+use super::words::count_was;
 use crate::evidence::{Axes, Dim3, Launch};
+use crate::findings::amount;
 
 /// One level of a launch: the threads of a block, or the blocks of the grid.
 struct Level {
@@ -27,7 +28,7 @@ pub(super) fn unused_axes(launch: &Launch) -> Vec<String> {
     let unused = |level: &Level, axis: usize| {
         let (extent, Level { whole, member, index, .. }) = (level.extent.0[axis], level);
         (extent > 1 && !level.read[axis]).then(|| {
-            let (members, axis) = (count(extent.into(), member), AXES[axis]);
+            let (members, axis) = (amount(extent.into(), member), AXES[axis]);
             format!("the {whole} has {members} along {axis}, but the kernel never reads `{index}.{axis}`, so they all do the same work")
         })
     };
@@ -54,7 +55,7 @@ pub(super) fn explain(launch: &Launch, written: u64, elements: u64) -> (Vec<Stri
     }
     let too_few = threads < elements && (mismatched || written == threads);
     if too_few {
-        notes.insert(0, format!("{} launched for {}", count_was(threads, "thread"), count(elements, "element")));
+        notes.insert(0, format!("{} launched for {}", count_was(threads, "thread"), amount(elements, "element")));
     }
     let fix = if mismatched {
         "make the launch and the indexing agree: `i = blockIdx.x * blockDim.x + threadIdx.x` goes with `<<<blocks, threads>>>`, both along x"

@@ -5,9 +5,8 @@ use std::time::Duration;
 use super::Checker;
 use super::host;
 use super::ledger::{Cause, Ledger};
-use super::words::count;
 use crate::evidence::{Buffers, Call, CudaError, Ending, Stack};
-use crate::findings::{Consequence, Diagnosis, Finding, Mode, Values};
+use crate::findings::{Consequence, Diagnosis, Finding, Mode, Values, amount};
 
 /// How a run came to its end.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -92,7 +91,7 @@ impl Checker {
         let message = format!(
             "{} of the {} of `{}` came out wrong",
             values.wrong,
-            count(values.elements, "element"),
+            amount(values.elements, "element"),
             values.name
         );
         Finding::error(Mode::WrongValue, message)
@@ -109,7 +108,7 @@ impl Fault {
         let message = match (&self.first_failed, self.failed_calls) {
             (Some(call), 1) => format!("the kernel dies, and `{}` returns `{error}`", call.api),
             (Some(call), calls) => {
-                format!("the kernel dies, and `{}` and {} return `{error}`", call.api, count(calls - 1, "later call"))
+                format!("the kernel dies, and `{}` and {} return `{error}`", call.api, amount(calls - 1, "later call"))
             }
             (None, _) => format!("the kernel dies with `{error}`, which the program never learns"),
         };

@@ -1,7 +1,7 @@
 //! The vocabulary of findings, and a way to put one together.
 
 use crate::evidence::{Buffer, Launch, Location, Stack};
-use crate::findings::{Finding, Label, Mode, Severity};
+use crate::findings::{Finding, Label, Mode, Severity, amount};
 
 /// More lines than this, and nobody reads any of them.
 const MOST_LABELS: usize = 8;
@@ -46,7 +46,7 @@ impl Finding {
     }
 
     pub(super) fn allocated(self, buffer: &Buffer) -> Self {
-        self.line(buffer.allocated.first(), format!("{} allocated here", count(buffer.size, "byte")))
+        self.line(buffer.allocated.first(), format!("{} allocated here", amount(buffer.size, "byte")))
     }
 
     pub(super) fn note(self, note: impl Into<String>) -> Self {
@@ -67,18 +67,9 @@ impl Finding {
     }
 }
 
-/// "1 thread", "2 threads".
-pub(super) fn count(number: u64, noun: &str) -> String {
-    match number {
-        1 => format!("1 {noun}"),
-        _ if noun.ends_with('s') => format!("{number} {noun}es"),
-        _ => format!("{number} {noun}s"),
-    }
-}
-
 /// "1 thread was", "2 threads were".
 pub(super) fn count_was(number: u64, noun: &str) -> String {
-    format!("{} {}", count(number, noun), if number == 1 { "was" } else { "were" })
+    format!("{} {}", amount(number, noun), if number == 1 { "was" } else { "were" })
 }
 
 /// What the bytes of a buffer are counted in.

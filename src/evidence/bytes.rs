@@ -61,26 +61,37 @@ fn bits(range: Range<u64>) -> u64 {
     (!0 >> (64 - (range.end - range.start))) << range.start
 }
 
+fn assigned(word: u64, bits: u64, present: bool) -> u64 {
+    if present { word | bits } else { word & !bits }
+}
+
 impl ByteSet {
     fn chunk(&self, index: usize) -> &Chunk {
         self.chunks.get(index).unwrap_or(&Chunk::Empty)
     }
 
+    /// A chunk, unless it already is all `present`.
+    #[inline]
+    fn chunk_to_change(&mut self, index: usize, present: bool) -> Option<&mut Chunk> {
+        if self.chunk(index).uniform() == Some(present) {
+            return None;
+        }
+        if index >= self.chunks.len() {
+            self.chunks.resize(index + 1, Chunk::Empty);
+        }
+        Some(&mut self.chunks[index])
+    }
+
+    #[inline]
     fn assign(&mut self, range: Range<u64>, present: bool) {
         for (index, part) in pieces(range, CHUNK) {
-            if self.chunk(index).uniform() == Some(present) {
-                continue;
-            }
-            if index >= self.chunks.len() {
-                self.chunks.resize(index + 1, Chunk::Empty);
-            }
-            if part == (0..CHUNK) {
-                self.chunks[index] = Chunk::filled(present);
-                continue;
-            }
-            let words = self.chunks[index].words_mut();
-            for (word, part) in pieces(part, 64) {
-                words[word] = if present { words[word] | bits(part) } else { words[word] & !bits(part) };
+            match self.chunk_to_change(index, present) {
+                None => {}
+                Some(chunk) if part == (0..CHUNK) => *chunk = Chunk::filled(present),
+                Some(chunk) => {
+                    let words = chunk.words_mut();
+                    pieces(part, 64).for_each(|(word, part)| words[word] = assigned(words[word], bits(part), present));
+                }
             }
         }
     }
@@ -121,7 +132,7 @@ impl ByteSet {
     }
 
     pub fn first(&self) -> Option<u64> {
-        self.find(self.everything(), true)
+        self.find(self.held().next()?.0 as u64 * CHUNK..self.everything().end, true)
     }
 
     /// The range from the first offset to just past the last.
@@ -130,8 +141,7 @@ impl ByteSet {
             let word = chunk.words().iter().rposition(|&word| word != 0)?;
             Some(index as u64 * CHUNK + word as u64 * 64 + u64::from(chunk.words()[word].ilog2()))
         };
-        let mut held = self.chunks.iter().enumerate().rev().filter(|(_, chunk)| chunk.uniform() != Some(false));
-        Some(self.first()?..held.find_map(last)? + 1)
+        Some(self.first()?..self.held().rev().find_map(last)? + 1)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -151,7 +161,8 @@ impl ByteSet {
     }
 
     pub fn len(&self) -> u64 {
-        self.count(self.everything())
+        let ones = |words: &[u64; WORDS]| words.iter().map(|word| u64::from(word.count_ones())).sum();
+        self.held().map(|(_, chunk)| if let Chunk::Mixed(words) = chunk { ones(words) } else { CHUNK }).sum()
     }
 
     /// The maximal runs inside `range` that are in the set, or with `present` false, that are not.
@@ -168,36 +179,32 @@ impl ByteSet {
         self.runs_in(self.everything(), true)
     }
 
-    /// Applies a bitwise `rule` that maps two absent bytes to an absent one.
-    fn combine(&mut self, other: &Self, rule: impl Fn(u64, u64) -> u64) {
-        if self.chunks.len() < other.chunks.len() {
-            self.chunks.resize(other.chunks.len(), Chunk::Empty);
-        }
-        for (index, mine) in self.chunks.iter_mut().enumerate() {
-            let theirs = other.chunk(index);
-            let word = theirs.words()[0];
-            match (mine.uniform(), theirs.uniform()) {
-                (Some(_), Some(_)) => *mine = Chunk::filled(rule(mine.words()[0], word) != 0),
-                (None, Some(_)) if rule(0, word) == 0 && rule(!0, word) == !0 => {}
-                _ => {
-                    let words = mine.words_mut();
-                    words.iter_mut().zip(theirs.words()).for_each(|(a, &b)| *a = rule(*a, b));
-                    if let first @ (0 | u64::MAX) = words[0]
-                        && words.iter().all(|&word| word == first)
-                    {
-                        *mine = Chunk::filled(first != 0);
-                    }
+    /// The chunks that are not plainly empty, with their numbers.
+    fn held(&self) -> impl DoubleEndedIterator<Item = (usize, &Chunk)> {
+        self.chunks.iter().enumerate().filter(|(_, chunk)| !matches!(chunk, Chunk::Empty))
+    }
+
+    /// Puts in, or takes out, all the offsets of `other`.
+    fn assign_all(&mut self, other: &Self, present: bool) {
+        for (index, theirs) in other.held() {
+            let Some(mine) = self.chunk_to_change(index, present) else { continue };
+            if let Chunk::Mixed(theirs) = theirs {
+                let words = mine.words_mut();
+                words.iter_mut().zip(&**theirs).for_each(|(word, &bits)| *word = assigned(*word, bits, present));
+                if words != Chunk::filled(present).words() {
+                    continue;
                 }
             }
+            *mine = Chunk::filled(present);
         }
     }
 
     pub fn add(&mut self, other: &Self) {
-        self.combine(other, |a, b| a | b);
+        self.assign_all(other, true);
     }
 
     pub fn subtract(&mut self, other: &Self) {
-        self.combine(other, |a, b| a & !b);
+        self.assign_all(other, false);
     }
 
     pub fn without(&self, other: &Self) -> Self {
@@ -206,10 +213,22 @@ impl ByteSet {
         rest
     }
 
-    pub fn intersection(&self, other: &Self) -> Self {
-        let mut both = self.clone();
-        both.combine(other, |a, b| a & b);
-        both
+    /// Whether some offset of this set is in `other`, or with `present` false, is not.
+    fn meets(&self, other: &Self, present: bool) -> bool {
+        let flip = if present { 0 } else { !0 };
+        self.held().any(|(index, mine)| {
+            let theirs = other.chunk(index);
+            theirs.uniform() != Some(!present)
+                && mine.words().iter().zip(theirs.words()).any(|(a, b)| a & (b ^ flip) != 0)
+        })
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.meets(other, true)
+    }
+
+    pub fn is_subset(&self, other: &Self) -> bool {
+        !self.meets(other, false)
     }
 }
 
@@ -268,7 +287,9 @@ mod tests {
             prop_assert_eq!(&members(&a), &mine);
             prop_assert_eq!(a.extent(), mine.first().zip(mine.last()).map(|(&first, &last)| first..last + 1));
             prop_assert_eq!(a.count(range.clone()), mine.iter().filter(|at| range.contains(at)).count() as u64);
-            prop_assert_eq!(members(&a.intersection(&b)), chosen(|a, b| a && b));
+            prop_assert_eq!(a.len(), mine.len() as u64);
+            prop_assert_eq!(a.overlaps(&b), !chosen(|a, b| a && b).is_empty());
+            prop_assert_eq!(a.is_subset(&b), chosen(|a, b| a && !b).is_empty());
             prop_assert_eq!(members(&a.without(&b)), chosen(|a, b| a && !b));
             let mut either = a;
             either.add(&b);

@@ -12,6 +12,11 @@ pub use mode::Mode;
 
 use crate::evidence::Location;
 
+/// "1 thread", "2 threads".
+pub(crate) fn amount(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// How sure, and how grave, a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]

@@ -67,7 +67,7 @@ fn the_first_wrong_value_is_always_in_view() {
     let (expected, actual) = (list([0, 1, 2, 3, 4, 5]), list([0, 1, 2, 3, 9, 5]));
     let values = vec![Values { name: "out".into(), elements: 5000, wrong: 1, from: 100, expected, actual }];
     let shown = written(Format::Text, scenario(Mode::Hang, Run { values, ..clean() }, clean()));
-    assert_says(&shown, &["[103] 1000003 1000004", "[103] 1000003 1000009", "1 of 5,000"]);
+    assert_says(&shown, &["[103] 1000003 1000004", "[103] 1000003 1000009", "1 of 5000"]);
 }
 
 fn only_a_write_from_a_stale_read_is_a_lost_update() {
@@ -92,7 +92,7 @@ fn one_unwritten_element_shows_among_a_million() {
     let mut run = failing(Mode::UnwrittenOutput);
     run.diagnosis.account.buffers[0] = buffer(1_000_000, 999_999);
     let text = text(run);
-    assert_says(&text, &["wrote 999,999 of 1,000,000 elements", "■~", "~ partly written"]);
+    assert_says(&text, &["wrote 999999 of 1000000 elements", "■~", "~ partly written"]);
     assert!(text.lines().count() < 50, "{text}");
 }
 

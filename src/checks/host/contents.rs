@@ -6,9 +6,9 @@ use crate::checks::coverage;
 use crate::checks::kernel::{Object, Plan};
 use crate::checks::ledger::Cause;
 use crate::checks::padding::Widths;
-use crate::checks::words::{count, name, unit};
+use crate::checks::words::{name, unit};
 use crate::evidence::{Buffer, BufferId, Buffers, ByteSet, Footprints, Launch, Memory, Stack};
-use crate::findings::Finding;
+use crate::findings::{Finding, amount};
 
 /// The latest kernel output in a buffer.
 pub(super) struct Output {
@@ -131,7 +131,7 @@ impl Contents {
         life.uploaded.add(bytes);
         life.widths.add(widths);
         life.upload = Some(Arc::clone(stack));
-        if let Some(output) = life.output.as_mut().filter(|output| !output.unread.intersection(bytes).is_empty()) {
+        if let Some(output) = life.output.as_mut().filter(|output| output.unread.overlaps(bytes)) {
             output.overwritten.get_or_insert_with(|| Arc::clone(stack));
         }
     }
@@ -174,12 +174,11 @@ impl Contents {
             life.widths.add(plan.widths(Object::Buffer(id)));
             let mut written = footprint.written.clone();
             written.add(&footprint.updated);
-            let [in_place, recycled] =
-                [&footprint.consumed, &life.read].map(|read| !read.intersection(&written).is_empty());
+            let [in_place, recycled] = [&footprint.consumed, &life.read].map(|read| read.overlaps(&written));
             life.last_use = number;
             life.read.add(&footprint.read);
             if let Some(output) = life.output.as_mut().filter(|output| !output.passed_on) {
-                output.passed_on = !output.unread.intersection(&footprint.consumed).is_empty();
+                output.passed_on = output.unread.overlaps(&footprint.consumed);
             }
 
             if written.is_empty() {
@@ -217,7 +216,7 @@ impl Contents {
                 let (written, elements) = (output.bytes / element, size / element);
                 let (notes, fix) = coverage::explain(&output.launch, written, elements);
                 let kernel = &output.launch.kernel.name;
-                let label = format!("`{kernel}` writes {written} of {}", count(elements, unit(element)));
+                let label = format!("`{kernel}` writes {written} of {}", amount(elements, unit(element)));
                 finding.launched(&output.launch).line(output.line.first(), label).notes(notes).fix(fix)
             }
             (None, Some(upload)) => {

@@ -3,9 +3,9 @@
 use super::contents::Contents;
 use crate::checks::coverage;
 use crate::checks::source::Statement;
-use crate::checks::words::{bare_name, count, name, unit};
+use crate::checks::words::{bare_name, name, unit};
 use crate::evidence::{Address, Buffer, Buffers, ByteSet, Call, CudaError, Direction, Memory, Op, Rows, Transfer};
-use crate::findings::{Finding, Mode};
+use crate::findings::{Finding, Mode, amount};
 
 /// What a copy or memset asks for, whichever call it was.
 #[derive(Clone, Copy)]
@@ -53,7 +53,7 @@ pub(in crate::checks) fn unwritten_output(
         true => format!("{name} is copied back, but nothing wrote to it"),
         false => format!(
             "{lacking} of the {} copied back from {name} {} never written",
-            count(copied / element, unit),
+            amount(copied / element, unit),
             if lacking == 1 { "was" } else { "were" }
         ),
     };
@@ -206,8 +206,8 @@ fn cause(call: &Call, moved: Moved, ends: &[End], contents: &Contents, buffers: 
             let from = if offset > 0 { format!(" from byte {offset}") } else { String::new() };
             let lacks_sizeof = offset == 0 && [2, 4, 8].iter().any(|element| buffer.size * element == span);
             return bad(
-                format!("`{api}` runs past the end of {}, which has {}", name(buffer), count(buffer.size, "byte")),
-                &format!("{}{from}", count(span, "byte")),
+                format!("`{api}` runs past the end of {}, which has {}", name(buffer), amount(buffer.size, "byte")),
+                &format!("{}{from}", amount(span, "byte")),
             )
             .allocated(buffer)
             .notes(lacks_sizeof.then(|| {

@@ -4,12 +4,14 @@
 //! scan, a repeat made only for timing. Each is told apart here by what else reached the host.
 
 use super::contents::{Contents, Life, Output};
-use crate::checks::words::{count, name, unit};
+use crate::checks::words::{name, unit};
 use crate::evidence::{Buffer, BufferId, Buffers};
-use crate::findings::{Finding, Mode, Severity};
+use crate::findings::{Finding, Mode, Severity, amount};
 
 /// An output this many times smaller than one of the same launch that was used is a by-product.
 const BY_PRODUCT: u64 = 8;
+/// An output may have been rounded up by this many elements for each thread of a block.
+const PADDING: u64 = 16;
 
 pub(in crate::checks) fn dropped_results(contents: &Contents, buffers: &Buffers) -> Vec<(BufferId, Finding)> {
     if contents.is_blind() {
@@ -75,7 +77,7 @@ fn input_fetched_instead<'a>(
 
 fn wholly(buffer: &Buffer, output: &Output, element: u64) -> Finding {
     let (kernel, name) = (&output.launch.kernel.name, name(buffer));
-    let written = format!("{} written here", count(output.bytes / element, unit(element)));
+    let written = format!("{} written here", amount(output.bytes / element, unit(element)));
     let copy = if buffer.symbol.is_some() {
         "`cudaMemcpyFromSymbol`"
     } else {
@@ -96,8 +98,10 @@ fn partly(buffer: &Buffer, output: &Output, element: u64) -> Option<Finding> {
     let (taken, left) = (copied.end - copied.start, output.unread.len());
     let in_elements = element > 1 && taken * element == output.offered;
     // Thrust reads single elements with asynchronous copies, and that is deliberate.
+    let could_be_padding = left < taken
+        && (output.bytes.is_power_of_two() || left < PADDING * output.launch.shape.block.count() * element);
     let stops_short =
-        !asynchronous && left >= taken && taken + left == output.offered && output.offered == output.bytes;
+        !asynchronous && !could_be_padding && taken + left == output.offered && output.offered == output.bytes;
     if copied.start != 0 || !(in_elements || stops_short) {
         return None;
     }
@@ -109,7 +113,7 @@ fn partly(buffer: &Buffer, output: &Output, element: u64) -> Option<Finding> {
     );
     let finding = Finding::error(Mode::ResultNotCopied, message)
         .rated(Severity::Warning)
-        .at(stack, format!("copies {}", count(taken, "byte")))
+        .at(stack, format!("copies {}", amount(taken, "byte")))
         .launched(&output.launch)
         .notes(in_elements.then(|| format!("{taken} is the number of elements, but the call counts bytes")))
         .notes((taken == 8 && !in_elements).then(|| "8 is what `sizeof` gives for a pointer".into()))

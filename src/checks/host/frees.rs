@@ -1,9 +1,9 @@
 //! The end of a buffer's life, and the host's own hands on it: `invalid-free`, `leak`, and
 //! `device-pointer-on-host`.
 
-use crate::checks::words::{count, list, name};
+use crate::checks::words::{list, name};
 use crate::evidence::{Address, Buffers, Call, Memory, Stack};
-use crate::findings::{Finding, Mode, Severity};
+use crate::findings::{Finding, Mode, Severity, amount};
 
 pub(in crate::checks) fn failed_free(call: &Call, address: Address, buffers: &Buffers) -> Finding {
     let finding = |message: String| Finding::error(Mode::InvalidFree, message).at(&call.stack, "refused");
@@ -23,7 +23,7 @@ pub(in crate::checks) fn failed_free(call: &Call, address: Address, buffers: &Bu
                 .fix("free it in one place only"),
             _ if buffer.base != address => finding(format!(
                 "`{api}` is given a pointer {} into {name}",
-                count(address.0.wrapping_sub(buffer.base.0), "byte")
+                amount(address.0.wrapping_sub(buffer.base.0), "byte")
             ))
             .fix("free the pointer that the allocation returned"),
             (_, Memory::Pinned) => finding(format!("`{api}` is given {name}, which is pinned host memory"))
@@ -70,7 +70,7 @@ pub(in crate::checks) fn leaks(buffers: &Buffers) -> Option<Finding> {
         .iter()
         .take(NAMED)
         .fold(Finding::error(Mode::Leak, message), |finding, buffer| finding.allocated(buffer));
-    let bytes = count(leaked.iter().map(|buffer| buffer.size).sum(), "byte");
+    let bytes = amount(leaked.iter().map(|buffer| buffer.size).sum(), "byte");
     (!leaked.is_empty()).then(|| {
         finding
             .rated(Severity::Note)

@@ -1,9 +1,9 @@
 //! Launches that never start: `launch-failed` and `no-kernel-image`.
 
 use crate::checks::ledger::{Cause, Ledger};
-use crate::checks::words::{count, list};
+use crate::checks::words::list;
 use crate::evidence::{Address, Call, CudaError, Image, Launch, Limits, Op};
-use crate::findings::{Finding, Mode, Severity};
+use crate::findings::{Finding, Mode, Severity, amount};
 
 /// Why `launch`, or a call that needs its module, was refused with `error`.
 pub(in crate::checks) fn refusal(call: &Call, launch: Option<&Launch>, error: CudaError, limits: &Limits) -> Finding {
@@ -83,7 +83,7 @@ fn broken_limit(launch: &Launch, limits: &Limits) -> Option<(String, &'static st
     let shared = shape.shared.saturating_add(kernel.static_shared);
     (shared > limits.shared).then(|| {
         let reason =
-            format!("a block asks for {} of shared memory; the limit is {}", count(shared, "byte"), limits.shared);
+            format!("a block asks for {} of shared memory; the limit is {}", amount(shared, "byte"), limits.shared);
         (reason, "use less, or raise the limit with `cudaFuncSetAttribute`")
     })
 }

@@ -56,14 +56,13 @@ impl Use {
     fn clash(&self, other: &Self) -> Option<(&'static str, &'static str)> {
         const VERBS: [&str; 3] = ["reads", "writes", "updates"];
         let kinds = [(1, 0), (0, 1), (1, 1), (2, 0), (0, 2), (2, 1), (1, 2)];
-        let (mine, theirs) = kinds
-            .into_iter()
-            .find(|&(mine, theirs)| !self.sets()[mine].intersection(other.sets()[theirs]).is_empty())?;
+        let (mine, theirs) =
+            kinds.into_iter().find(|&(mine, theirs)| self.sets()[mine].overlaps(other.sets()[theirs]))?;
         Some((VERBS[mine], VERBS[theirs]))
     }
 
     fn covers(&self, other: &Self) -> bool {
-        self.sets().into_iter().zip(other.sets()).all(|(mine, theirs)| theirs.without(mine).is_empty())
+        self.sets().into_iter().zip(other.sets()).all(|(mine, theirs)| theirs.is_subset(mine))
     }
 }
 

@@ -97,9 +97,9 @@ impl Sample {
         threads.into_iter().flat_map(of).collect()
     }
 
-    /// The accesses of a few threads to the element of a race, in the order they happened.
-    pub fn story(&self, race: &Incident, earlier: SiteId, scene: Scene) -> Vec<Touch> {
-        const THREADS: usize = 3;
+    /// Two threads that race as `race` says, and their accesses to its element in the order they
+    /// happened. The first thread's is the access at `earlier`.
+    pub fn story(&self, race: &Incident, earlier: SiteId, scene: Scene) -> ([Thread; 2], Vec<Touch>) {
         const EACH: usize = 4;
         let (object, example) = (race.key.object, race.example);
         let here = |access: &&Sampled| {
@@ -114,35 +114,35 @@ impl Sample {
             in_time && locate(access, scene).is_some_and(covers)
         };
         let accesses: Vec<_> = self.accesses.iter().filter(here).collect();
+        let at = |site| accesses.iter().filter(move |access| access.site == site);
         let pair = [(earlier, example.other), (race.key.site, example.thread)];
-        let is_sampled = |&(site, thread): &(SiteId, Thread)| {
-            accesses.iter().any(|access| (access.site, access.thread) == (site, thread))
-        };
+        let seen = pair.iter().all(|&(site, thread)| at(site).any(|access| access.thread == thread));
         // Without fences nothing orders two blocks, so any two that were sampled race as well.
         let stand_ins = || {
-            let at = |site| accesses.iter().filter(move |access| access.site == site).map(|access| access.thread);
             let first = at(earlier).next().filter(|_| !scene.launch().kernel.publishes())?;
-            Some([first, at(race.key.site).find(|second| second.block != first.block)?])
+            let differs = |second: &&&Sampled| {
+                kind(scene.site(earlier)) != kind(scene.site(second.site)) || second.value != first.value
+            };
+            Some([
+                first.thread,
+                at(race.key.site).filter(differs).find(|second| second.thread.block != first.thread.block)?.thread,
+            ])
         };
-        let Some(leads) = pair.iter().all(is_sampled).then_some([example.other, example.thread]).or_else(stand_ins)
-        else {
-            return pair
-                .into_iter()
-                .map(|(site, thread)| describe(site, thread, object, example.offset, None, scene))
-                .collect();
+        let Some(leads) = seen.then_some([example.other, example.thread]).or_else(stand_ins) else {
+            let story = pair.map(|(site, thread)| describe(site, thread, object, example.offset, None, scene));
+            return (pair.map(|(_, thread)| thread), story.into());
         };
-
-        let (mut cast, mut story) = (leads.map(|thread| (thread, 0)).to_vec(), Vec::new());
-        for access in accesses {
-            if cast.len() < THREADS && cast.iter().all(|member| member.0 != access.thread) {
-                cast.push((access.thread, 0));
-            }
-            if let Some((_, told)) = cast.iter_mut().find(|member| member.0 == access.thread && member.1 < EACH) {
+        let mut told = [0; 2];
+        let mut is_told = |access: &&Sampled| {
+            leads.iter().zip(&mut told).find(|(lead, _)| **lead == access.thread).is_some_and(|(_, told)| {
                 *told += 1;
-                story.extend(touch(access, scene));
-            }
-        }
-        story
+                *told <= EACH
+            })
+        };
+        (
+            leads,
+            accesses.into_iter().filter(|access| is_told(access)).filter_map(|access| touch(access, scene)).collect(),
+        )
     }
 }
 

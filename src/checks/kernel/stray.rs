@@ -5,9 +5,9 @@ use super::access::{kind, verb};
 use super::incident::{Incident, Incidents, Kind, Object};
 use super::scene::Scene;
 use crate::checks::source::Statement;
-use crate::checks::words::{self, count, count_was};
+use crate::checks::words::{self, count_was};
 use crate::evidence::{Address, CudaError, Origin};
-use crate::findings::{Finding, Mode, TouchKind};
+use crate::findings::{Finding, Mode, TouchKind, amount};
 
 /// Addresses below this are a null pointer plus an index.
 const NEAR_NULL: u64 = 1 << 24;
@@ -55,7 +55,7 @@ fn missing_shared(group: &[Incident], scene: Scene) -> Finding {
         .unwrap_or(0);
     let message = match given {
         0 => format!("{name} is `extern __shared__`, but the launch gives it no bytes"),
-        _ => format!("{name} is used past the {} of shared memory that the launch gives", count(given, "byte")),
+        _ => format!("{name} is used past the {} of shared memory that the launch gives", amount(given, "byte")),
     };
     let element = u64::from(scene.site(group[0].key.site).element);
     let in_elements = (element > 1
@@ -77,7 +77,7 @@ fn outside(group: &[Incident], scene: Scene) -> Finding {
     let (object, site) = (first.key.object, scene.site(first.key.site));
     let (size, element) = (scene.size(object, first.key.site), u64::from(site.element.max(1)));
     let (before, elements) = ((first.example.offset as i64) < 0, size / element);
-    let holds = if size > 0 { format!(", which has {}", count(elements, "element")) } else { String::new() };
+    let holds = if size > 0 { format!(", which has {}", amount(elements, "element")) } else { String::new() };
     let side = if before { "before the start" } else { "past the end" };
     let message = format!("{} {} {side} of {}{holds}", scene.kernel(), verb(site), scene.name(object));
     let mut finding = scene
@@ -107,7 +107,7 @@ fn outside(group: &[Incident], scene: Scene) -> Finding {
         }
         if surplus {
             finding =
-                finding.note(format!("{} launched for {}", count_was(threads, "thread"), count(elements, "element")));
+                finding.note(format!("{} launched for {}", count_was(threads, "thread"), amount(elements, "element")));
         }
     }
     let effect = match kind(site) {

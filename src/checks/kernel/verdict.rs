@@ -6,9 +6,8 @@ use super::sample::Sample;
 use super::scene::Scene;
 use super::{barrier, race, stray, uninitialized, warp};
 use crate::checks::ledger::{Cause, Ledger};
-use crate::checks::words::count;
 use crate::evidence::{Action, BufferId, CudaError};
-use crate::findings::{Finding, Mode, TouchKind};
+use crate::findings::{Finding, Mode, TouchKind, amount};
 
 /// What a launch's findings account for.
 #[derive(Default)]
@@ -104,7 +103,7 @@ fn abort(group: &[Incident], scene: Scene) -> Finding {
         .launched(scene.launch())
         .note(format!(
             "one such thread ends the whole launch, with all {} and their unfinished results",
-            count(scene.launch().shape.threads(), "thread")
+            amount(scene.launch().shape.threads(), "thread")
         ))
         .fix("find why the condition is false for this thread's index or input")
 }

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use super::{Block, Entry, LAUNCH, Table, Tone};
 use crate::evidence::Location;
-use crate::findings::{BufferAccount, Diagnosis, LaunchAccount};
-use crate::report::text::{amount, number};
+use crate::findings::{BufferAccount, Diagnosis, LaunchAccount, amount};
 
 /// The most launches, and the most buffers, that are listed.
 const MOST_ROWS: usize = 12;
@@ -25,7 +24,7 @@ pub fn blocks(diagnosis: &Diagnosis) -> Vec<Block<'static>> {
     }
     let unlisted = [account.launches.len(), account.buffers.len()].map(|rows| rows.saturating_sub(MOST_ROWS) as u64);
     if let unlisted @ 1.. = account.omitted + unlisted.iter().sum::<u64>() {
-        blocks.push(Block::Aside(format!("Not listed: {} more calls, launches or buffers.", number(unlisted))));
+        blocks.push(Block::Aside(format!("Not listed: {} more calls, launches or buffers.", unlisted)));
     }
     if !diagnosis.cuda_errors.is_empty() {
         blocks.push(Block::Outcome(Tone::Doubtful, "CUDA errors", errors(diagnosis).join(" ")));
@@ -67,7 +66,7 @@ fn launch(launch: &LaunchAccount) -> Vec<Entry> {
     vec![
         Entry { lines: parts.iter().map(|part| format!("`{part}`")).collect(), tone: Tone::Plain },
         launch.location.as_ref().map(short).unwrap_or_default().into(),
-        Entry { lines: [number(launch.shape.threads())].into_iter().chain(repeats).chain(error).collect(), tone },
+        Entry { lines: [launch.shape.threads().to_string()].into_iter().chain(repeats).chain(error).collect(), tone },
     ]
 }
 
@@ -81,7 +80,7 @@ fn buffer(buffer: &BufferAccount) -> Vec<Entry> {
     let share = |bytes| match bytes {
         0 => Tone::Quiet.entry("none"),
         _ if bytes >= buffer.bytes => "all".into(),
-        _ => Tone::Doubtful.entry(format!("{} of {}", number(elements(bytes)), number(elements(buffer.bytes)))),
+        _ => Tone::Doubtful.entry(format!("{} of {}", elements(bytes), elements(buffer.bytes))),
     };
     // The host reaches managed and pinned memory without a call, so an absent copy says nothing.
     let by_host = |bytes| match bytes {
@@ -90,7 +89,7 @@ fn buffer(buffer: &BufferAccount) -> Vec<Entry> {
     };
     let size = match buffer.element {
         ..=1 => amount(buffer.bytes, "byte"),
-        element => format!("{} ×\u{a0}{element}\u{a0}B", number(elements(buffer.bytes))),
+        element => format!("{} ×\u{a0}{element}\u{a0}B", elements(buffer.bytes)),
     };
     let name = format!("`{}`", buffer.name);
     let (read, written) = (share(buffer.read), share(buffer.written));

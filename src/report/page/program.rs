@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::{Block, Depth, Entry, Listing, Table, Tone, account, on};
-use crate::findings::{DeviceName, Mode, Run, Severity};
+use crate::findings::{DeviceName, Mode, Run, Severity, amount};
 use crate::report::Verdict;
-use crate::report::text::{amount, printable};
+use crate::report::text::printable;
 
 /// The most lines shown of a program's output: the last ones.
 const MOST_OUTPUT: usize = 100;

@@ -1,9 +1,8 @@
 //! The page for scenarios: each one's two sides, the diagnosis and the fix.
 
 use super::{Block, Depth, Entry, Listing, Table, Tone, account, on};
-use crate::findings::{Comparison, DeviceName, Run, Values};
+use crate::findings::{Comparison, DeviceName, Run, Values, amount};
 use crate::report::Verdict;
-use crate::report::text::{amount, number};
 
 /// The characters that a row of values may take, so that two sides fit beside each other.
 const VALUES_WIDTH: usize = 26;
@@ -137,11 +136,7 @@ fn compared(values: &Values) -> [Entry; 3] {
     let more = if next < values.elements { " …" } else { "" };
     let [expected, actual] = rows.map(|row| format!("`{}{more}`", row.trim_end()));
     let tone = if values.wrong == 0 { Tone::Good } else { Tone::Bad };
-    [
-        expected.into(),
-        tone.entry(actual),
-        tone.entry(format!("{} of {}", number(values.wrong), number(values.elements))),
-    ]
+    [expected.into(), tone.entry(actual), tone.entry(format!("{} of {}", values.wrong, values.elements))]
 }
 
 fn summary(scenarios: &[Comparison], device: &DeviceName) -> Vec<Block<'static>> {

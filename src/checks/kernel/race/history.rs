@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 use super::order::{Clocks, Time};
 use crate::checks::kernel::access::{Access, Piece};
 use crate::checks::words::Thread;
@@ -135,26 +137,23 @@ struct Line {
 pub(in crate::checks) struct History {
     /// How far into its line the object starts. An aligned access never straddles two lines.
     skew: u64,
-    pages: Vec<Option<Box<[Line]>>>,
+    pages: FxHashMap<usize, Box<[Line]>>,
 }
 
 impl History {
     /// For an object at `base`, from which offsets are counted.
     pub fn new(base: u64) -> Self {
-        Self { skew: base % LINE, pages: Vec::new() }
+        Self { skew: base % LINE, pages: FxHashMap::default() }
     }
 
     /// Forgets everything, keeping the storage.
     pub fn clear(&mut self) {
-        self.pages.iter_mut().flatten().flatten().for_each(|line| line.marks.clear());
+        self.pages.values_mut().flatten().for_each(|line| line.marks.clear());
     }
 
     fn line(&mut self, index: usize) -> &mut Line {
-        if self.pages.len() <= index / PAGE {
-            self.pages.resize_with(index / PAGE + 1, || None);
-        }
         let blank = || (0..PAGE).map(|_| Line { marks: Vec::new(), values: [0; LINE as usize] }).collect();
-        &mut self.pages[index / PAGE].get_or_insert_with(blank)[index % PAGE]
+        &mut self.pages.entry(index / PAGE).or_insert_with(blank)[index % PAGE]
     }
 
     /// Checks a piece of an access against the past, and adds it.

@@ -55,7 +55,7 @@ fn finding(group: &[Incident], all: &Incidents, sample: &Sample, scene: Scene) -
         *update.or(reads.clone().find(|pair| pair.reach == reach)).or(pairs.iter().find(|pair| pair.reach == reach))?;
 
     let (incident, launch) = (shown.incident, scene.launch());
-    let (object, example) = (incident.key.object, incident.example);
+    let object = incident.key.object;
     let (name, element) = (scene.name(object), scene.element(incident));
     let message = match (update, shown.has(TouchKind::Read, scene)) {
         (Some(_), _) => format!("threads update {name} at the same time, so updates can be lost"),
@@ -68,10 +68,11 @@ fn finding(group: &[Incident], all: &Incidents, sample: &Sample, scene: Scene) -
     let mode = if matches!(object, Object::Shared(_)) { Mode::SharedRace } else { Mode::GlobalRace };
     let mut finding = Finding::error(mode, message)
         .times(group.iter().map(|incident| incident.count).max()?.max(scene.total(&group[..1])));
-    finding.story = sample.story(incident, shown.earlier, scene);
+    let ([one, other], story) = sample.story(incident, shown.earlier, scene);
+    finding.story = story;
 
     let deed = |site, thread| format!("{} {}", scene.thread(thread), verb(scene.site(site)));
-    let (first, second) = (deed(shown.earlier, example.other), deed(incident.key.site, example.thread));
+    let (first, second) = (deed(shown.earlier, one), deed(incident.key.site, other));
     finding = match scene.line(shown.earlier) == scene.line(incident.key.site) {
         true => finding.at(&scene.site(incident.key.site).stack, "both accesses are here"),
         false => finding

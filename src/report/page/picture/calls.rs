@@ -2,8 +2,8 @@
 
 use super::{Drawing, Picture};
 use crate::findings::CallAccount;
+use crate::findings::amount;
 use crate::report::page::{Entry, LAUNCH, Table, Tone};
-use crate::report::text::amount;
 
 /// The calls from just before the first error on, if there was one.
 pub fn around_errors(calls: &[CallAccount]) -> Option<Picture> {

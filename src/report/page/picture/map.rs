@@ -3,9 +3,8 @@
 use strum::IntoEnumIterator;
 
 use super::{Drawing, Picture};
-use crate::findings::{BufferAccount, Cell};
+use crate::findings::{BufferAccount, Cell, amount};
 use crate::report::page::Tone;
-use crate::report::text::{amount, number};
 
 /// A row of equal stretches of a buffer.
 #[derive(Clone, Debug, PartialEq)]
@@ -75,7 +74,7 @@ pub fn picture(buffer: &BufferAccount) -> Option<Picture> {
     let [elements, written] =
         buffer.map.iter().fold([0, 0], |sum, cell| [sum[0] + cell.elements, sum[1] + cell.written]);
     Some(Picture {
-        title: format!("Kernels wrote {} of {} of `{}`", number(written), amount(elements, "element"), buffer.name),
+        title: format!("Kernels wrote {} of {} of `{}`", written, amount(elements, "element"), buffer.name),
         drawing: Drawing::Map(Map { cells: buffer.map.iter().map(State::of).collect(), span }),
         caption: (span > 1).then(|| format!("Each cell stands for {}.", amount(span, "element"))),
     })

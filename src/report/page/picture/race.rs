@@ -4,9 +4,6 @@ use super::{Drawing, Picture};
 use crate::findings::{Account, Touch, TouchKind};
 use crate::report::page::{Entry, Table, Tone, distinct};
 
-const MOST_THREADS: usize = 3;
-const MOST_STEPS: usize = 8;
-
 fn who(touch: &Touch) -> (u64, u32) {
     (touch.block, touch.thread)
 }
@@ -46,18 +43,15 @@ pub fn picture(story: &[Touch], account: &Account) -> Option<Picture> {
     })
 }
 
-/// As much of a story as makes its point. Only its end and mere readers are left out, since
-/// leaving out a write would falsify the rest.
+/// As much of a story as makes its point. Only its end is left out, since leaving out a write
+/// would falsify the rest.
 fn gist(story: &[Touch]) -> Vec<Touch> {
     let loss = |story: &[Touch]| (0..story.len()).find(|&step| loses_update(story, step));
     let mut story = if loss(story).is_some() { story.to_vec() } else { by_values(story) };
     if let Some(step) = loss(&story) {
-        let told = &story[..=step];
-        story = told.iter().filter(|touch| !only_reads(told, touch)).cloned().collect();
+        story.truncate(step + 1);
     }
-    while story.len() > MOST_STEPS || distinct(story.iter().map(who)).len() > MOST_THREADS {
-        story.pop();
-    }
+
     story
 }
 

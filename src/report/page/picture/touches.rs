@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Drawing, Picture};
 use crate::evidence::Shape;
-use crate::findings::{Account, LaunchAccount, Touch, TouchKind};
+use crate::findings::{Account, LaunchAccount, Touch, TouchKind, amount};
 use crate::report::page::{Entry, Table, Tone};
-use crate::report::text::amount;
 
 const MOST_THREADS: usize = 6;
 
