@@ -14,7 +14,7 @@ const MOST: usize = 100;
 
 type CallKey = (&'static str, Option<Location>, Option<CudaError>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Journal {
     account: Account,
     calls: FxHashMap<CallKey, usize>,
@@ -98,18 +98,17 @@ impl Journal {
 
     /// `unseen` says whether the program was never told of a refusal.
     pub fn close(
-        &self,
+        self,
         contents: &Contents,
         buffers: &Buffers,
         unseen: impl Fn(Cause) -> bool,
     ) -> (Account, Vec<ReturnedError>) {
-        let mut account = self.account.clone();
+        let mut account = self.account;
         self.refusals.iter().for_each(|&(index, cause)| account.calls[index].dropped = unseen(cause));
-        let mut listed = buffers.iter().filter_map(|buffer| summary(buffer, contents));
-        account.buffers = listed.by_ref().take(MOST).collect();
-        account.omitted +=
-            buffers.iter().rev().take_while(|_| account.buffers.len() == MOST).count().saturating_sub(MOST) as u64;
-        (account, self.errors.clone())
+        let mut rest = buffers.iter();
+        account.buffers = rest.by_ref().filter_map(|buffer| summary(buffer, contents)).take(MOST).collect();
+        account.omitted += rest.count() as u64;
+        (account, self.errors)
     }
 }
 

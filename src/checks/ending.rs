@@ -38,6 +38,7 @@ impl Checker {
         self.refusals.conclude(&mut ledger);
 
         match (&self.fault, end) {
+            (_, End::Hung(..)) if deadlock.is_some_and(|cause| ledger.finding(cause).mode == Mode::Hang) => {}
             (_, End::Hung(limit, stack)) => {
                 ledger.file_unless(deadlock, self.hang(*limit, stack, deadlock.is_some()));
             }
@@ -58,8 +59,11 @@ impl Checker {
             ledger.file(self.wrong_value(values));
         }
 
-        let (account, cuda_errors) =
-            self.journal.close(&self.contents, buffers, |cause| self.refusals.is_unseen(cause));
+        let mut journal = self.journal.clone();
+        if let Some(watch) = &self.watch {
+            journal.launch(&watch.plan.launch, None, Vec::new());
+        }
+        let (account, cuda_errors) = journal.close(&self.contents, buffers, |cause| self.refusals.is_unseen(cause));
         Diagnosis {
             findings: ledger.into_findings(),
             cuda_errors,

@@ -88,7 +88,7 @@ pub(super) fn describe(incidents: &Incidents, scene: Scene) -> Option<(Finding, 
         _ => false,
     };
     let group = incidents.groups(chosen, |_, _| true).pop()?;
-    let stuck_at_warp = incidents.iter().any(|incident| incident.key.kind == Kind::Stuck && !chosen(incident));
+    let stuck_elsewhere = incidents.iter().any(|incident| incident.key.kind == Kind::Stuck && !chosen(incident));
     let first = group
         .iter()
         .min_by_key(|incident| (incident.key.kind == Kind::Stuck, incident.example.phase, incident.key.kind))?;
@@ -116,8 +116,8 @@ pub(super) fn describe(incidents: &Incidents, scene: Scene) -> Option<(Finding, 
             .at(stack(site), format!("while {other} waits here"))
             .note("a GPU lets both groups go on as if they had met, so work that one barrier was to wait for may not be done")
             .fix(every_thread),
-        // Threads at a barrier that wait for lanes stuck at a warp operation are not to blame.
-        _ if stuck_at_warp => return None,
+        // Threads at a barrier that wait for others who are stuck elsewhere are not to blame.
+_ if stuck_elsewhere => return None,
         _ => finding("threads wait for good at a barrier that the others never reach").at(stack(first.key.site), format!("{thread} waits here")).fix(every_thread),
     };
     Some((finding.launched(scene.launch()), group))

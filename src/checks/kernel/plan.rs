@@ -87,9 +87,11 @@ impl Plan {
         }
     }
 
-    /// Whether NVIDIA's own code is trusted to order its accesses and fill its shared memory.
+    /// Whether the kernel is trusted to order its accesses and fill its shared memory: it is
+    /// NVIDIA's own, or it has a kind of barrier that no trace shows.
     pub(super) fn trusted(&self) -> bool {
-        self.launch.kernel.library
+        let kernel = &self.launch.kernel;
+        kernel.library || kernel.unseen.as_ref().is_some_and(|instruction| instruction.contains("barrier"))
     }
 
     /// Whether any two of the kernel's accesses to a buffer could race.

@@ -85,6 +85,10 @@ pub(super) fn reach(incidents: &Incidents, sample: &Sample, scene: Scene, ledger
         let cause = ledger.file(abort(&group, scene));
         verdict.fatal = verdict.fatal.or(Some(cause));
     }
+    let polls = |incident: &Incident| incident.key.kind == Kind::Stuck && scene.site(incident.key.site).size > 0;
+    if let Some(group) = incidents.groups(polls, |_, _| true).pop() {
+        verdict.fatal = Some(ledger.file(endless_wait(&group, scene)));
+    }
     if let Some(fault) = scene.ending.fault
         && verdict.fatal.is_none()
     {
@@ -106,6 +110,17 @@ fn abort(group: &[Incident], scene: Scene) -> Finding {
             amount(scene.launch().shape.threads(), "thread")
         ))
         .fix("find why the condition is false for this thread's index or input")
+}
+
+fn endless_wait(group: &[Incident], scene: Scene) -> Finding {
+    let message = format!("{} can never finish: its threads wait for a value that nobody will write", scene.kernel());
+    scene
+        .label(Finding::error(Mode::Hang, message), group, |incident| {
+            format!("{} waits here", scene.thread(incident.example.thread))
+        })
+        .launched(scene.launch())
+        .note("blocks that do not fit on the GPU start only when others end, so they cannot be waited for")
+        .fix("release every lock that is taken, and raise the flag before anything waits for it")
 }
 
 /// A fault that no recorded access accounts for.

@@ -155,6 +155,9 @@ impl Block {
 pub(in crate::checks) struct Clocks {
     publishes: bool,
     syncs_warps: bool,
+    /// Whether lanes exchange values, and so may pass on what one of them has acquired. Cooperative
+    /// groups rely on that. A trace does not show it, so it is taken to happen at once.
+    shuffles: bool,
     /// Whether any fence or release is of block scope, and so needs [`Channel::Block`].
     narrow: bool,
     /// The block whose records are being shown stays out of the map, to spare a look-up.
@@ -174,12 +177,13 @@ impl Clocks {
             _ => false,
         });
         let syncs_warps = kernel.sites.iter().any(|site| site.action == Action::SyncWarp);
-        Self { publishes: kernel.publishes(), syncs_warps, narrow, ..Self::default() }
+        let shuffles = kernel.sites.iter().any(|site| matches!(site.action, Action::Warp(_)));
+        Self { publishes: kernel.publishes(), syncs_warps, shuffles, narrow, ..Self::default() }
     }
 
     /// Clocks for the same kernel that have seen nothing yet.
     pub fn fresh(&self) -> Self {
-        Self { publishes: self.publishes, syncs_warps: self.syncs_warps, narrow: self.narrow, ..Self::default() }
+        Self { current: Default::default(), others: FxHashMap::default(), channels: FxHashMap::default(), ..*self }
     }
 
     /// Whether anything but barriers and `__syncwarp` can order threads.
@@ -336,7 +340,11 @@ impl Clocks {
             } else {
                 &mut block.acquired
             };
-            learnt.entry(thread.index).or_default().join(carried);
+            let warp = u32::from(thread.warp()) * WARP as u32;
+            let learners = if self.shuffles { warp..warp + WARP as u32 } else { thread.index..thread.index + 1 };
+            if !learnt.get(&thread.index).is_some_and(|known| known.covers(carried)) {
+                learners.for_each(|index| learnt.entry(index).or_default().join(carried));
+            }
         }
     }
 
