@@ -25,7 +25,7 @@ const CORRECT: [&str; 10] = [
 ];
 
 /// Each way to end: how it is told, whether that names its line, and the exit status if nothing else is wrong.
-const DEATHS: [(&str, &str, bool, i32); 12] = [
+const DEATHS: [(&str, &str, bool, i32); 13] = [
     ("return", "exited with status 3", false, 0),
     ("exit", "exited with status 4", false, 0),
     ("_exit", "exited with status 5", false, 0),
@@ -37,6 +37,7 @@ const DEATHS: [(&str, &str, bool, i32); 12] = [
     ("recursion", "overflowed its stack", true, 2),
     ("null-call", "crashed", false, 2),
     ("smashed-stack", "", false, 2),
+    ("freed-twice", "aborted", true, 2),
     ("smashed-heap", "", false, 2),
 ];
 

@@ -42,6 +42,7 @@ extern "C" fn enter((object, argv): &mut (CString, Vec<*mut c_char>)) -> ! {
             leave();
         }
         let main: Main = mem::transmute(libc::dlsym(program, c"main".as_ptr()));
+        super::signals::exception();
         main(argv.len() as c_int - 1, argv.as_mut_ptr(), environ)
     };
     ending::main_returned(status)

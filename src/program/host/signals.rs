@@ -172,16 +172,20 @@ impl Blow {
 }
 
 /// The type of the C++ exception that this thread is handling, if there is one.
-fn exception() -> Option<String> {
+///
+/// The first call uses `malloc`, whose lock is held when that aborts on a damaged heap. So one is
+/// made before `main`.
+pub fn exception() -> Option<String> {
     /// A `std::type_info`.
     #[repr(C)]
     struct TypeInfo {
         methods: *const c_void,
         name: *const c_char,
     }
+    static CURRENT: OnceLock<Option<extern "C" fn() -> *const TypeInfo>> = OnceLock::new();
     // SAFETY: the function and the structure are as the Itanium C++ ABI lays them down.
     unsafe {
-        let current: extern "C" fn() -> *const TypeInfo = from_cpp_library("__cxa_current_exception_type")?;
+        let current = (*CURRENT.get_or_init(|| from_cpp_library("__cxa_current_exception_type")))?;
         let name = CStr::from_ptr(current().as_ref()?.name).to_str().ok()?;
         Some(demangled(&format!("_ZTS{name}")).replace("typeinfo name for ", ""))
     }

@@ -59,6 +59,10 @@ int main(int argc, char **argv) {
         memset(block, 0xff, 6000 + zero);
         free(next);
     }
+    CASE("freed-twice") {
+        void *volatile block = malloc(20000), *volatile next = malloc(20000);
+        free(block), free(block), free(next); // freed-twice
+    }
     CASE("bad-destination") cudaMemcpy((void *)8, device, 4, cudaMemcpyDeviceToHost);
     CASE("host-loop") while (!zero) {} // host-loop
     CASE("launch-loop") while (!zero) idle<<<1, 1>>>();
