@@ -38,6 +38,11 @@ __device__ inline Region fetch(const Region *from) {
     return {bounds.x, bounds.y, shadow.x, shadow.y, rest.x, rest.y, rest.z};
 }
 
+// Where an address's cell is: from 0, or for shared memory, from the block's first cell.
+__device__ inline u64 cell_offset(const Region &region, u64 key) {
+    return region.cells + (key >> region.granule) * sizeof(u64);
+}
+
 __device__ inline u16 *marks_of(const Region &region, u64 key) {
     return reinterpret_cast<u16 *>(region.marks) + (key >> region.unit);
 }
@@ -46,8 +51,7 @@ __device__ inline u16 *marks_of(const Region &region, u64 key) {
 __device__ inline bool screen(Block &block, const Region &region, u32 traits, u64 key) {
     const Plan &plan = block.plan;
     bool shared = traits & SHARED, doubt = false;
-    u64 *cell = reinterpret_cast<u64 *>(region.cells + (shared ? reinterpret_cast<u64>(shared_cells(block)) : 0));
-    cell += key >> region.granule;
+    u64 *cell = reinterpret_cast<u64 *>(cell_offset(region, key) + (shared ? reinterpret_cast<u64>(shared_cells(block)) : 0));
     u32 thread = this_thread();
     Visit visit{traits, fresh(block.stamp), plan.phase_bits, thread << THREAD | u32(fresh(block.epochs[thread / 32])) << EPOCH};
 #pragma unroll 1
@@ -65,10 +69,28 @@ __device__ inline bool screen(Block &block, const Region &region, u32 traits, u6
     return doubt;
 }
 
+__device__ inline bool holds(const Region &region, u64 key, u32 size) {
+    u64 offset = key - region.start;
+    return offset < region.size && offset + size <= region.size && (key & (size - 1)) == 0;
+}
+
+// Whether a quiet load is in its array and reads what has been written. No race is possible, so it
+// then need not be entered in its cells, which in a tiled kernel spares most of the work.
+__device__ inline bool is_settled(Block &block, u32 traits, u64 key) {
+    Region region = fetch(block.plan.regions + (traits >> 16));
+    u32 size = 1 << (traits & WIDTH), all = region.flags & Region::SCREENED && holds(region, key, size) ? WRITTEN : 0;
+    const u64 *cell = shared_cells(block) + cell_offset(region, key) / sizeof(u64);
+#pragma unroll 1
+    for (u32 count = size >> region.granule; all && count > 0; count--) all &= *cell++;
+    return all;
+}
+
 // Comes before an access. `low` and `high` are what a store stores.
 HOOK u32 pitfalls_access(u32 site, u32 traits, u64 address, u64 low, u64 high) {
     Block &block = this_block();
     const Plan &plan = block.plan;
+    bool only_screens = plan.flags & Plan::SCREEN && !fresh(block.sampling);
+    if (traits & QUIET && only_screens && is_settled(block, traits, address + SHARED_REGION)) return PERFORM;
     if (traits & GENERIC) {
         const void *pointer = reinterpret_cast<const void *>(address);
         if (__isLocal(pointer)) return PERFORM;
@@ -83,7 +105,7 @@ HOOK u32 pitfalls_access(u32 site, u32 traits, u64 address, u64 low, u64 high) {
     u32 how = region.flags, step = ACCESS | (traits & SHARED ? Slot::IN_SHARED : 0) | (traits & STORES ? Slot::VALUES : 0);
     if (how & Region::SEARCH) region = fetch(search(plan, key));
     u64 offset = key - region.start;
-    if (offset >= region.size || offset + size > region.size || address & (size - 1) || region.flags & Region::FREED) {
+    if (!holds(region, key, size) || region.flags & Region::FREED) {
         bool unknown = how & Region::SEARCH && !(traits & SHARED) && offset >= region.size;
         if (!unknown || !(how & Region::FOREIGN)) {
             bool wild = unknown && offset + NEAR >= region.size + 2 * NEAR;

@@ -20,6 +20,7 @@ enum Trait : u32 {
     GENERIC = 1 << 10,   // the address may be in any space
     RELATIVE = 1 << 11,  // the address counts from the start of its object
     FOLLOWED = 1 << 12,  // pitfalls_accessed can be called after it
+    QUIET = 1 << 13,     // a shared load whose array is not written between the barriers around it
 };
 
 // A buffer, a variable or a shared array. A shared one's addresses have the top bit set.

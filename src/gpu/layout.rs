@@ -16,6 +16,7 @@ pub mod traits {
     pub const GENERIC: u32 = 1 << 10;
     pub const RELATIVE: u32 = 1 << 11;
     pub const FOLLOWED: u32 = 1 << 12;
+    pub const QUIET: u32 = 1 << 13;
     /// Where the index of the access's object starts.
     pub const OBJECT_SHIFT: u32 = 16;
 }

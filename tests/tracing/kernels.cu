@@ -68,6 +68,32 @@ KERNEL(shared_ordered) { reverse<true>(in, out); }
 
 KERNEL(shared_racing) { reverse<false>(in, out); }
 
+// The loads of one round meet the stores of the next, unless a second barrier parts them.
+template <bool Barrier> __device__ void rounds(int *in, int *out) {
+    __shared__ int tile[64];
+    int sum = 0;
+#pragma unroll 1
+    for (int round = 0; round < (blockIdx.x + 1 < gridDim.x ? 1 : in[3]); round++) {
+        tile[threadIdx.x] = in[SELF] + round;
+        __syncthreads();
+        sum += tile[63 - threadIdx.x];
+        if (Barrier) __syncthreads();
+    }
+    out[SELF] = sum;
+}
+
+KERNEL(rounds_ordered) { rounds<true>(in, out); }
+
+KERNEL(rounds_racing) { rounds<false>(in, out); }
+
+KERNEL(extern_arrays_overlap) {
+    extern __shared__ int first[], second[];
+    first[threadIdx.x] = in[SELF];
+    __syncthreads();
+    out[SELF] = first[63 - threadIdx.x];
+    if (LAST) second[threadIdx.x] = 0;
+}
+
 KERNEL(shared_unwritten) {
     __shared__ int tile[64];
     if (!LAST) tile[threadIdx.x] = in[SELF];

@@ -69,7 +69,9 @@ impl Copier<'_, '_> {
             Action::Atomic { .. } => self.family.publishes,
             _ => false,
         };
-        traits |= flags([(followed, traits::FOLLOWED)]);
+        // Threads may order one another even through a load that cannot race.
+        let is_quiet = self.family.analysis.quiet.contains(&id) && traits & traits::ORDERED == 0;
+        traits |= flags([(followed, traits::FOLLOWED), (is_quiet, traits::QUIET)]);
 
         let [low, high] = self.values(access, traits & traits::STORES != 0);
         self.call("access", &[&id.0, &traits, &"%pitfalls_a", &low, &high]);

@@ -8,6 +8,7 @@ mod idioms;
 mod origins;
 mod passing;
 mod places;
+mod quiet;
 mod roles;
 mod sites;
 mod value;
@@ -32,6 +33,8 @@ pub struct Analysis {
     pub functions: Vec<Reached>,
     /// The shared variables that these functions name. The `extern` ones have an [open](super::Length::Open) length.
     pub shared: Vec<Variable>,
+    /// The loads from shared arrays that nothing writes between the barriers around them.
+    pub quiet: FxHashSet<SiteId>,
 }
 
 /// A function that a kernel can reach.
@@ -79,10 +82,12 @@ pub(super) fn analyse(module: &Module, symbol: &str) -> Option<Analysis> {
     for function in analyser.calls.reach(&[index]) {
         analyser.add(function, given.get(&function));
     }
-    analyser.place_exits(&Flow::new(body));
+    let flow = Flow::new(body);
+    analyser.place_exits(&flow);
     let Analyser { mut kernel, functions, shared, .. } = analyser;
     kernel.static_shared = lay_out(shared.iter().filter(|each| each.size() > 0)).last().map_or(0, |range| range.end);
-    Some(Analysis { kernel: Arc::new(kernel), functions, shared })
+    let quiet = quiet::loads(&flow, &functions[0].sites, &kernel, &shared);
+    Some(Analysis { kernel: Arc::new(kernel), functions, shared, quiet })
 }
 
 /// The bytes of each variable, when each follows the last as closely as its alignment allows.
