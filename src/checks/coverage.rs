@@ -4,6 +4,10 @@ use super::words::count_was;
 use crate::evidence::{Axes, Dim3, Launch};
 use crate::findings::amount;
 
+/// The fix for any index that goes wrong in a pitched allocation.
+pub(super) const PITCHED: &str =
+    "find a row by its offset in bytes, as `(T *)((char *)base + y * pitch)`, and index that with `x`";
+
 /// One level of a launch: the threads of a block, or the blocks of the grid.
 struct Level {
     whole: &'static str,

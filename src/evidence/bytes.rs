@@ -61,6 +61,14 @@ fn bits(range: Range<u64>) -> u64 {
     (!0 >> (64 - (range.end - range.start))) << range.start
 }
 
+/// The chunk, word and bits of a range that lies in one word, as a single thread's access does.
+#[inline]
+fn in_one_word(range: &Range<u64>) -> Option<(usize, usize, u64)> {
+    let (first, size) = (range.start % 64, range.end.checked_sub(range.start)?);
+    (size > 0 && first + size <= 64)
+        .then(|| ((range.start / CHUNK) as usize, (range.start % CHUNK / 64) as usize, bits(first..first + size)))
+}
+
 fn assigned(word: u64, bits: u64, present: bool) -> u64 {
     if present { word | bits } else { word & !bits }
 }
@@ -82,7 +90,6 @@ impl ByteSet {
         Some(&mut self.chunks[index])
     }
 
-    #[inline]
     fn assign(&mut self, range: Range<u64>, present: bool) {
         for (index, part) in pieces(range, CHUNK) {
             match self.chunk_to_change(index, present) {
@@ -90,14 +97,23 @@ impl ByteSet {
                 Some(chunk) if part == (0..CHUNK) => *chunk = Chunk::filled(present),
                 Some(chunk) => {
                     let words = chunk.words_mut();
-                    pieces(part, 64).for_each(|(word, part)| words[word] = assigned(words[word], bits(part), present));
+                    for (word, part) in pieces(part, 64) {
+                        words[word] = assigned(words[word], bits(part), present);
+                    }
                 }
             }
         }
     }
 
+    #[inline]
     pub fn insert(&mut self, range: Range<u64>) {
-        self.assign(range, true);
+        if let Some((chunk, word, bits)) = in_one_word(&range)
+            && let Some(Chunk::Mixed(words)) = self.chunks.get_mut(chunk)
+        {
+            words[word] |= bits;
+        } else {
+            self.assign(range, true);
+        }
     }
 
     pub fn remove(&mut self, range: Range<u64>) {
@@ -119,8 +135,12 @@ impl ByteSet {
         })
     }
 
+    #[inline]
     pub fn covers(&self, range: Range<u64>) -> bool {
-        self.find(range, false).is_none()
+        match in_one_word(&range) {
+            Some((chunk, word, bits)) => self.chunk(chunk).words()[word] & bits == bits,
+            None => self.find(range, false).is_none(),
+        }
     }
 
     pub fn touches(&self, range: Range<u64>) -> bool {
@@ -267,7 +287,7 @@ mod tests {
             let (mut set, mut flags) = (ByteSet::default(), vec![false; SIZE as usize]);
             for (range, present) in edits {
                 flags[range.start as usize..range.end as usize].fill(present);
-                set.assign(range, present);
+                if present { set.insert(range) } else { set.remove(range) }
             }
             (set, flags)
         })
@@ -287,6 +307,7 @@ mod tests {
             prop_assert_eq!(&members(&a), &mine);
             prop_assert_eq!(a.extent(), mine.first().zip(mine.last()).map(|(&first, &last)| first..last + 1));
             prop_assert_eq!(a.count(range.clone()), mine.iter().filter(|at| range.contains(at)).count() as u64);
+            prop_assert_eq!(a.covers(range.clone()), range.clone().all(|at| in_a[at as usize]));
             prop_assert_eq!(a.len(), mine.len() as u64);
             prop_assert_eq!(a.overlaps(&b), !chosen(|a, b| a && b).is_empty());
             prop_assert_eq!(a.is_subset(&b), chosen(|a, b| a && !b).is_empty());

@@ -90,11 +90,13 @@ pub enum Action {
         order: Order,
         scope: Scope,
     },
-    /// `atom` or `red`. `returns` when the old value is used.
+    /// `atom` or `red`. `returns` when the old value is used; `replaces` when, like a store, it
+    /// neither returns that value nor builds on it.
     Atomic {
         order: Order,
         scope: Scope,
         returns: bool,
+        replaces: bool,
     },
     Fence {
         scope: Scope,

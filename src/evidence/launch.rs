@@ -164,7 +164,14 @@ impl Launch {
                 let pointer = self.pointer(*offset)?;
                 // The same address twice is then likely one buffer's end and the next one's start.
                 let twice = || self.pointers().filter(|&other| other == pointer).count() > 1;
-                buffers.at(pointer).filter(|_| buffers.ending_at(pointer).is_none() || !twice())
+                // A pointer to a last element may be the next buffer's, moved back to be indexed from 1.
+                let precedes = |buffer: &Buffer| {
+                    let end = buffer.range().end;
+                    pointer != buffer.base && end - pointer.0 <= 16 && buffers.at(Address(end)).is_some()
+                };
+                buffers
+                    .at(pointer)
+                    .filter(|buffer| !precedes(buffer) && (buffers.ending_at(pointer).is_none() || !twice()))
             }
             Origin::Variable(name) => {
                 buffers.live().find(|buffer| buffer.symbol.as_ref().is_some_and(|symbol| *symbol.0 == **name))

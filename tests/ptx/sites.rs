@@ -56,9 +56,9 @@ fn orders_and_scopes_are_read() {
     let expected = [
         Action::Store { order: Order::Volatile, scope: Scope::Device },
         Action::Store { order: Order::Release, scope: Scope::Block },
-        Action::Atomic { order: Order::Unstated, scope: Scope::Device, returns: false },
-        Action::Atomic { order: Order::AcquireRelease, scope: Scope::Block, returns: true },
-        Action::Atomic { order: Order::Relaxed, scope: Scope::Device, returns: false },
+        Action::Atomic { order: Order::Unstated, scope: Scope::Device, returns: false, replaces: false },
+        Action::Atomic { order: Order::AcquireRelease, scope: Scope::Block, returns: true, replaces: false },
+        Action::Atomic { order: Order::Relaxed, scope: Scope::Device, returns: false, replaces: false },
         Action::Fence { scope: Scope::Block },
         Action::Fence { scope: Scope::Device },
         Action::Barrier { counted: false },

@@ -215,6 +215,8 @@ impl Contents {
             (Some(output), _) => {
                 let (written, elements) = (output.bytes / element, size / element);
                 let (notes, fix) = coverage::explain(&output.launch, written, elements);
+                let ignores_pitch = buffer.pitch.is_some() && written == elements;
+                let fix = if ignores_pitch { coverage::PITCHED.into() } else { fix };
                 let kernel = &output.launch.kernel.name;
                 let label = format!("`{kernel}` writes {written} of {}", amount(elements, unit(element)));
                 finding.launched(&output.launch).line(output.line.first(), label).notes(notes).fix(fix)

@@ -9,6 +9,7 @@ use crate::evidence::{Buffer, BufferId, Buffers};
 use crate::findings::{Finding, Mode, Severity, amount};
 
 /// An output this many times smaller than one of the same launch that was used is a by-product.
+/// So is a single element beside several.
 const BY_PRODUCT: u64 = 8;
 /// An output may have been rounded up by this many elements for each thread of a block.
 const PADDING: u64 = 16;
@@ -49,8 +50,8 @@ pub(in crate::checks) fn dropped_results(contents: &Contents, buffers: &Buffers)
         }
         let is_state = (output.in_place || output.recycled) && contents.last_delivery >= output.number;
         let is_scratch = output.offered < output.bytes && largest_used.contains_key(&output.number);
-        let is_by_product =
-            largest_used.get(&output.number).is_some_and(|&largest| output.bytes * BY_PRODUCT <= largest);
+        let factor = if output.bytes == element { 2 } else { BY_PRODUCT };
+        let is_by_product = largest_used.get(&output.number).is_some_and(|&largest| output.bytes * factor <= largest);
         let severity = if is_by_product { Severity::Note } else { Severity::Warning };
         (!is_state && !is_scratch && life.delivered.is_none())
             .then(|| (buffer.id, wholly(buffer, output, element).rated(severity)))

@@ -35,6 +35,8 @@ pub(super) struct Block {
     barriers: Barriers,
     shuffles: Shuffles,
     exited: u64,
+    /// Whether the records in hand show that only reads come before the next barrier.
+    no_more_writes: bool,
     pub incidents: Incidents,
 }
 
@@ -46,6 +48,7 @@ impl Block {
             barriers: Barriers::default(),
             shuffles: Shuffles::default(),
             exited: 0,
+            no_more_writes: false,
             incidents: Incidents::default(),
         }
     }
@@ -55,12 +58,25 @@ impl Block {
     }
 
     pub fn follow(&mut self, trace: &Trace, plan: &Plan) {
-        let kernel = &*plan.launch.kernel;
         self.clocks.enter(trace.block);
-        for record in &trace.records {
-            if self.clocks.reach(record.phase) {
+        let writes_shared = |record: &Record| {
+            matches!(record.step, Step::Access { space: Space::Shared, .. })
+                && kind(plan.site(record.site)) != TouchKind::Read
+        };
+        let mut phases = trace.records.chunk_by(|a, b| a.phase == b.phase).peekable();
+        while let Some(records) = phases.next() {
+            if self.clocks.reach(records[0].phase) {
                 self.open_barrier(plan);
             }
+            let ends_here = phases.peek().is_some_and(|next| next[0].phase > records[0].phase);
+            self.no_more_writes = ends_here && !records.iter().any(writes_shared);
+            self.follow_phase(trace, records, plan);
+        }
+    }
+
+    fn follow_phase(&mut self, trace: &Trace, records: &[Record], plan: &Plan) {
+        let kernel = &*plan.launch.kernel;
+        for record in records {
             let access = |addresses, values| Access {
                 trace,
                 record,
@@ -144,7 +160,9 @@ impl Block {
         // All `extern` arrays are the same bytes.
         let slot =
             if layout.dynamic { plan.shared.iter().position(|array| array.dynamic).unwrap_or(index) } else { index };
-        self.arrays.resize_with(plan.shared.len(), || None);
+        if self.arrays.is_empty() {
+            self.arrays.resize_with(plan.shared.len(), || None);
+        }
         let array = self.arrays[slot].get_or_insert_with(|| Array {
             defined: plan
                 .launch
@@ -171,6 +189,9 @@ impl Block {
             }
         }
 
+        if self.no_more_writes && !array.has_history {
+            return;
+        }
         // A held read is entered with the clocks of a later moment, so they must not have moved.
         let can_wait = !array.has_history && self.clocks.only_barriers() && array.held.records.len() < MOST_HELD;
         if can_wait && kind(access.site) == TouchKind::Read {

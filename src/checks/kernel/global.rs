@@ -23,6 +23,8 @@ struct Touched {
     /// Where threads with nothing to order them have both written.
     contested: ByteSet,
     has_writes: bool,
+    /// Until the first store, all that is met is consumed, and noting so can wait.
+    has_stores: bool,
 }
 
 pub(super) struct Global {
@@ -124,6 +126,7 @@ impl Global {
             history: context.plan.can_race(buffer.id).then(|| History::new(buffer.base.0)),
             contested: ByteSet::default(),
             has_writes: false,
+            has_stores: false,
         });
         for piece in access.pieces(buffer.base.0) {
             touched.mark(&access, piece);
@@ -159,7 +162,12 @@ impl Global {
 
     /// The launch's footprints as far as the trace showed them, and the bytes that were contested.
     pub fn take(&mut self) -> (Footprints, Vec<(BufferId, ByteSet)>) {
-        let parts = |(id, touched): (BufferId, Touched)| ((id, touched.footprint), (id, touched.contested));
+        let parts = |(id, mut touched): (BufferId, Touched)| {
+            if !touched.has_stores {
+                consume_all(&mut touched.footprint);
+            }
+            ((id, touched.footprint), (id, touched.contested))
+        };
         std::mem::take(&mut self.touched).into_iter().map(parts).unzip()
     }
 }
@@ -169,11 +177,14 @@ impl Touched {
         let (footprint, bytes) = (&mut self.footprint, piece.bytes());
         let action = &access.site.action;
         if let Action::Store { .. } = action {
+            if !std::mem::replace(&mut self.has_stores, true) {
+                consume_all(footprint);
+            }
             footprint.written.insert(bytes.clone());
         } else {
             let met = if let Action::Load { .. } = action { &mut footprint.read } else { &mut footprint.updated };
-            if !met.covers(bytes.clone()) {
-                met.insert(bytes.clone());
+            met.insert(bytes.clone());
+            if self.has_stores {
                 footprint.written.runs_in(bytes.clone(), false).for_each(|run| footprint.consumed.insert(run));
             }
         }
@@ -184,6 +195,11 @@ impl Touched {
             footprint.unread.remove(bytes);
         }
     }
+}
+
+fn consume_all(footprint: &mut Footprint) {
+    footprint.consumed.add(&footprint.read);
+    footprint.consumed.add(&footprint.updated);
 }
 
 /// The buffer that holds an address of unknown origin, or that it has only just left.

@@ -4,6 +4,7 @@
 use super::access::{kind, verb};
 use super::incident::{Incident, Incidents, Kind, Object};
 use super::scene::Scene;
+use crate::checks::coverage::PITCHED;
 use crate::checks::source::Statement;
 use crate::checks::words::{self, count_was};
 use crate::evidence::{Address, CudaError, Origin};
@@ -105,6 +106,11 @@ fn outside(group: &[Incident], scene: Scene) -> Finding {
                 format!("the kernel uses {size} elements and {size} bytes were allocated: the size lacks a `sizeof`");
             return finding.note(note).fix("allocate `count * sizeof(element)` bytes");
         }
+        if let Some((_, pitch)) = buffer.pitch {
+            return finding
+                .note(format!("its rows are {pitch} bytes apart: a pitch counts bytes, not elements"))
+                .fix(PITCHED);
+        }
         if surplus {
             finding =
                 finding.note(format!("{} launched for {}", count_was(threads, "thread"), amount(elements, "element")));
@@ -123,6 +129,10 @@ fn outside(group: &[Incident], scene: Scene) -> Finding {
                 .then(|| format!("a GPU reports no error for an access this near to valid memory: {effect}")),
         )
         .fix(match (surplus, before) {
+            (true, _) if launch.shape.threads() >= 2 * elements => format!(
+                "make {} large enough for every thread, or launch fewer and guard the access with `if (i < n)`",
+                scene.name(object)
+            ),
             (true, _) => "make the surplus threads do nothing: guard the access with `if (i < n)`".into(),
             (_, true) => "guard the access so that its index is never negative".into(),
             _ if size > 0 => format!("keep the index below {elements}, or make {} larger", scene.name(object)),
@@ -190,7 +200,8 @@ fn wild(group: &[Incident], has_other_cause: bool, scene: Scene) -> Option<Findi
             .notes(
                 scene.contents.failed_allocation().map(|failure| format!("{failure}, and so left its pointer unset")),
             )
-            .fix("allocate the buffer before the launch, and check what `cudaMalloc` returns")
+            .note("`cudaMalloc` sets the pointer whose address it is given: a copy passed to a helper by value leaves the original null")
+.fix("allocate the buffer with `cudaMalloc(&pointer, bytes)` before the launch, and check what that returns")
     } else if hosts.iter().any(|range| range.contains(&pointer)) || (hosts.is_empty() && argument.is_some()) {
         finding(Mode::HostPointerOnDevice, &format!("host memory: {subject} is not a device pointer"))
             .note("a kernel can reach only memory from `cudaMalloc`, `cudaMallocManaged` or `cudaMallocHost`")
@@ -205,7 +216,8 @@ fn wild(group: &[Incident], has_other_cause: bool, scene: Scene) -> Option<Findi
     } else {
         finding(Mode::OutOfBounds, "an address that is in no allocation")
             .notes(argument.map(|_| format!("{subject} is {}, which no allocation returned", Address(pointer))))
-            .fix("check that the pointer was set by `cudaMalloc`, and that the index cannot run wild or overflow")
+            .notes(argument.is_none().then(|| "if the pointer was read from memory, what lies there is no pointer: a 2D array is not an array of pointers".into()))
+.fix("check that the pointer was set by `cudaMalloc`, and that the index cannot run wild or overflow")
     })
 }
 

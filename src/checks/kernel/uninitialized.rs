@@ -20,7 +20,7 @@ impl Defined {
     pub fn touch(&mut self, site: &Site, piece: Piece, size: u64) -> Option<(usize, u32)> {
         let fate = match site.action {
             Action::Load { fate, .. } => fate,
-            Action::Atomic { .. } => Load { computed: u32::MAX, ..Load::default() },
+            Action::Atomic { replaces: false, .. } => Load { computed: u32::MAX, ..Load::default() },
             _ => {
                 self.bytes.insert(piece.bytes());
                 return None;

@@ -126,7 +126,8 @@ impl<'m> Describer<'m, '_> {
             "st" => Action::Store { order, scope },
             "atom" | "red" => {
                 let returns = instruction.written().iter().any(|old| self.flow.readers(old.index).next().is_some());
-                Action::Atomic { order: if order == Order::Plain { Order::Unstated } else { order }, scope, returns }
+                let order = if order == Order::Plain { Order::Unstated } else { order };
+                Action::Atomic { order, scope, returns, replaces: !returns && instruction.has("exch") }
             }
             _ => {
                 let Fate { computed, copied } = self.fates.of_load(at, instruction, ty);

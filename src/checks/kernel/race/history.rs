@@ -227,19 +227,25 @@ impl Line {
     /// Keeps a store's values, and returns the bytes of the elements that it changes.
     fn store(&mut self, mark: &Mark, access: &Access, values: Lanes) -> Bytes {
         let lanes = if mark.stride == 0 { 1 << mark.lanes.trailing_zeros() } else { mark.lanes_at(mark.bytes) };
-        let start = |lane: usize| (i64::from(mark.origin) + lane as i64 * i64::from(mark.stride)) as usize;
+        let (first, size) = (lanes.trailing_zeros() as usize, usize::from(access.site.size));
+        let stored = &mut self.values[mark.bytes.trailing_zeros() as usize..][..lanes.count_ones() as usize * size];
         let mut same = 0;
-        for lane in each_lane(lanes) {
-            let element = &mut self.values[start(lane)..][..access.site.size.into()];
-            let word = |at: usize| access.trace.value(values, lane, at as u64).to_le_bytes();
-            let equal = match element.len() {
-                4 => replace(&mut element[..4], &word(0)[..4]),
-                _ => element
-                    .chunks_mut(8)
-                    .enumerate()
-                    .fold(true, |equal, (index, part)| replace(part, &word(index * 8)[..part.len()]) & equal),
-            };
-            same |= u32::from(equal) << lane;
+        if let (4, Lanes::Listed(row)) = (size, values) {
+            let row = &access.trace.rows[row as usize][first..];
+            for (index, (element, &value)) in stored.as_chunks_mut().0.iter_mut().zip(row).enumerate() {
+                let value = (value as u32).to_le_bytes();
+                same |= u32::from(std::mem::replace(element, value) == value) << (first + index);
+            }
+        } else {
+            for (lane, element) in (first..).zip(stored.chunks_exact_mut(size)) {
+                let mut equal = true;
+                for (at, part) in (0..).step_by(8).zip(element.chunks_mut(8)) {
+                    let value = &access.trace.value(values, lane, at).to_le_bytes()[..part.len()];
+                    equal &= part == value;
+                    part.copy_from_slice(value);
+                }
+                same |= u32::from(equal) << lane;
+            }
         }
         if self.marks.is_empty() {
             return mark.bytes;
@@ -352,14 +358,6 @@ impl Line {
                 read.bytes_of(lane) & !stored == 0
             })
     }
-}
-
-/// Copies `new` over `old`, and says whether they were equal.
-#[inline(always)]
-fn replace(old: &mut [u8], new: &[u8]) -> bool {
-    let equal = old == new;
-    old.copy_from_slice(new);
-    equal
 }
 
 /// Looks among the threads of two marks for a pair on `common` bytes that nothing orders.

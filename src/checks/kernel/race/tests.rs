@@ -129,7 +129,7 @@ fn is_race(turns: &[Turn], space: Space) -> bool {
             };
             record(trace, action, 4, Some(Space::Global), step);
         };
-        let atomic = Action::Atomic { order: Order::Unstated, scope, returns: false };
+        let atomic = Action::Atomic { order: Order::Unstated, scope, returns: false, replaces: false };
         match turn.step {
             Move::Access { kind, size, first, stride } => {
                 let action = match kind {
