@@ -85,14 +85,32 @@ impl Buffers {
 
     /// Adds a buffer, which takes over the addresses of any freed ones it covers.
     pub fn insert(&mut self, buffer: Buffer) {
-        let Range { start, end } = buffer.range();
+        self.occupy(buffer.range(), buffer.id);
+        self.all.push(buffer);
+    }
+
+    /// Adds an allocation that is not the program's, and so has no name or place in its source.
+    pub fn insert_anonymous(&mut self, memory: Memory, base: Address, size: u64) {
+        let (id, allocated) = (self.next_id(), Stack::default());
+        self.insert(Buffer { id, memory, base, size, name: None, symbol: None, pitch: None, allocated, freed: None });
+    }
+
+    /// Gives variables the addresses that they now have.
+    pub fn relocate(&mut self, moves: &[(BufferId, Address)]) {
+        self.by_base.retain(|_, id| moves.iter().all(|(moved, _)| moved != id));
+        for &(id, base) in moves {
+            self.all[id.0 as usize].base = base;
+            self.occupy(self[id].range(), id);
+        }
+    }
+
+    fn occupy(&mut self, Range { start, end }: Range<u64>, id: BufferId) {
         while let Some((&base, &old)) = self.by_base.range(..end).next_back()
             && self[old].range().end > start
         {
             self.by_base.remove(&base);
         }
-        self.by_base.insert(start, buffer.id);
-        self.all.push(buffer);
+        self.by_base.insert(start, id);
     }
 
     pub fn free(&mut self, id: BufferId, stack: Stack) {

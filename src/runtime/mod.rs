@@ -29,13 +29,22 @@ pub struct Runtime<O> {
     device: Box<dyn Device>,
     control: Arc<Control>,
     kernels: FxHashMap<Address, (Arc<Kernel>, Arc<[Image]>)>,
+    /// Whether the device has been reset since its variables were located.
+    was_reset: bool,
     pub buffers: Buffers,
     pub observer: O,
 }
 
 impl<O: Observer> Runtime<O> {
     pub fn new(device: Box<dyn Device>, observer: O) -> Self {
-        Self { device, control: Arc::default(), kernels: FxHashMap::default(), buffers: Buffers::default(), observer }
+        Self {
+            device,
+            control: Arc::default(),
+            kernels: FxHashMap::default(),
+            was_reset: false,
+            buffers: Buffers::default(),
+            observer,
+        }
     }
 
     pub fn device(&self) -> &dyn Device {
@@ -86,8 +95,12 @@ impl<O: Observer> Runtime<O> {
     /// # Safety
     /// The host memory that `op` names must be valid for what CUDA would do with it.
     pub unsafe fn call(&mut self, caller: Caller, op: Op) -> Answer<u64> {
+        if !matches!(op, Op::LastError { .. } | Op::Query { .. } | Op::Reset) {
+            self.relocate_variables()?;
+        }
         // SAFETY: passed on from the caller.
         let result = unsafe { self.device.perform(&op, &self.buffers) }?;
+        self.was_reset |= op == Op::Reset;
         if let Ok(value) = result {
             self.track(&caller, &op, Address(value));
         }
@@ -104,6 +117,7 @@ impl<O: Observer> Runtime<O> {
         stream: Stream,
         arguments: Vec<u8>,
     ) -> Answer<u64> {
+        self.relocate_variables()?;
         let op = Op::Launch { function, shape, stream };
         let Some((kernel, images)) = self.kernels.get(&function).cloned() else {
             // SAFETY: a launch of an unknown function names no host memory.
@@ -123,6 +137,22 @@ impl<O: Observer> Runtime<O> {
         };
         self.observer.call(&Call { api: caller.api, stack: caller.stack, op, result }, &self.buffers);
         Ok(result)
+    }
+
+    /// After a reset a GPU loads its modules anew, at other addresses. Asking where starts it up again,
+    /// so that waits until the program goes on.
+    fn relocate_variables(&mut self) -> Result<(), Stop> {
+        if std::mem::take(&mut self.was_reset) {
+            let mut moves = Vec::new();
+            for buffer in self.buffers.live().filter(|buffer| buffer.memory == Memory::Variable) {
+                let Some((_, symbol)) = buffer.symbol else { continue };
+                // SAFETY: this names no host memory.
+                let address = unsafe { self.device.perform(&Op::SymbolAddress { symbol }, &self.buffers) }?;
+                moves.extend(address.map(|address| (buffer.id, Address(address))));
+            }
+            self.buffers.relocate(&moves);
+        }
+        Ok(())
     }
 
     /// Keeps the table of buffers in step with a call that succeeded and returned `made`.

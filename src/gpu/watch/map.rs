@@ -225,7 +225,7 @@ fn target(
         }
         Some(Origin::Variable(name)) => match (around.variables.iter().find(|each| each.name == *name), buffer) {
             (Some(variable), Some(base)) if !variable.constant && variable.range.start != base => {
-                return Err(Interruption::Unwatchable("its variables have moved"));
+                return Err(Interruption::Unwatchable("its variables are not where the runtime put them"));
             }
             (variable, base) => base.or(variable.map(|variable| variable.range.start)),
         },
