@@ -43,15 +43,15 @@ const PLANTS: [(&str, &[&str]); 3] = [
 ];
 
 pub fn print_all(bench: &Bench) -> Result<(), Error> {
-    if let Ok(gpu) = Facts::query() {
-        println!("GPU: {}, CUDA {} driver.", gpu.name, gpu.driver);
+    let gpu = Facts::query().map(|gpu| format!("{} with a CUDA {} driver", gpu.name, gpu.driver));
+    println!("{} cores, and {}.", thread::available_parallelism()?, gpu.as_deref().unwrap_or("no GPU"));
+    if gpu.is_ok() {
         beside_sanitizer(bench, "gpu/peer", &ON_GPU)?;
         beside_sanitizer(bench, "gpu/untuned", &UNTUNED)?;
         planted(bench, "gpu", &[ON_GPU[1], ON_GPU[3], ON_GPU[5], ON_GPU[7], ON_GPU[8], ON_GPU[9]])?;
         contended(bench, "gpu", 1 << 30)?;
         catalogue(bench, "gpu")?;
     }
-    println!("\nSimulator: {} cores.", thread::available_parallelism()?);
     cache(bench)?;
     beside_oclgrind(bench)?;
     scaling(bench)?;

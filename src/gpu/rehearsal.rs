@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::machine::{Job, Machine, Unobserved};
 use crate::evidence::{
-    Address, Buffer, Buffers, CudaError, Direction, Ending, Kernel, Launch, Limits, Memory, Observer, Op, Rows, Stack,
-    Stream, Transfer,
+    Address, Buffers, CudaError, Direction, Ending, Kernel, Launch, Limits, Memory, Observer, Op, Rows, Stack, Stream,
+    Transfer,
 };
 use crate::findings::DeviceName;
 use crate::ptx;
@@ -139,18 +139,7 @@ impl Machine for Rehearsal {
     fn allocate(&mut self, size: u64, pinned: bool) -> Result<u64, CudaError> {
         let memory = if pinned { Memory::Pinned } else { Memory::Device };
         let base = Address(self.call(Op::Allocate { memory, size, flags: 0 })?);
-        let (id, allocated) = (self.own.next_id(), Stack::default());
-        self.own.insert(Buffer {
-            id,
-            memory,
-            base,
-            size,
-            name: None,
-            symbol: None,
-            pitch: None,
-            allocated,
-            freed: None,
-        });
+        self.own.insert_anonymous(memory, base, size);
         Ok(base.0)
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::evidence::{Address, Buffer, Buffers, ByteSet, Ending, Launch, Limits, Observer, Op, Rows, Stack, Transfer};
+use crate::evidence::{Address, Buffer, Buffers, ByteSet, Ending, Launch, Limits, Observer, Op, Rows, Transfer};
 use crate::findings::DeviceName;
 use crate::runtime::{Answer, Control, Device, Module, Output, Stop};
 
@@ -29,18 +29,8 @@ impl Device for Fresh {
         if let (&Op::Allocate { memory, size: size @ 1.., .. }, Ok(base)) = (op, answer) {
             // The runtime has not heard of the allocation yet, and a device may look it up.
             let mut only = Buffers::default();
-            let (id, base, allocated) = (only.next_id(), Address(base), Stack::default());
-            only.insert(Buffer {
-                id,
-                memory,
-                base,
-                size,
-                name: None,
-                symbol: None,
-                pitch: None,
-                allocated,
-                freed: None,
-            });
+            let base = Address(base);
+            only.insert_anonymous(memory, base, size);
             for to in unused(base, size, buffers.iter().map(Buffer::range)) {
                 // SAFETY: this names no host memory.
                 let zeroed = unsafe { self.0.perform(&Op::Set { to, byte: 0, when: Transfer::default() }, &only) }?;
