@@ -145,7 +145,7 @@ fn read<T: Value>([low, high]: [&Row; 2], lane: usize) -> T {
     T::from_register(u64::from(high) << 32 | u64::from(low[lane]))
 }
 
-#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
 fn all<A: Value, B: Value, C: Value, R: Value, F: Fn(A, B, C) -> R>(
     registers: &mut Registers,
     lanes: u32,

@@ -80,7 +80,7 @@ impl Addresses {
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
 #[inline(never)]
 pub fn compute(addresses: &mut Addresses, registers: &Registers, access: &Access) {
     let (base, offset) = (registers.row(access.base), access.offset as u32);
@@ -93,7 +93,7 @@ pub fn compute(addresses: &mut Addresses, registers: &Registers, access: &Access
 }
 
 /// Makes `part` the first of `lanes` and all those that go with it.
-#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
 #[inline(never)]
 pub fn locate(part: &mut Part, addresses: &Addresses, lanes: u32, access: &Access, issue: &Issue, global: &Global) {
     let first = lanes.trailing_zeros() as usize % WARP;

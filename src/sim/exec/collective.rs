@@ -31,7 +31,7 @@ fn collective_at<'a>(grid: &Grid<'a>, group: &Group) -> Option<&'a Collective> {
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
 fn meet_waiting(warp: &mut Warp, grid: &Grid, common: &mut Common) {
     let waiting = || warp.groups.iter().filter_map(|group| Some((group.lanes, collective_at(grid, group)?)));
     let mut offers = Offers::default();

@@ -8,7 +8,7 @@ use crate::sim::code::{Access, Window};
 use crate::sim::registers::{Registers, Row, lanes_where};
 
 /// Records a part, unless it is of no interest, and says how the trace has its addresses.
-#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
 #[inline(never)]
 pub fn record(issue: &mut Issue, access: &Access, part: &Part, with_values: bool) -> Option<(Space, Lanes)> {
     issue.site?;

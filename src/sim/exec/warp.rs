@@ -271,7 +271,7 @@ impl Warp {
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
 fn run(warp: &mut Warp, grid: &Grid, common: &mut Common, global: &Global) -> Result<Pause, Failure> {
     let code = &grid.program.code[..];
     'groups: while let Some((mut group, meeting)) = warp.pick() {
