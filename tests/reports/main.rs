@@ -4,6 +4,7 @@ mod browser;
 mod commands;
 mod formats;
 mod lessons;
+mod manual;
 mod samples;
 #[path = "../support/mod.rs"]
 mod support;
@@ -31,12 +32,13 @@ fn trial(name: String, lacking: Option<String>, test: impl FnOnce() + Send + 'st
 fn main() {
     colored::control::set_override(false);
     let mut trials = Vec::new();
-    for (module, tests) in [("text", text::TESTS), ("formats", formats::TESTS), ("commands", commands::TESTS)] {
+    for (module, tests) in [("text", text::TESTS), ("formats", formats::TESTS), ("commands", commands::TESTS), ("manual", manual::TESTS)] {
         trials.extend(tests.iter().map(|&(name, test)| trial(format!("{module}::{name}"), None, test)));
     }
     let no_browser = browser::find().is_none().then(|| "needs Chromium on PATH".into());
     trials.push(trial("browser".into(), no_browser, browser::pages_fit_a_phone_load_nothing_and_keep_text_inert));
     let no_check = support::check_lacks();
+    trials.push(trial("manual::check".into(), no_check.clone(), || manual::shown_output_is_true("check")));
     for (mode, side) in Mode::iter().flat_map(|mode| [(mode, Variant::Buggy), (mode, Variant::Fixed)]) {
         let name = format!("lessons::{mode}::{side}");
         trials.push(trial(name, no_check.clone(), move || lessons::example_behaves(mode, side)));
