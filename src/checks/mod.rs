@@ -151,6 +151,10 @@ impl Observer for Checker {
             .into_iter()
             .for_each(|id| self.contents.lose_track(&buffers[id]));
 
+        for (&id, _) in footprints.iter().filter(|(_, footprint)| !footprint.consumed.is_empty()) {
+            host::assigned_on_host(&watch.plan, &buffers[id], &self.contents, &self.sources)
+                .map(|finding| self.ledger.file(finding));
+        }
         let mut ledger = std::mem::take(&mut self.ledger);
         let scene = self.scene(&watch, &ending, buffers);
         let (verdict, touches) = (watch.judge(scene, &mut ledger), watch.touches(scene));
@@ -180,6 +184,9 @@ impl Observer for Checker {
     }
 
     fn host_access(&mut self, address: Address, write: bool, stack: Stack, buffers: &Buffers) {
+        if let Some(variable) = buffers.variable(address) {
+            return self.contents.set_placeholder(variable.id);
+        }
         let finding = host::host_touch(address, write, &stack, buffers)
             .or_else(|| self.streams.host_access(address, write, &stack, buffers));
         finding.map(|finding| self.ledger.file(finding));

@@ -3,7 +3,9 @@
 
 use std::sync::Arc;
 
-use crate::evidence::Stack;
+use regex::Regex;
+
+use crate::evidence::{Location, Stack};
 
 /// Gives the text of a file that a location names.
 pub type Sources = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
@@ -51,6 +53,25 @@ impl Statement {
         }
         Vec::new()
     }
+}
+
+/// The lines of a file that look as if they assign to `variable`, or hand out its address.
+pub(super) fn assignments(variable: &str, file: &Arc<str>, sources: &Sources) -> impl Iterator<Item = Location> {
+    let name = regex::escape(variable);
+    let pattern =
+        Regex::new(&format!(r"\b{name}(\[[^=]*\]|\.\w+)*\s*[-+*/]?=[^=]|&\s*{name}\b|\bmem(cpy|set)\s*\(\s*{name}\b"));
+    let text = sources(file).unwrap_or_default();
+    let assigns = |line: &str| {
+        !line.contains("__device__")
+            && !line.contains("__constant__")
+            && pattern.as_ref().is_ok_and(|pattern| pattern.is_match(line))
+    };
+    let lines: Vec<_> = (1..)
+        .zip(text.lines())
+        .filter(|(_, line)| assigns(line))
+        .map(|(line, _)| Location { file: Arc::clone(file), line })
+        .collect();
+    lines.into_iter()
 }
 
 #[cfg(test)]

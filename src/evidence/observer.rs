@@ -42,7 +42,7 @@ pub trait Observer: Send {
     /// The pinned and managed bytes that work the host has not waited for may still be using.
     fn reservations(&self, buffers: &Buffers) -> Vec<Reservation>;
 
-    /// Host code touched reserved bytes, or crashed on an address.
+    /// Host code touched reserved bytes, crashed on an address, or has changed a variable's placeholder.
     fn host_access(&mut self, address: Address, write: bool, stack: Stack, buffers: &Buffers);
 }
 

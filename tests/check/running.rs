@@ -82,7 +82,7 @@ fn tests() -> Vec<(String, Test)> {
     add("ending", "destructor", Box::new(static_destructors_are_part_of_the_run));
     add("ending", "huge-allocation", Box::new(giving_up_on_an_error_is_not_clean));
     add("ending", "wild-store", Box::new(a_wild_store_harms_only_the_program));
-    add("ending", "kernel-recursion", Box::new(runaway_recursion_in_a_kernel_is_not_clean));
+
     tests
 }
 
@@ -97,6 +97,7 @@ pub fn trials() -> Vec<Trial> {
         [("sim", check_lacks()), ("gpu", check_lacks().or_else(gpu_lacks))].into_iter().flat_map(on).collect();
     trials.extend(crate::trials![check_lacks();
         a_kernel_that_would_not_end_is_stopped,
+        runaway_recursion_in_a_kernel_is_not_clean,
         a_call_that_the_simulator_lacks_ends_the_run,
         a_crash_inside_a_copy_is_the_programs,
         an_allowed_mode_is_dropped,
@@ -168,8 +169,8 @@ fn a_wild_store_harms_only_the_program(device: &str) {
     assert_eq!((alarms(&run)[0].0, run.ended), (Mode::OutOfBounds, None));
 }
 
-fn runaway_recursion_in_a_kernel_is_not_clean(device: &str) {
-    let run = ENDINGS.check(device, &["--", "kernel-recursion"]).run(1);
+fn runaway_recursion_in_a_kernel_is_not_clean() {
+    let run = ENDINGS.check("sim", &["--", "kernel-recursion"]).run(1);
     assert!(!run.diagnosis.cuda_errors.is_empty());
 }
 

@@ -32,7 +32,9 @@ fn trial(name: String, lacking: Option<String>, test: impl FnOnce() + Send + 'st
 fn main() {
     colored::control::set_override(false);
     let mut trials = Vec::new();
-    for (module, tests) in [("text", text::TESTS), ("formats", formats::TESTS), ("commands", commands::TESTS), ("manual", manual::TESTS)] {
+    for (module, tests) in
+        [("text", text::TESTS), ("formats", formats::TESTS), ("commands", commands::TESTS), ("manual", manual::TESTS)]
+    {
         trials.extend(tests.iter().map(|&(name, test)| trial(format!("{module}::{name}"), None, test)));
     }
     let no_browser = browser::find().is_none().then(|| "needs Chromium on PATH".into());

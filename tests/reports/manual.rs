@@ -9,8 +9,12 @@ use strum::IntoEnumIterator;
 
 use crate::support::pitfalls;
 
-pub const TESTS: &[crate::Test] =
-    crate::tests![the_first_screen_is_true, the_catalogue_is_counted_rightly, every_mode_has_its_row, links_lead_somewhere];
+pub const TESTS: &[crate::Test] = crate::tests![
+    the_first_screen_is_true,
+    the_catalogue_is_counted_rightly,
+    every_mode_has_its_row,
+    links_lead_somewhere
+];
 
 fn read(path: impl AsRef<Path>) -> String {
     fs::read_to_string(path).unwrap().replace("\r\n", "\n")

@@ -53,6 +53,8 @@ pub(in crate::checks) struct Life {
     pub(super) last_use: u64,
     /// How many launches there had been when the host last copied back a kernel's output from here.
     pub(super) delivered: Option<u64>,
+    /// For a variable, whether host code has assigned to the placeholder that stands for it.
+    pub(super) placeholder_set: bool,
     spoiled: Option<Cause>,
 }
 
@@ -93,6 +95,10 @@ impl Contents {
         let life = self.life_mut(buffer.id);
         life.defined.insert(0..buffer.size);
         life.output = None;
+    }
+
+    pub fn set_placeholder(&mut self, variable: BufferId) {
+        self.life_mut(variable).placeholder_set = true;
     }
 
     pub fn failed_allocation(&self) -> Option<&str> {

@@ -14,4 +14,4 @@ pub(super) use dropped::dropped_results;
 pub(super) use frees::{failed_free, host_touch, leaks};
 pub(super) use launches::{Refusals, refusal};
 pub(super) use streams::{Streams, Use};
-pub(super) use symbols::{invalid_symbol, kind_as_offset};
+pub(super) use symbols::{assigned_on_host, invalid_symbol, kind_as_offset};

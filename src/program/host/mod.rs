@@ -7,6 +7,7 @@ mod file_io;
 mod guard;
 mod loading;
 mod names;
+mod placeholders;
 mod signals;
 mod stacks;
 
@@ -28,6 +29,7 @@ use crate::findings::DeviceKind;
 use crate::gpu::Cudart;
 use crate::session::Session;
 use guard::Guard;
+use placeholders::Placeholders;
 use stacks::Stacks;
 
 /// All that the program's calls share.
@@ -37,6 +39,7 @@ struct Host {
     files: UserFiles,
     stacks: Stacks,
     guard: Guard,
+    placeholders: Placeholders,
     /// For each kernel that the device can run, the architecture that its PTX was made for.
     architectures: FxHashMap<Address, u32>,
     started: Instant,
@@ -81,6 +84,7 @@ pub fn run(job: Job, built: Built, session: Session) -> ! {
         files: UserFiles::new(&manifest.files),
         stacks: Stacks::new(object.clone()),
         guard: Guard::default(),
+        placeholders: Placeholders::default(),
         architectures: FxHashMap::default(),
         started: Instant::now(),
     };

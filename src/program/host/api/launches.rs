@@ -7,7 +7,7 @@ use std::{mem, slice};
 use cudarc::runtime::sys::cudaFuncAttributes;
 
 use super::call::{Call, INVALID_VALUE, NEXT_CALLER, Outcome, Refusal, put, take};
-use crate::evidence::{Address, CudaError, Dim3, Kernel, Op, Shape};
+use crate::evidence::{Address, CudaError, Dim3, Kernel, Observer, Op, Shape, Stack};
 use crate::program::host::Host;
 use crate::program::host::stacks::Trail;
 use crate::sim::facts;
@@ -125,6 +125,9 @@ unsafe fn launch(
     let (function, stream) = (Address(function), call.stream(stream));
     Host::with(|host| {
         host.guard.lift();
+        for handle in host.placeholders.take_changed() {
+            host.session.observer.host_access(handle, true, Stack::default(), &host.session.buffers);
+        }
         let mut packed = Vec::new();
         for (index, parameter) in host.session.kernel(function).iter().flat_map(|kernel| &kernel.parameters).enumerate()
         {

@@ -123,6 +123,10 @@ impl Host {
             variables: mem::take(&mut file.variables),
         };
         let addresses = self.session.load(&module)?;
+        for variable in module.variables.iter().filter(|variable| !variable.managed) {
+            // SAFETY: nvcc registers a variable under the address of its placeholder.
+            unsafe { self.placeholders.add(variable) };
+        }
         if module.images.iter().any(|image| image.runs_on(&limits)) {
             let architecture = module.ptx.image().architecture;
             self.architectures.extend(module.kernels.iter().map(|&(_, function)| (function, architecture)));
