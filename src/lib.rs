@@ -1,4 +1,27 @@
 //! Finds out why CUDA results come back zero, or wrong.
+//!
+//! Most uses of the library need only these modules:
+//!
+//! | module | for |
+//! |---|---|
+//! | [`harness`] | putting your own scenarios under `cargo test` |
+//! | [`scenario`] | loading scenarios and running them |
+//! | [`findings`] | what a run found, as plain data |
+//! | [`report`] | writing that as text, HTML, JSON, JUnit or SARIF |
+//!
+//! ```
+//! use pitfalls::findings::{Mode, Variant};
+//! use pitfalls::scenario::{Runner, Scenario};
+//! use pitfalls::session::DeviceChoice;
+//!
+//! let scenario = Scenario::find("race-global")?;
+//! let (_device, run) = Runner::new(DeviceChoice::Sim).run(&scenario, Variant::Buggy)?;
+//! assert_eq!(run.diagnosis.findings[0].mode, Mode::GlobalRace);
+//! # Ok::<(), pitfalls::scenario::Error>(())
+//! ```
+//!
+//! The others are the parts of the pipeline, which `docs/architecture.md` describes. They may
+//! change in any release.
 
 pub mod checks;
 pub mod cli;
