@@ -65,8 +65,12 @@ fn is_current(path: &Path) -> Result<(), Failed> {
 fn ptxas_accepts_all() -> Result<(), Failed> {
     let (ptxas, scratch) = (Toolkit::find()?.nvcc.with_file_name("ptxas"), tempfile::tempdir()?);
     for ptx in sources().iter().map(|source| source.with_extension("ptx")) {
-        let status =
-            Command::new(&ptxas).arg("-arch=sm_75").arg(&ptx).arg("-o").arg(scratch.path().join("out")).status()?;
+        let status = Command::new(&ptxas)
+            .args(["-arch=sm_75", "--compile-only"])
+            .arg(&ptx)
+            .arg("-o")
+            .arg(scratch.path().join("out"))
+            .status()?;
         assert!(status.success(), "{}", ptx.display());
     }
     Ok(())

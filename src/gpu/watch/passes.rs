@@ -197,8 +197,10 @@ impl<'a, M: Machine> Passes<'a, M> {
     /// Sends the table for a pass, and returns the twin's job.
     fn prepare(&mut self, plan: Plan) -> Result<Job, CudaError> {
         let mut table = bytemuck::bytes_of(&plan).to_vec();
-        table.extend(bytemuck::cast_slice(&self.map.regions(plan.cells, self.places.marks).collect::<Vec<_>>()));
-        table.extend(bytemuck::cast_slice(&self.pieces));
+        table.extend_from_slice(bytemuck::cast_slice(
+            &self.map.regions(plan.cells, self.places.marks).collect::<Vec<_>>(),
+        ));
+        table.extend_from_slice(bytemuck::cast_slice(&self.pieces));
         self.space.set_table(table)?;
         let shape = Shape { shared: self.map.dynamic_shared(self.launch), ..self.launch.shape };
         Ok(self.kernel.job(self.launch, shape, self.places.table))
