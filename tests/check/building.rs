@@ -12,6 +12,7 @@ pub fn trials() -> Vec<Trial> {
         a_program_needs_a_main_and_all_its_functions,
         a_program_with_no_kernel_is_not_clean,
         odd_encodings_and_paths_change_nothing,
+        a_path_is_never_expanded_by_a_shell,
         pasted_code_gets_hints,
         removed_calls_are_given_their_replacements,
         several_sources_and_flags_make_one_program,
@@ -23,14 +24,14 @@ pub fn trials() -> Vec<Trial> {
 
 fn what_is_not_a_source_is_refused_by_name() {
     let project =
-        Project::new(&[("empty.cu", "\u{feff}\r\n"), ("a.out", "\x7fELF\0\0"), ("$(id).cu", SMALL), ("a.h", "")]);
+        Project::new(&[("empty.cu", "\u{feff}\r\n"), ("a.out", "\x7fELF\0\0"), ("a\\b.cu", SMALL), ("a.h", "")]);
     for (file, cause) in [
         ("empty.cu", "is empty"),
         ("a.out", "is binary"),
         ("missing.cu", "does not exist"),
         ("tmp", "is a folder"),
         ("a.h", "is not a source"),
-        ("$(id).cu", "has '$' in its path"),
+        ("a\\b.cu", "has '\\\\' in its path"),
     ] {
         let answer = project.check(&[file]);
         answer.refused(&[&format!("{file} {cause}")]);
@@ -59,6 +60,15 @@ fn odd_encodings_and_paths_change_nothing() {
         assert_eq!(alarms(&run), [(Mode::OutOfBounds, shown, 5)]);
         assert_eq!(run.diagnosis.account.buffers[0].name, "p");
     }
+}
+
+fn a_path_is_never_expanded_by_a_shell() {
+    let [main, other, header] = ["$a.cu", "`b`.c", "small.cuh"].map(|name| format!("Jo's $(touch made)/{name}"));
+    let project = Project::new(&[(&main, "#include \"small.cuh\""), (&other, "int new;"), (&header, SMALL)]);
+    let run = project.check(&[&main, &other, "-DN=5"]).run(1);
+    let [(mode, file, line)] = alarms(&run)[..] else { panic!("{run:?}") };
+    assert_eq!((mode, file.ends_with(&header), line), (Mode::OutOfBounds, true, 5));
+    assert!(!project.path("made").exists());
 }
 
 fn pasted_code_gets_hints() {

@@ -9,8 +9,10 @@ use super::Failure;
 /// The bytes in the largest source that is compiled.
 const LARGEST: u64 = 64 << 20;
 
-/// nvcc puts paths between double quotes and hands them to a shell.
-const EXPANDED_BY_NVCC: [char; 5] = ['$', '`', '"', '\\', '\n'];
+/// nvcc puts the paths on its command line between double quotes and hands them to a shell.
+const EXPANDED: [char; 2] = ['$', '`'];
+/// nvcc writes paths into PTX strings without escaping these.
+const UNESCAPED: [char; 3] = ['"', '\\', '\n'];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
@@ -28,6 +30,8 @@ pub struct Input {
     pub name: String,
     pub language: Language,
     pub content: blake3::Hash,
+    /// Whether a shell would expand its path, so that nvcc must reach it by an `#include`.
+    pub indirect: bool,
 }
 
 impl Input {
@@ -61,8 +65,9 @@ impl Input {
         } else if language != Language::Compiled && found.len() > LARGEST {
             return Err(refuse(&format!("is larger than the limit of {} MiB", LARGEST >> 20)));
         }
-        let whole_path = path::absolute(name).map_err(unreadable)?;
-        if let Some(character) = whole_path.to_string_lossy().chars().find(|c| EXPANDED_BY_NVCC.contains(c)) {
+        let whole_path = path::absolute(name).map_err(unreadable)?.display().to_string();
+        let is_mishandled = |c: &char| UNESCAPED.contains(c) || language == Language::Compiled && EXPANDED.contains(c);
+        if let Some(character) = whole_path.chars().find(is_mishandled) {
             return Err(refuse(&format!("has {character:?} in its path, which nvcc mishandles; rename it")));
         }
         let bytes = fs::read(name).map_err(unreadable)?;
@@ -73,7 +78,7 @@ impl Input {
                 return Err(refuse("is empty"));
             }
         }
-        Ok(Self { name: name.into(), language, content: blake3::hash(&bytes) })
+        Ok(Self { name: name.into(), language, content: blake3::hash(&bytes), indirect: whole_path.contains(EXPANDED) })
     }
 
     /// The name in a form that nvcc cannot take for a flag.
@@ -82,6 +87,6 @@ impl Input {
     }
 }
 
-fn extension(name: &str) -> &str {
+pub fn extension(name: &str) -> &str {
     Path::new(name).extension().and_then(|extension| extension.to_str()).unwrap_or_default()
 }

@@ -9,7 +9,7 @@ use object::{Object, ObjectSection, ObjectSymbol};
 use rayon::prelude::*;
 
 use super::flags::Flags;
-use super::inputs::{Input, Language};
+use super::inputs::{Input, Language, extension};
 use super::{Built, Failure, Manifest, hints};
 use crate::program::fatbin::Fatbin;
 use crate::program::foreign;
@@ -81,17 +81,21 @@ impl Nvcc<'_> {
         let sources = inputs.iter().filter(|input| input.language != Language::Compiled);
         let (cuda, host): (Vec<_>, Vec<_>) =
             sources.partition(|input| input.language == Language::Cuda || self.flags.all_cuda);
-        let mut cuda: Vec<_> = cuda.into_iter().map(Input::argument).collect();
-        if self.flags.relocatable && cuda.len() > 1 {
-            let joined = self.scratch.join("joined.cu");
-            let include = |source| Ok(format!("#include \"{}\"\n", std::path::absolute(source)?.display()));
-            fs::write(&joined, cuda.iter().map(include).collect::<io::Result<String>>()?)?;
-            cuda = vec![joined.display().to_string()];
+        let together = if self.flags.relocatable { usize::MAX } else { 1 };
+        let groups = cuda.chunks(together).map(|group| (group, true)).chain(host.chunks(1).map(|group| (group, false)));
+        groups.enumerate().map(|(index, (group, cuda))| self.unit(index, group, cuda)).collect()
+    }
+
+    /// Sources that cannot be named to nvcc are included by one that can.
+    fn unit(&self, index: usize, group: &[&Input], cuda: bool) -> io::Result<Unit> {
+        let object = self.scratch.join(format!("{index}.o"));
+        if let [only @ Input { indirect: false, .. }] = group {
+            return Ok(Unit { source: only.argument(), cuda, object });
         }
-        let all =
-            cuda.into_iter().map(|source| (source, true)).chain(host.iter().map(|input| (input.argument(), false)));
-        let unit = |(index, (source, cuda))| Unit { source, cuda, object: self.scratch.join(format!("{index}.o")) };
-        Ok(all.enumerate().map(unit).collect())
+        let source = object.with_extension(if cuda { "cu" } else { extension(&group[0].name) });
+        let include = |input: &&Input| Ok(format!("#include \"{}\"\n", std::path::absolute(&input.name)?.display()));
+        fs::write(&source, group.iter().map(include).collect::<io::Result<String>>()?)?;
+        Ok(Unit { source: source.display().to_string(), cuda, object })
     }
 
     fn command(&self) -> Command {
