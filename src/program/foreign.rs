@@ -114,6 +114,6 @@ mod tests {
         assert_eq!(unwatched("cublasSgemm_v2"), Some("cuBLAS"));
         assert_eq!(unwatched("cuMemcpyDtoH_v2"), Some("the driver API"));
         assert_eq!(unwatched("cudaIpcOpenMemHandle"), Some("cudaIpcOpenMemHandle"));
-        assert_eq!(unwatched("cudaDeviceGetPCIBusId"), None);
+        assert_eq!(unwatched("cudaDeviceGetP2PAttribute"), None);
     }
 }

@@ -95,7 +95,12 @@ int main(int, char **argv) {
         cudaEvent_t start, done;
         int *pooled, called = 0;
         float elapsed = -1;
-        OK(cudaStreamCreateWithPriority(&first, cudaStreamNonBlocking, 0));
+        OK(cudaStreamCreateWithPriority(&first, cudaStreamNonBlocking, -1));
+        unsigned flags;
+        int priority;
+        OK(cudaStreamGetFlags(first, &flags));
+        OK(cudaStreamGetPriority(first, &priority));
+        EXPECT(flags == cudaStreamNonBlocking && priority == -1);
         OK(cudaStreamCreate(&second));
         OK(cudaEventCreate(&start));
         OK(cudaEventCreate(&done));
@@ -135,6 +140,9 @@ int main(int, char **argv) {
         OK(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, 0));
         EXPECT(count == 1 && device.name[0] && device.warpSize == 32 && device.maxThreadsDim[2] == 64);
         EXPECT(device.major >= 7 && device.multiProcessorCount == processors && device.sharedMemPerBlock == 49152);
+        char bus[16];
+        OK(cudaDeviceGetPCIBusId(bus, sizeof bus, 0));
+        EXPECT(bus[4] == ':');
         OK(cudaFuncGetAttributes(&kernel, count_up));
         OK(cudaOccupancyMaxPotentialBlockSize(&grid, &block, count_up));
         EXPECT(kernel.maxThreadsPerBlock == 1024 && kernel.ptxVersion == 75 && block >= 512 && grid >= processors);
@@ -143,6 +151,7 @@ int main(int, char **argv) {
         EXPECT(pointer.type == cudaMemoryTypeDevice && available < total);
     }
     CASE("errors") {
+        EXPECT(cudaDeviceEnablePeerAccess(1, 0) == cudaErrorInvalidDevice);
         EXPECT(cudaSetDevice(1) == cudaErrorInvalidDevice);
         EXPECT(cudaPeekAtLastError() == cudaErrorInvalidDevice && cudaGetLastError() == cudaErrorInvalidDevice);
         EXPECT(!strcmp(cudaGetErrorString(cudaGetLastError()), "no error"));

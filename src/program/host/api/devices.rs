@@ -23,9 +23,15 @@ static LIMITS: [AtomicU64; 7] = [
 
 static DEVICE_FLAGS: AtomicU32 = AtomicU32::new(0);
 
+/// The domain, bus and device that the properties give.
+const BUS_ID: &[u8; 13] = b"0000:00:00.0\0";
+
+const INVALID_DEVICE: Refusal = Refusal::Invalid(CudaError::INVALID_DEVICE);
+
 export! {
-    Watched cudaDeviceSynchronize: () = |call| call.perform(Op::Synchronize);
-    Watched cudaDeviceReset: () = |call| call.perform(Op::Reset);
+    // CUDA 12 still has the `cudaThread` names.
+    Watched cudaDeviceSynchronize | cudaThreadSynchronize: () = |call| call.perform(Op::Synchronize);
+    Watched cudaDeviceReset | cudaThreadExit: () = |call| call.perform(Op::Reset);
     Watched cudaGetLastError: () = |call| call.perform(Op::LastError { clear: true });
     Watched cudaPeekAtLastError: () = |call| call.perform(Op::LastError { clear: false });
 
@@ -36,6 +42,11 @@ export! {
     Query cudaInitDevice: (device: c_int, _device_flags: u32, _flags: u32) = |_| only_device(device);
     Query cudaDeviceCanAccessPeer: (out: *mut c_int, device: c_int, peer: c_int)
         = |_| only_device(device | peer).and_then(|()| put(out, 0));
+    // A device is not its own peer, and there is no other.
+    Query cudaDeviceEnablePeerAccess: (_peer: c_int, _flags: u32) = |_| Err(INVALID_DEVICE);
+    Query cudaDeviceDisablePeerAccess: (_peer: c_int) = |_| Err(INVALID_DEVICE);
+    Query cudaDeviceGetPCIBusId: (out: *mut [u8; BUS_ID.len()], room: c_int, device: c_int)
+        = |_| only_device(device).and_then(|()| if room < BUS_ID.len() as c_int { Err(INVALID_VALUE) } else { put(out, *BUS_ID) });
     Query cudaGetDeviceProperties: (out: *mut [u8; properties::SIZE_13], device: c_int)
         = |_| only_device(device).and_then(|()| put(out, properties::for_cuda_13(&name())));
     Query cudaGetDeviceProperties_v2: (out: *mut [u8; properties::SIZE_12], device: c_int)
@@ -54,7 +65,7 @@ export! {
 }
 
 pub fn only_device(device: c_int) -> Outcome {
-    if device == 0 { Ok(()) } else { Err(Refusal::Invalid(CudaError::INVALID_DEVICE)) }
+    if device == 0 { Ok(()) } else { Err(INVALID_DEVICE) }
 }
 
 fn name() -> String {

@@ -1,7 +1,9 @@
 //! Streams, events, host callbacks, and the capture of graphs.
 
+use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
 
 use super::call::{Call, Outcome, Refusal, put};
 use crate::evidence::{Event, Op};
@@ -16,10 +18,12 @@ type HostFunction = unsafe extern "C" fn(*mut c_void);
 type Callback = unsafe extern "C" fn(u64, u32, *mut c_void);
 
 export! {
-    Watched cudaStreamCreate: (out: *mut u64) = |call| call.make_into(out, creation(0));
-    Watched cudaStreamCreateWithFlags: (out: *mut u64, flags: u32) = |call| call.make_into(out, creation(flags));
-    Watched cudaStreamCreateWithPriority: (out: *mut u64, flags: u32, _priority: c_int)
-        = |call| call.make_into(out, creation(flags));
+    Watched cudaStreamCreate: (out: *mut u64) = |call| create(call, out, 0, 0);
+    Watched cudaStreamCreateWithFlags: (out: *mut u64, flags: u32) = |call| create(call, out, flags, 0);
+    Watched cudaStreamCreateWithPriority: (out: *mut u64, flags: u32, priority: c_int)
+        = |call| create(call, out, flags, priority);
+    Local cudaStreamGetFlags | cudaStreamGetFlags_ptsz: (stream: u64, out: *mut u32) = |_| put(out, made_with(stream).0);
+    Local cudaStreamGetPriority | cudaStreamGetPriority_ptsz: (stream: u64, out: *mut c_int) = |_| put(out, made_with(stream).1);
     Watched cudaStreamDestroy: (stream: u64) = |call| call.perform(Op::DestroyStream(call.stream(stream)));
     Watched cudaStreamSynchronize | cudaStreamSynchronize_ptsz | cudaStreamQuery | cudaStreamQuery_ptsz: (stream: u64)
         = |call| wait(call, stream);
@@ -47,6 +51,8 @@ export! {
         let _ = (put(least, PRIORITIES.0), put(greatest, PRIORITIES.1));
         Ok(())
     };
+    // A stream's attributes are advice on speed.
+    Query cudaStreamSetAttribute | cudaStreamSetAttribute_ptsz: (_stream: u64, _attribute: u32, _value: u64) = |_| Ok(());
     Query cudaStreamIsCapturing | cudaStreamIsCapturing_ptsz: (_stream: u64, out: *mut u32) = |_| put(out, 0);
     Query cudaStreamGetDevice | cudaStreamGetDevice_ptsz: (_stream: u64, out: *mut c_int) = |_| put(out, 0);
     Query cudaStreamBeginCapture | cudaStreamBeginCapture_ptsz: (_stream: u64, _mode: u32) = |_| Err(NO_GRAPHS);
@@ -74,8 +80,24 @@ pub fn count_captures(symbol: &str, succeeded: bool) {
     }
 }
 
-fn creation(flags: u32) -> Op {
-    Op::CreateStream { non_blocking: flags & NON_BLOCKING != 0 }
+/// The flags and the priority that each stream was given. The device has no use for a priority.
+static MADE_WITH: Mutex<BTreeMap<u64, (u32, c_int)>> = Mutex::new(BTreeMap::new());
+
+/// # Safety
+/// `out` must be null or valid for writing.
+unsafe fn create(call: &Call, out: *mut u64, flags: u32, priority: c_int) -> Outcome {
+    // SAFETY: passed on from the caller, and the handle is read only once it has been written.
+    let stream = unsafe {
+        call.make_into(out, Op::CreateStream { non_blocking: flags & NON_BLOCKING != 0 })?;
+        out.read_unaligned()
+    };
+    let priority = priority.clamp(PRIORITIES.1, PRIORITIES.0);
+    MADE_WITH.lock().unwrap_or_else(PoisonError::into_inner).insert(stream, (flags, priority));
+    Ok(())
+}
+
+fn made_with(stream: u64) -> (u32, c_int) {
+    MADE_WITH.lock().unwrap_or_else(PoisonError::into_inner).get(&stream).copied().unwrap_or_default()
 }
 
 fn wait(call: &Call, stream: u64) -> Outcome {
