@@ -10,7 +10,10 @@ use crate::findings::amount;
 
 impl Checker {
     pub(super) fn succeeded(&mut self, call: &Call, made: u64, buffers: &Buffers) {
-        self.streams.follow(&call.op, made);
+        // Alone among the ways to free, this one waits for nothing.
+        if call.api != "cudaFreeAsync" {
+            self.streams.follow(&call.op, made);
+        }
         if let Op::Allocate { .. } | Op::AllocateRows { .. } | Op::Pin { .. } = call.op {
             buffers.iter().next_back().into_iter().for_each(|buffer| self.contents.allocate(buffer));
         }
@@ -110,9 +113,12 @@ impl Checker {
         uses.extend(from.iter().map(|(buffer, bytes)| (buffer.id, Use { read: bytes.clone(), ..Use::default() })));
         uses.extend(to.iter().map(|(buffer, bytes)| (buffer.id, Use { written: bytes.clone(), ..Use::default() })));
         self.enqueue(moved.when.stream, &format!("`{}`", call.api), &call.stack, uses, buffers);
-        // The host waits for a plain copy unless it stays on the device, and for any into pageable memory.
+        // The host waits for a plain copy unless it stays on the device, and for any copy that goes into
+        // pageable memory or stays on the host.
+        let on_host = |end: &Option<(&Buffer, ByteSet)>| end.as_ref().is_none_or(|end| end.0.memory == Memory::Pinned);
+        let stays_on_host = moved.from.is_some() && on_host(&from) && on_host(&to);
         let stays_on_device = on_device(&to) && (moved.from.is_none() || on_device(&from));
-        if if moved.when.asynchronous { to.is_none() } else { !stays_on_device } {
+        if if moved.when.asynchronous { to.is_none() || stays_on_host } else { !stays_on_device } {
             self.streams.wait(moved.when.stream);
         }
 
