@@ -38,4 +38,5 @@ pub mod runtime;
 pub mod scenario;
 pub mod session;
 pub mod sim;
+pub mod spelling;
 pub mod toolkit;

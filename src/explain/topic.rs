@@ -6,9 +6,7 @@ use strum::IntoEnumIterator;
 
 use crate::evidence::CudaError;
 use crate::findings::Mode;
-
-/// How alike a typo and a name must be for the name to be offered, from 0 to 1.
-const LIKENESS: f64 = 0.6;
+use crate::spelling::Suggestion;
 
 /// Something that can be explained.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,13 +19,10 @@ pub enum Topic {
 
 /// The words name no topic.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{asked:?} is not a mode or a CUDA error that has a lesson; {}", match &nearest[..] {
-    [] => "`pitfalls explain` lists them".into(),
-    names => format!("did you mean `{}`?", names.join("` or `")),
-})]
+#[error("{asked:?} is not a mode or a CUDA error that has a lesson; {suggestion}")]
 pub struct UnknownTopic {
     asked: String,
-    nearest: Vec<String>,
+    suggestion: Suggestion,
 }
 
 impl Topic {
@@ -77,17 +72,8 @@ impl FromStr for Topic {
             return Ok(topic);
         }
 
-        let likeness = |text: &str| match words.len() > 3 && text.contains(&words) {
-            true => 1.0,
-            false => strsim::normalized_damerau_levenshtein(text, &words),
-        };
-        let scored: Vec<_> = spellings.iter().map(|(topic, text)| (likeness(text), topic)).collect();
-        let best = scored.iter().map(|scored| scored.0).fold(LIKENESS, f64::max);
-        let mut nearest: Vec<_> =
-            scored.iter().filter(|scored| scored.0 >= best).map(|scored| scored.1.name()).collect();
-        nearest.dedup();
-        nearest.truncate(4);
-        Err(UnknownTopic { asked: asked.into(), nearest })
+        let known = spellings.into_iter().map(|(topic, text)| (text, topic.name()));
+        Err(UnknownTopic { asked: asked.into(), suggestion: Suggestion::new(&words, known, "pitfalls explain") })
     }
 }
 
@@ -110,7 +96,7 @@ mod tests {
 
     #[test]
     fn a_near_miss_gets_suggestions_and_a_far_one_none() {
-        let nearest = |asked: &str| asked.parse::<Topic>().unwrap_err().nearest;
+        let nearest = |asked: &str| asked.parse::<Topic>().unwrap_err().suggestion.names;
         assert_eq!(nearest("globl-rase"), ["global-race"]);
         assert_eq!(nearest("race"), ["global-race", "shared-race", "stream-race"]);
         assert_eq!(nearest("illegal memory access"), ["cudaErrorIllegalAddress"]);

@@ -10,6 +10,7 @@ use super::compile::{KERNELS, ptx_for};
 use super::kernels::KernelFile;
 use super::load::load;
 use super::{Error, Scenario};
+use crate::spelling::Suggestion;
 
 static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 
@@ -37,7 +38,7 @@ impl Scenario {
             None if path.exists() || path.extension().is_some() || name.contains(std::path::is_separator) => {
                 Self::open(path)
             }
-            None => Err(Error::Unknown { name: name.into(), similar: similar(name) }),
+            None => Err(Error::Unknown { name: name.into(), suggestion: suggestion(name) }),
         }
     }
 
@@ -85,12 +86,9 @@ fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into()
 }
 
-/// The built-in name that `name` is most like, or is a part of, if it is like any.
-fn similar(name: &str) -> Option<String> {
-    let name = name.to_lowercase();
-    let likeness = |known: &str| strsim::sorensen_dice(known, &name) + f64::from(known.contains(&name)) / 2.0;
-    let known = SCENARIOS.files().map(|file| stem(file.path()));
-    known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|best| likeness(best) > 0.5)
+fn suggestion(name: &str) -> Suggestion {
+    let known = SCENARIOS.files().map(|file| stem(file.path())).map(|known| (known.clone(), known));
+    Suggestion::new(&name.to_lowercase(), known, "pitfalls list")
 }
 
 fn embedded(file: &File) -> String {

@@ -40,6 +40,7 @@ pub use runner::Runner;
 pub use worker::{WORKER_COMMAND, serve};
 
 use crate::findings::{Mode, Run, Variant};
+use crate::spelling::Suggestion;
 
 /// What a mistake looks like to the person who made it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, clap::ValueEnum)]
@@ -92,15 +93,12 @@ struct Side {
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// Neither a built-in scenario nor a file has this name.
-    #[error("there is no scenario called `{name}`; {}", match similar {
-        Some(similar) => format!("did you mean `{similar}`?"),
-        None => "`pitfalls list` shows them all".into(),
-    })]
+    #[error("there is no scenario called `{name}`; {suggestion}")]
     Unknown {
         /// The name that was asked for.
         name: String,
-        /// The built-in name that may have been meant.
-        similar: Option<String>,
+        /// The built-in names that may have been meant.
+        suggestion: Suggestion,
     },
     /// A CUDA source file was given in place of a manifest.
     #[error("{} is CUDA source and not a scenario; `pitfalls check` diagnoses a program", .0.display())]

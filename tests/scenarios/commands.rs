@@ -52,6 +52,7 @@ fn a_mistyped_name_gets_a_suggestion() -> Result<(), Failed> {
         ("race-globl", "did you mean `race-global`?"),
         ("global-race", "did you mean `race-global`?"),
         ("shuffle", "did you mean `wrong-shuffle-mask`?"),
+        ("Barrier", "`no-grid-barrier` or `reduction-no-barrier`?"),
         ("xyzzy", "`pitfalls list`"),
         ("missing.toml", "cannot read missing.toml"),
         ("kernels/twice.cu", "`pitfalls check`"),
