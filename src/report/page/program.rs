@@ -52,7 +52,7 @@ fn output(stdout: &str) -> Block<'static> {
 fn conclusion(run: &Run) -> Vec<Block<'static>> {
     let ended = run.ended.as_ref().map(|ended| format!(" The program {ended}.")).unwrap_or_default();
     if let Some(reason) = &run.incomplete {
-        let rest = "What the program would have done from there on was not examined.";
+        let rest = "Only what ran was examined.";
         return vec![Block::Outcome(Tone::Doubtful, "incomplete", reason.clone()), Block::Aside(rest.into())];
     }
     if let Some(first) = run.diagnosis.alarms().next() {
