@@ -1,6 +1,6 @@
 //! Evidence in, findings out.
 //!
-//! [`kernel`] judges what threads do inside a launch and [`host`] what the program does around
+//! `kernel` judges what threads do inside a launch and `host` what the program does around
 //! it. Neither knows which device ran, nor what anybody expects to be found.
 
 mod account;

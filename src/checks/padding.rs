@@ -24,7 +24,7 @@ impl Widths {
 
     /// Whether `gap`, a whole run of bytes missing from `written`, lies where a compiler pads: it
     /// follows a field, and ends at an alignment larger than itself.
-    pub fn is_padding(self, gap: &Range<u64>, written: &ByteSet) -> bool {
+    fn is_padding(self, gap: &Range<u64>, written: &ByteSet) -> bool {
         let size = gap.end - gap.start;
         if gap.start == 0 || size >= LONGEST || !gap.end.is_multiple_of((size + 1).next_power_of_two()) {
             return false;
