@@ -30,7 +30,7 @@ impl Suggestion {
 impl fmt::Display for Suggestion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.names[..] {
-            [] => write!(f, "`{}` lists them", self.listing),
+            [] => write!(f, "`{}` shows them all", self.listing),
             names => write!(f, "did you mean `{}`?", names.join("` or `")),
         }
     }
