@@ -6,7 +6,7 @@ use super::ledger::Cause;
 use super::padding::Widths;
 use super::source::Statement;
 use crate::evidence::{Buffer, Buffers, ByteSet, Call, CudaError, Memory, Op, Rows};
-use crate::findings::amount;
+use crate::findings::{Mode, Severity, amount};
 
 impl Checker {
     pub(super) fn succeeded(&mut self, call: &Call, made: u64, buffers: &Buffers) {
@@ -22,6 +22,13 @@ impl Checker {
                 && let Some(finding) = host::kind_as_offset(call, &Statement::at(&call.stack, &self.sources))
             {
                 self.ledger.file(finding);
+            }
+            // Reading the source is slow beside a copy, so each line is looked at once.
+            if self.copying_lines.insert(call.stack.clone())
+                && let Some(finding) = host::address_of_pointer(call, buffers, &self.sources)
+            {
+                let cause = self.ledger.file(finding);
+                buffers.at(moved.to.start).into_iter().for_each(|buffer| self.contents.spoil(buffer.id, cause));
             }
             self.transfer(call, moved, buffers);
         }
@@ -52,8 +59,7 @@ impl Checker {
                     .at(address)
                     .filter(|buffer| buffer.freed.is_some())
                     .and_then(|buffer| self.contents.spoiled(buffer.id));
-                let explained =
-                    earlier.filter(|&cause| self.ledger.finding(cause).mode == crate::findings::Mode::UseAfterFree);
+                let explained = earlier.filter(|&cause| self.ledger.finding(cause).mode == Mode::UseAfterFree);
                 return Some(self.ledger.file_unless(explained, host::failed_free(call, address, buffers)));
             }
             Op::Allocate { size, .. } => {
@@ -141,9 +147,12 @@ impl Checker {
                     }
                 }
                 _ => {
-                    if let Some(finding) = host::unwritten_output(call, source, bytes, &self.contents) {
+                    if let Some(finding) = host::unwritten_output(call, source, bytes, &self.contents, buffers) {
+                        let is_alarm = finding.severity != Severity::Note;
                         let cause = self.ledger.file_unless(self.explanation(source.id), finding);
-                        self.contents.spoil(source.id, cause);
+                        if is_alarm {
+                            self.contents.spoil(source.id, cause);
+                        }
                     }
                 }
             }

@@ -86,9 +86,11 @@ pub enum Action {
         scope: Scope,
         fate: Load,
     },
+    /// `scatters` when the address depends on what is in memory, and not on the thread alone.
     Store {
         order: Order,
         scope: Scope,
+        scatters: bool,
     },
     /// `atom` or `red`. `returns` when the old value is used; `replaces` when, like a store, it
     /// neither returns that value nor builds on it.
@@ -130,7 +132,7 @@ pub struct Load {
     pub copied: u32,
     /// A loop repeats this load, at the same address, until the value lets it out.
     pub polls: bool,
-    /// The value is a first guess for, or decides whether to make, an atomic on the same address.
+    /// The value is a first guess for, or decides whether to make, an atomic that does not rely on it.
     pub peeks: bool,
 }
 

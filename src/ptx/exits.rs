@@ -15,7 +15,7 @@ pub(super) fn separate(body: &mut Body) {
     if !closed {
         let stack = last.map(|(_, last)| last.stack.clone()).unwrap_or_default();
         let (opcode, modifiers) = ("ret".into(), Arc::default());
-        let ret = Instruction { guard: None, opcode, modifiers, operands: Vec::new(), stack };
+        let ret = Instruction { guard: None, opcode, modifiers, operands: Vec::new(), stack, in_cub: false };
         body.statements.push(Statement::Instruction(ret));
     }
     for index in returning_branches(body) {

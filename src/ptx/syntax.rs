@@ -198,6 +198,8 @@ pub struct Instruction {
     pub operands: Vec<Operand>,
     /// The user's lines that lead here through inlining.
     pub stack: Stack,
+    /// Whether its own line is in one of CUB's headers.
+    pub in_cub: bool,
 }
 
 /// The predicate under which an instruction runs.

@@ -54,8 +54,8 @@ fn orders_and_scopes_are_read() {
          vote.sync.ballot.b32 %r5, %p1, -1; @%p1 trap;",
     );
     let expected = [
-        Action::Store { order: Order::Volatile, scope: Scope::Device },
-        Action::Store { order: Order::Release, scope: Scope::Block },
+        Action::Store { order: Order::Volatile, scope: Scope::Device, scatters: false },
+        Action::Store { order: Order::Release, scope: Scope::Block, scatters: false },
         Action::Atomic { order: Order::Unstated, scope: Scope::Device, returns: false, replaces: false },
         Action::Atomic { order: Order::AcquireRelease, scope: Scope::Block, returns: true, replaces: false },
         Action::Atomic { order: Order::Relaxed, scope: Scope::Device, returns: false, replaces: false },

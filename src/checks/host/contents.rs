@@ -22,6 +22,8 @@ pub(super) struct Output {
     pub unread: ByteSet,
     /// The bytes that were unread when the launch ended.
     pub offered: u64,
+    /// Whether the data decided where it went.
+    pub scattered: bool,
     /// Whether the launch built on the contents that it replaced.
     pub in_place: bool,
     /// Whether an earlier launch had read them.
@@ -32,6 +34,12 @@ pub(super) struct Output {
     pub fetched: Option<(Stack, bool, std::ops::Range<u64>)>,
     /// A copy or memset that has since written over it.
     pub overwritten: Option<Stack>,
+}
+
+impl Output {
+    pub fn is_used(&self, buffer: &Buffer) -> bool {
+        self.passed_on || self.fetched.is_some() || buffer.memory.is_host_visible()
+    }
 }
 
 /// The life of one buffer.
@@ -64,6 +72,8 @@ pub(in crate::checks) struct Contents {
     launches: u64,
     /// The number of the latest launch before which a kernel's output reached the host.
     pub(super) last_delivery: u64,
+    /// The launch number and size of each output that was used, and has since been written over.
+    pub(super) replaced: Vec<(u64, u64)>,
     /// Whether memory may have been used without being seen.
     blind: bool,
     failed_allocation: Option<String>,
@@ -192,19 +202,23 @@ impl Contents {
             }
             life.written.add(&written);
             life.defined.add(&written);
-            life.output = Some(Output {
+            let replaced = life.output.replace(Output {
                 launch: Arc::clone(&launch),
                 number,
                 line: plan.writing_line(id),
                 bytes: written.len(),
                 unread: footprint.unread.clone(),
                 offered: footprint.unread.len(),
+                scattered: plan.scatters(id),
                 in_place,
                 recycled,
                 passed_on: false,
                 fetched: None,
                 overwritten: None,
             });
+            if let Some(output) = replaced.filter(|output| output.is_used(&buffers[id])) {
+                self.replaced.push((output.number, output.bytes));
+            }
             if buffers[id].memory.is_host_visible() {
                 self.last_delivery = number;
             }

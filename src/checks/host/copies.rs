@@ -1,11 +1,11 @@
 //! Copies and memsets: `bad-copy`, `use-after-free` and `unwritten-output`.
 
-use super::contents::Contents;
+use super::contents::{Contents, Output};
 use crate::checks::coverage;
-use crate::checks::source::Statement;
+use crate::checks::source::{Sources, Statement, is_pointer};
 use crate::checks::words::{bare_name, name, unit};
 use crate::evidence::{Address, Buffer, Buffers, ByteSet, Call, CudaError, Direction, Memory, Op, Rows, Transfer};
-use crate::findings::{Finding, Mode, amount};
+use crate::findings::{Finding, Mode, Severity, amount};
 
 /// What a copy or memset asks for, whichever call it was.
 #[derive(Clone, Copy)]
@@ -37,6 +37,7 @@ pub(in crate::checks) fn unwritten_output(
     buffer: &Buffer,
     bytes: &ByteSet,
     contents: &Contents,
+    buffers: &Buffers,
 ) -> Option<Finding> {
     let (defined, widths) = contents.gaps(buffer)?;
     let mut missing = bytes.without(defined);
@@ -57,6 +58,17 @@ pub(in crate::checks) fn unwritten_output(
             if lacking == 1 { "was" } else { "were" }
         ),
     };
+    if defined.covers(0..defined.len())
+        && life.output.as_ref().is_some_and(|output| is_packed(output, contents, buffers))
+    {
+        let finding = Finding::error(Mode::UnwrittenOutput, message).rated(Severity::Note).times(lacking);
+        return Some(
+            finding
+                .at(&call.stack, "copied back here")
+                .note("the kernel packs its results at the front, so this is harmless if the host stops at their count")
+                .fix("fetch the count first, and copy only that many elements"),
+        );
+    }
     let (mut finding, partly_filled) =
         contents.explain_gaps(Finding::error(Mode::UnwrittenOutput, message).times(lacking), buffer, widths);
     if partly_filled {
@@ -78,6 +90,38 @@ pub(in crate::checks) fn unwritten_output(
     }
     let finding = finding.at(&call.stack, "copied back here").allocated(buffer);
     Some(finding.note("fresh device memory usually reads as zero, and nothing raises an error"))
+}
+
+/// Whether the data decided how long an output is, and the launch did not simply stop short of its input.
+fn is_packed(output: &Output, contents: &Contents, buffers: &Buffers) -> bool {
+    /// Anything smaller is taken for a counter.
+    const SMALLEST_INPUT: u64 = 16;
+    let given = output.launch.given(buffers).into_iter().filter_map(|buffer| contents.life(buffer.id));
+    let mut inputs = given.filter(|life| life.uploaded.len() >= SMALLEST_INPUT).peekable();
+    output.scattered && (inputs.peek().is_none() || inputs.any(|life| life.uploaded.without(&life.read).is_empty()))
+}
+
+/// A copy of an array is given `&pointer` for its host side. CUDA cannot tell, and carries it out.
+pub(in crate::checks) fn address_of_pointer(call: &Call, buffers: &Buffers, sources: &Sources) -> Option<Finding> {
+    let Moved { to, from: Some(from), .. } = moved(&call.op, buffers)? else { return None };
+    let position = [to, from].iter().position(|end| buffers.at(end.start).is_none())?;
+    if to.height > 1 || to.width <= size_of::<Address>() as u64 {
+        return None;
+    }
+    let argument = Statement::at(&call.stack, sources).arguments(call.api).into_iter().nth(position)?;
+    let variable = argument.rsplit(')').next()?.trim().strip_prefix('&')?.trim();
+    if !is_pointer(variable, call.stack.first()?, sources) {
+        return None;
+    }
+    let verb = if position == 0 { "overwrites" } else { "reads" };
+    let finding = Finding::error(
+        Mode::BadCopy,
+        format!("`{}` is given the address of `{variable}`, not of its elements", call.api),
+    )
+    .at(&call.stack, format!("{verb} `{variable}` itself and what lies after it, {} in all", amount(to.width, "byte")))
+    .note("CUDA cannot check host memory, so the call succeeds")
+    .fix(format!("pass `{variable}` without `&`, or `{variable}.data()` for a vector"));
+    Some(finding)
 }
 
 /// One end of a copy.

@@ -13,19 +13,20 @@ use crate::findings::{Finding, Mode, Severity, amount};
 const BY_PRODUCT: u64 = 8;
 /// An output may have been rounded up by this many elements for each thread of a block.
 const PADDING: u64 = 16;
+/// What `sizeof` gives for a pointer and for a `std::vector`.
+const HANDLE_SIZES: [u64; 2] = [8, 24];
 
 pub(in crate::checks) fn dropped_results(contents: &Contents, buffers: &Buffers) -> Vec<(BufferId, Finding)> {
     if contents.is_blind() {
         return Vec::new();
     }
     let outputs = || buffers.iter().filter_map(|buffer| Some((buffer, contents.life(buffer.id)?.output.as_ref()?)));
-    let is_used = |buffer: &Buffer, output: &Output| {
-        output.passed_on || output.fetched.is_some() || buffer.memory.is_host_visible()
-    };
+    let used =
+        outputs().filter(|(buffer, output)| output.is_used(buffer)).map(|(_, output)| (output.number, output.bytes));
     let mut largest_used = rustc_hash::FxHashMap::<u64, u64>::default();
-    for (_, output) in outputs().filter(|(buffer, output)| is_used(buffer, output)) {
-        let largest = largest_used.entry(output.number).or_default();
-        *largest = output.bytes.max(*largest);
+    for (number, bytes) in used.chain(contents.replaced.iter().copied()) {
+        let largest = largest_used.entry(number).or_default();
+        *largest = bytes.max(*largest);
     }
 
     let judge = |(buffer, output): (&Buffer, &Output)| {
@@ -93,6 +94,14 @@ fn wholly(buffer: &Buffer, output: &Output, element: u64) -> Finding {
         .fix(format!("after the launch, fetch {name} with {copy}"))
 }
 
+/// Whether a short copy looks meant: the top of a sorted array, or a sample to print. A size that
+/// lacks a factor divides the right one, and a stray `sizeof` gives that of a pointer or a vector.
+fn is_first_few(output: &Output, taken: u64, element: u64) -> bool {
+    let is_few = taken > element && taken * BY_PRODUCT <= output.bytes;
+    let could_be_sorted = output.scattered || output.recycled;
+    is_few && !HANDLE_SIZES.contains(&taken) && (could_be_sorted || !output.bytes.is_multiple_of(taken))
+}
+
 /// A copy that starts at the beginning and stops far short was meant to take it all.
 fn partly(buffer: &Buffer, output: &Output, element: u64) -> Option<Finding> {
     let (stack, asynchronous, copied) = output.fetched.as_ref()?;
@@ -113,7 +122,7 @@ fn partly(buffer: &Buffer, output: &Output, element: u64) -> Option<Finding> {
         name(buffer)
     );
     let finding = Finding::error(Mode::ResultNotCopied, message)
-        .rated(Severity::Warning)
+        .rated(if !in_elements && is_first_few(output, taken, element) { Severity::Note } else { Severity::Warning })
         .at(stack, format!("copies {}", amount(taken, "byte")))
         .launched(&output.launch)
         .notes(in_elements.then(|| format!("{taken} is the number of elements, but the call counts bytes")))

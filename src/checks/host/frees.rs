@@ -2,7 +2,7 @@
 //! `device-pointer-on-host`.
 
 use crate::checks::words::{list, name};
-use crate::evidence::{Address, Buffers, Call, Memory, Stack};
+use crate::evidence::{Address, Buffer, Buffers, Call, Memory, Stack};
 use crate::findings::{Finding, Mode, Severity, amount};
 
 pub(in crate::checks) fn failed_free(call: &Call, address: Address, buffers: &Buffers) -> Finding {
@@ -43,9 +43,9 @@ pub(in crate::checks) fn host_touch(
     /// `free` and `delete` begin by reading the bytes just before what they are given.
     const HEADER: u64 = 16;
     let verb = if write { "writes" } else { "reads" };
-    let before =
-        || buffers.at(Address(address.0.saturating_add(HEADER))).filter(|buffer| buffer.memory == Memory::Device);
-    let buffer = buffers.at(address).or_else(before)?;
+    let Some(buffer) = buffers.at(address) else {
+        return Some(freed_as_host_memory(buffers.at(Address(address.0.saturating_add(HEADER)))?, stack));
+    };
     let (name, touched) = (name(buffer), |mode, message: String| {
         Finding::error(mode, message).at(stack, format!("the host {verb} it here"))
     });
@@ -54,9 +54,21 @@ pub(in crate::checks) fn host_touch(
         (Some(freed), true) => touched(Mode::UseAfterFree, format!("the host {verb} {name} after it was freed")).at(freed, "freed here").fix("free it after its last use"),
         (_, false) => touched(Mode::DevicePointerOnHost, format!("host code {verb} {name}, which is device memory"))
             .note("a pointer from `cudaMalloc` means something only to the GPU; using it on the host is a segmentation fault")
-            .fix(if address < buffer.base { "free it with `cudaFree`" } else { "reach it through `cudaMemcpy` or `cudaMemset`, or allocate it with `cudaMallocManaged`" }),
+            .fix("reach it through `cudaMemcpy` or `cudaMemset`, or allocate it with `cudaMallocManaged`"),
     };
     Some(finding.allocated(buffer))
+}
+
+fn freed_as_host_memory(buffer: &Buffer, stack: &Stack) -> Finding {
+    let free = if buffer.memory == Memory::Pinned { "cudaFreeHost" } else { "cudaFree" };
+    Finding::error(
+        Mode::InvalidFree,
+        format!("{} is CUDA's memory, but is freed as if it came from `malloc` or `new`", name(buffer)),
+    )
+    .at(stack, "the host crashes here")
+    .allocated(buffer)
+    .note("the crash is just before its first byte, where `free` and `delete` look; an index of -1 does the same")
+    .fix(format!("free it with `{free}`"))
 }
 
 pub(in crate::checks) fn leaks(buffers: &Buffers) -> Option<Finding> {

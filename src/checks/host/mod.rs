@@ -9,7 +9,7 @@ mod streams;
 mod symbols;
 
 pub(super) use contents::Contents;
-pub(super) use copies::{Moved, failed_copy, moved, unwritten_output};
+pub(super) use copies::{Moved, address_of_pointer, failed_copy, moved, unwritten_output};
 pub(super) use dropped::dropped_results;
 pub(super) use frees::{failed_free, host_touch, leaks};
 pub(super) use launches::{Refusals, refusal};

@@ -79,6 +79,12 @@ impl Plan {
         sites.find(|site| kind(site) != TouchKind::Read).map(|site| site.stack.clone()).unwrap_or_default()
     }
 
+    /// Whether the data decide where each of the kernel's stores to a buffer goes.
+    pub(in crate::checks) fn scatters(&self, buffer: BufferId) -> bool {
+        let mut stores = self.aimed_at(Object::Buffer(buffer)).filter(|site| kind(site) != TouchKind::Read).peekable();
+        stores.peek().is_some() && stores.all(|site| matches!(site.action, Action::Store { scatters: true, .. }))
+    }
+
     /// The sizes of the scalars in `object`, judged by the accesses most surely made to it.
     pub(in crate::checks) fn widths(&self, object: Object) -> Widths {
         match self.aimed_at(object).next() {

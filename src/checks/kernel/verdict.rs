@@ -129,6 +129,7 @@ fn unexplained(fault: CudaError, scene: Scene) -> Finding {
         CudaError::ASSERT => Mode::DeviceAssert,
         CudaError::MISALIGNED_ADDRESS => Mode::MisalignedAccess,
         CudaError::ILLEGAL_ADDRESS | CudaError::HARDWARE_STACK_ERROR => Mode::OutOfBounds,
+        CudaError::INVALID_PC => Mode::HostPointerOnDevice,
         CudaError::LAUNCH_TIMEOUT => Mode::Hang,
         _ => Mode::LaunchFailed,
     };

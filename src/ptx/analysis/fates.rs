@@ -2,7 +2,9 @@
 //!
 //! Copying a struct copies its padding, and the compiler widens loads, so not every byte read is used.
 
-use super::flow::{At, Flow};
+use std::cell::LazyCell;
+
+use super::flow::{At, Flow, Registers};
 use crate::ptx::{Instruction, Length, Operand, Register, StateSpace, Statement, Type};
 
 /// What becomes of some bytes, one bit each.
@@ -89,11 +91,36 @@ impl<'m, 'f> Fates<'m, 'f> {
 
     /// The fate of the bytes that the load at `at` reads.
     pub fn of_load(&self, at: At, load: &Instruction, ty: Type) -> Fate {
+        // CUB's block algorithms read past the valid part of their storage, and ignore what they get.
+        if load.in_cub && load.space() == Some(StateSpace::Shared) {
+            return Fate::default();
+        }
         let elements = load.destination().map_or(&[][..], Operand::elements).iter().zip(0..);
+        let elements = elements.filter(|(element, _)| element.register().is_none_or(|each| !self.is_spare(each)));
         let fate = elements.map(|(element, index)| self.of(element).narrowed(ty).at(index * ty.size()));
         let Fate { computed, copied } = fate.fold(Fate::default(), Fate::with);
         let used = self.used_bytes(at).unwrap_or(u32::MAX);
         Fate { computed: computed & used, copied: copied & !computed & used }
+    }
+
+    /// Whether a value is only ever one of two choices, made on other grounds, as in `i > 0 ? left : 0`.
+    /// Such a value is loaded in case it is needed.
+    fn is_spare(&self, value: &Register) -> bool {
+        let dependent = LazyCell::new(|| self.flow.derived(&[value]));
+        let depends = |operand: &Operand| operand.register().is_some_and(|each| dependent.contains(&each.index));
+        let mut seen = Registers::from_iter([value.index]);
+        let mut pending = vec![value.index];
+        while let Some(register) = pending.pop() {
+            for (_, reader) in self.flow.readers(register) {
+                match (&*reader.opcode, reader.sources()) {
+                    ("selp", [a, b, condition]) if depends(a) != depends(b) && !depends(condition) => {}
+                    _ if reader.is_arithmetic() => pending
+                        .extend(reader.written().iter().map(|each| each.index).filter(|&index| seen.insert(index))),
+                    _ => return false,
+                }
+            }
+        }
+        true
     }
 
     /// The bytes that the source asked for, where nvcc says that it has widened a load.

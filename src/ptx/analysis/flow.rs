@@ -76,6 +76,11 @@ impl<'m> Flow<'m> {
         self.instructions(&self.readers[register as usize])
     }
 
+    /// Whether anything reads an instruction's result.
+    pub fn is_used(&self, instruction: &Instruction) -> bool {
+        instruction.written().iter().any(|result| self.readers(result.index).next().is_some())
+    }
+
     /// The instruction that gives a register its value, if there is just one and it has no guard.
     pub fn definition(&self, register: u32) -> Option<&'m Instruction> {
         match self.writers[register as usize][..] {

@@ -1,5 +1,5 @@
 //! Recognises code that looks like a mistake in a trace but is an idiom: waiting for a flag, looking
-//! before an atomic, and shuffling from a lane whose value is then ignored.
+//! before an atomic, packing an output, and shuffling from a lane whose value is then ignored.
 
 use rustc_hash::FxHashSet;
 
@@ -15,6 +15,8 @@ pub(super) struct Idioms<'m, 'f> {
     /// The loads that a loop repeats until their value lets it out.
     spinning: Vec<(At, &'m Instruction)>,
     exits: Vec<At>,
+    /// The registers whose values depend on what is in memory, or in other lanes.
+    data: Registers,
 }
 
 fn guarded_by(instruction: &Instruction, registers: &Registers) -> bool {
@@ -35,7 +37,10 @@ impl<'m, 'f> Idioms<'m, 'f> {
             .filter_map(|(at, atomic)| Some((at, atomic, places.address(atomic)?)))
             .collect();
         let exits = instructions().filter(|(_, instruction)| instruction.leaves()).map(|(at, _)| at).collect();
-        let mut idioms = Self { flow, places, atomics, spinning: Vec::new(), exits };
+        let fetches = |each: &Instruction| ["ld", "atom", "shfl"].iter().any(|opcode| is_public(each, opcode));
+        let fetched: Vec<_> =
+            instructions().filter(|(_, each)| fetches(each)).flat_map(|(_, each)| each.written()).collect();
+        let mut idioms = Self { flow, places, atomics, spinning: Vec::new(), exits, data: flow.derived(&fetched) };
         idioms.spinning =
             instructions().filter(|&(at, load)| is_public(load, "ld") && idioms.spins(at, load)).collect();
         idioms
@@ -84,29 +89,53 @@ impl<'m, 'f> Idioms<'m, 'f> {
         self.spinning.iter().any(|&(spin_at, spin)| spin_at == at || first_round(spin))
     }
 
-    /// Whether a load of `size` bytes is a guess for a compare-and-swap on them, or decides whether an atomic is made.
+    /// Whether a load of `size` bytes is a guess for a compare-and-swap, or decides whether an atomic
+    /// on them is worth making.
     pub fn peeks(&self, at: At, load: &'m Instruction, size: u8) -> bool {
         let Some(place) = self.places.address(load) else { return false };
         let within = |other: Place<'_>| {
             other.base == place.base && (0..size.into()).contains(&other.offset.wrapping_sub(place.offset))
         };
-        let mut atomics = self.atomics.iter().filter(|&&(_, _, other)| within(other)).peekable();
+        let mut atomics =
+            self.atomics.iter().filter(|&&(_, atomic, other)| within(other) || atomic.has("cas")).peekable();
         if atomics.peek().is_none() {
             return false;
         }
         let values = self.flow.derived(&load.written());
+        let is_value = |operand: &Operand| operand.register().is_some_and(|each| values.contains(&each.index));
         let moves = moves_of_address(self.flow, load);
         let stop = |each: At| each == at || moves.contains(&each);
         let after = self.flow.after(self.flow.successors(at), stop);
-        atomics.filter(|&&(atomic_at, ..)| after[atomic_at]).any(|&(atomic_at, atomic, _)| {
-            let expected = atomic.sources().get(1).and_then(Operand::register).filter(|_| atomic.has("cas"));
-            if expected.is_some_and(|expected| values.contains(&expected.index)) || guarded_by(atomic, &values) {
+        atomics.any(|&(atomic_at, atomic, other)| {
+            let guesses = atomic.has("cas") && atomic.sources().get(1).is_some_and(is_value);
+            // A walk along links, as in union-find, ends at the element that it then tries to swap.
+            if guesses && atomic.address().is_some_and(|(address, _)| is_value(address)) {
+                return true;
+            }
+            if !within(other) || !after[atomic_at] || !self.bears_stale_look(atomic) {
+                return false;
+            }
+            if guesses || guarded_by(atomic, &values) {
                 return true;
             }
             let before = self.flow.before(&[atomic_at], stop);
             let leads_there = |next| before[next] && !stop(next);
             self.decisions(&values).iter().any(|&decision| after[decision] && self.parts(decision, leads_there))
         })
+    }
+
+    /// Whether an atomic does no harm when the look that led to it is out of date: it makes the
+    /// comparison again, sets a flag, or tells the thread what it found.
+    fn bears_stale_look(&self, atomic: &Instruction) -> bool {
+        let is_flag = |operand: &Operand| operand.register().is_none_or(|each| !self.data.contains(&each.index));
+        ["cas", "min", "max", "and", "or"].iter().any(|operation| atomic.has(operation))
+            || (atomic.has("exch") && atomic.sources().get(1).is_some_and(is_flag))
+            || self.flow.is_used(atomic)
+    }
+
+    /// Whether the data decide where a store goes, as in `out[atomicAdd(count, 1)]` or `out[offsets[i]]`.
+    pub fn scatters(&self, store: &Instruction) -> bool {
+        store.address().and_then(|(address, _)| address.register()).is_some_and(|each| self.data.contains(&each.index))
     }
 
     /// Whether every use of a shuffle's result is under a condition that does not depend on it.

@@ -123,9 +123,9 @@ impl<'m> Describer<'m, '_> {
     fn access_action(&self, at: At, instruction: &'m Instruction, ty: Type, size: u8) -> Action {
         let (order, scope) = (instruction.order(), scope(instruction));
         match &*instruction.opcode {
-            "st" => Action::Store { order, scope },
+            "st" => Action::Store { order, scope, scatters: self.idioms.scatters(instruction) },
             "atom" | "red" => {
-                let returns = instruction.written().iter().any(|old| self.flow.readers(old.index).next().is_some());
+                let returns = self.flow.is_used(instruction);
                 let order = if order == Order::Plain { Order::Unstated } else { order };
                 Action::Atomic { order, scope, returns, replaces: !returns && instruction.has("exch") }
             }

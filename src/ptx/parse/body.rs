@@ -135,7 +135,14 @@ impl<'t> BodyParser<'t, '_> {
             _ => this.operand(),
         })?;
         let stack = self.lines.current.clone();
-        self.scopes.push(Statement::Instruction(Instruction { guard, opcode, modifiers, operands, stack }));
+        self.scopes.push(Statement::Instruction(Instruction {
+            guard,
+            opcode,
+            modifiers,
+            operands,
+            stack,
+            in_cub: self.lines.in_cub,
+        }));
         Ok(())
     }
 

@@ -170,7 +170,7 @@ impl History {
                 (if plain && !fate.peeks { Kind::Read } else { Kind::AtomicRead }, order, scope)
             }
             // A volatile store after a fence is a flag being raised.
-            Action::Store { order, scope } => {
+            Action::Store { order, scope, .. } => {
                 let plain = order == Order::Plain
                     || (order == Order::Volatile && !clocks.fenced(access.record.warp, piece.mask()));
                 (if plain { Kind::Write } else { Kind::AtomicWrite }, order, scope)

@@ -171,7 +171,7 @@ impl Clocks {
     pub fn new(kernel: &Kernel) -> Self {
         let narrow = kernel.sites.iter().any(|site| match site.action {
             Action::Fence { scope } => scope == Scope::Block,
-            Action::Store { order, scope } | Action::Atomic { order, scope, .. } => {
+            Action::Store { order, scope, .. } | Action::Atomic { order, scope, .. } => {
                 order.releases() && scope == Scope::Block
             }
             _ => false,
@@ -281,7 +281,7 @@ impl Clocks {
                 }
                 (
                     Step::Access { space, addresses, .. },
-                    &(Action::Store { order, scope } | Action::Atomic { order, scope, .. }),
+                    &(Action::Store { order, scope, .. } | Action::Atomic { order, scope, .. }),
                 ) => {
                     if order.releases() {
                         self.current.1.fence(thread, scope);

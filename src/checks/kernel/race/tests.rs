@@ -134,7 +134,7 @@ fn is_race(turns: &[Turn], space: Space) -> bool {
             Move::Access { kind, size, first, stride } => {
                 let action = match kind {
                     Kind::Load => Action::Load { order: Order::Plain, scope, fate: Load::default() },
-                    Kind::Store => Action::Store { order: Order::Plain, scope },
+                    Kind::Store => Action::Store { order: Order::Plain, scope, scatters: false },
                     Kind::Atomic => atomic,
                 };
                 let addresses = trace.list(&std::array::from_fn(|lane| DATA + offset(size, first, stride, lane)));
@@ -151,7 +151,9 @@ fn is_race(turns: &[Turn], space: Space) -> bool {
                 );
             }
             Move::SyncWarp => record(&mut trace, Action::SyncWarp, 0, None, Step::SyncWarp { with: 0 }),
-            Move::Release(flag) => signal(&mut trace, Action::Store { order: Order::Release, scope }, flag),
+            Move::Release(flag) => {
+                signal(&mut trace, Action::Store { order: Order::Release, scope, scatters: false }, flag)
+            }
             Move::Acquire(flag) => {
                 signal(&mut trace, Action::Load { order: Order::Acquire, scope, fate: Load::default() }, flag)
             }
