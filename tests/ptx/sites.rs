@@ -130,6 +130,8 @@ fn bytes_are_computed_with_copied_or_dropped() {
         ("ld.u32 %r2, [%rd1]; bfi.b32 %r3, %r1, %r2, 0, 16; st.u32 [%rd2], %r3;", 0, 0b1100),
         ("ld.u8 %r2, [%rd1]; or.b32 %r3, %r2, 1; st.u8 [%rd1], %r3;", 1, 0),
         ("ld.u64 %rd3, [%rd1]; st.u32 [%rd3], 0;", 0xff, 0),
+        ("ld.u32 %r2, [%rd1]; add.s32 %r3, %r2, 1; selp.b32 %r4, %r3, 0, %p1; st.u32 [%rd2], %r4;", 0, 0),
+        ("ld.u32 %r2, [%rd1]; add.s32 %r3, %r2, 1; selp.b32 %r4, %r3, %r2, %p1; st.u32 [%rd2], %r4;", 0xf, 0),
         (".pragma \"used_bytes_mask 1\"; ld.u32 %r2, [%rd1]; st.u32 [%rd2], %r2;", 0, 1),
     ] {
         let fate = loads(code)[0];

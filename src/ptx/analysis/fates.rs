@@ -109,18 +109,18 @@ impl<'m, 'f> Fates<'m, 'f> {
         let dependent = LazyCell::new(|| self.flow.derived(&[value]));
         let depends = |operand: &Operand| operand.register().is_some_and(|each| dependent.contains(&each.index));
         let mut seen = Registers::from_iter([value.index]);
-        let mut pending = vec![value.index];
+        let (mut pending, mut is_choice) = (vec![value.index], false);
         while let Some(register) = pending.pop() {
             for (_, reader) in self.flow.readers(register) {
                 match (&*reader.opcode, reader.sources()) {
-                    ("selp", [a, b, condition]) if depends(a) != depends(b) && !depends(condition) => {}
+                    ("selp", [a, b, condition]) if depends(a) != depends(b) && !depends(condition) => is_choice = true,
                     _ if reader.is_arithmetic() => pending
                         .extend(reader.written().iter().map(|each| each.index).filter(|&index| seen.insert(index))),
                     _ => return false,
                 }
             }
         }
-        true
+        is_choice
     }
 
     /// The bytes that the source asked for, where nvcc says that it has widened a load.
