@@ -96,7 +96,7 @@ pub(in crate::checks) fn unwritten_output(
 fn is_packed(output: &Output, contents: &Contents, buffers: &Buffers) -> bool {
     /// Anything smaller is taken for a counter.
     const SMALLEST_INPUT: u64 = 16;
-    let given = output.launch.given(buffers).into_iter().filter_map(|buffer| contents.life(buffer.id));
+    let given = output.launch.given(buffers).filter_map(|buffer| contents.life(buffer.id));
     let mut inputs = given.filter(|life| life.uploaded.len() >= SMALLEST_INPUT).peekable();
     output.scattered && (inputs.peek().is_none() || inputs.any(|life| life.uploaded.without(&life.read).is_empty()))
 }
