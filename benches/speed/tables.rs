@@ -58,6 +58,7 @@ pub fn print_all(bench: &Bench) -> Result<(), Error> {
     memory(bench)?;
     planted(bench, "sim", &ON_SIMULATOR.map(|(name, size, _)| Tuned(name, size)))?;
     contended(bench, "sim", 1 << 26)?;
+    untuned_and_html(bench)?;
     catalogue(bench, "sim")
 }
 
@@ -172,7 +173,10 @@ fn cache(bench: &Bench) -> Result<(), Error> {
 
 fn beside_oclgrind(bench: &Bench) -> Result<(), Error> {
     table(bench, "sim/peer", "Oclgrind | pitfalls | ratio", [Tuned("matmul", 256)], |workload| {
-        let ours = bench.check("sim", workload, "NONE", &[])?;
+        // A run this short varies by half, so the median of five is taken.
+        let mut runs = (0..5).map(|_| bench.check("sim", workload, "NONE", &[])).collect::<Result<Vec<_>, _>>()?;
+        runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        let ours = runs.swap_remove(2);
         let Ok(oclgrind) = which::which("oclgrind-kernel") else {
             return Ok(format!("not installed | {} |", seconds(&ours)));
         };
@@ -192,6 +196,19 @@ fn scaling(bench: &Bench) -> Result<(), Error> {
         let (whole, part) = (whole?, part?);
         let (large, small) = (whole.megabytes, part.megabytes);
         Ok(format!("{} | {large:.0} MiB | {small:.0} MiB | {:.1}x", compared(&whole, &part), large / small))
+    })
+}
+
+fn untuned_and_html(bench: &Bench) -> Result<(), Error> {
+    let workloads = [Untuned("transpose", 4096), Untuned("nbody", 8192), Untuned("sort", 1 << 20)];
+    table(bench, "sim/untuned", "time | memory", workloads, |workload| {
+        let measured = bench.check("sim", workload, "NONE", &[])?;
+        Ok(format!("{} | {:.0} MiB", seconds(&measured), measured.megabytes))
+    })?;
+    table(bench, "sim/html", "as HTML | as JSON | ratio", [Tuned("add", 1 << 24)], |workload| {
+        let json = bench.check("sim", workload, "NONE", &[])?;
+        let html = ["check", "workloads.cu", "-DPLANT=NONE", "--device=sim", "--format=html", "--", "add", "16777216"];
+        Ok(compared(&bench.time(&mut bench.pitfalls(&html))?, &json))
     })
 }
 

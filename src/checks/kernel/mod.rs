@@ -50,9 +50,10 @@ pub(super) struct Watch {
 
 impl Watch {
     pub fn new(launch: &Launch, shared: &[SharedArray], buffers: &Buffers, sampled: bool) -> Self {
-        let clocks = Clocks::new(&launch.kernel);
+        let plan = Plan::new(launch, shared, buffers);
+        let clocks = if plan.trusted() { Clocks::default() } else { Clocks::new(&launch.kernel) };
         Self {
-            plan: Plan::new(launch, shared, buffers),
+            plan,
             global: Global::new(clocks.fresh()),
             clocks,
             blocks: FxHashMap::default(),

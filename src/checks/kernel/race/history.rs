@@ -292,11 +292,10 @@ impl Line {
             }
 
             let alike = (old.kind, old.volatile, old.scope) == (new.kind, new.volatile, new.scope);
-            let replaced = if new.kind == Kind::Write && matches!(old.kind, Kind::Write | Kind::Stale) {
-                common & changed
-            } else {
-                0
-            };
+            // Under a lock, every holder's read would otherwise stay, though this store stands for them.
+            let outdates =
+                matches!(old.kind, Kind::Write | Kind::Stale) || (old.kind == Kind::Read && clocks.publishes());
+            let replaced = if new.kind == Kind::Write && outdates { common & changed } else { 0 };
             let superseded = if alike && precedes { common } else { 0 };
             inherited |= superseded;
             self.marks[index].bytes &= !(replaced | superseded);

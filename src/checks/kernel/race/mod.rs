@@ -6,7 +6,8 @@
 //! their outcome: stores of the same value, and a thread reading back such a store of its own.
 //!
 //! Only the schedule that ran is judged. In a kernel that publishes through fences, a race can
-//! also be missed when more than a few hundred accesses meet in one 128-byte line.
+//! also be missed when more than a few hundred accesses meet in one 128-byte line, or a thread
+//! comes to depend on more than a hundred or so locks or flags.
 
 mod history;
 mod order;

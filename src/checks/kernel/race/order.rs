@@ -48,28 +48,43 @@ enum Channel {
     Barrier(u64, u8),
 }
 
-/// How many releases of each channel are known, sorted by channel.
-#[derive(Clone, Default)]
-struct Knowledge(Arc<[(Channel, u32)]>);
+/// Knowledge of more channels than this would make every release and acquire slow.
+const MOST_CHANNELS: usize = 128;
+
+#[derive(Clone)]
+enum Knowledge {
+    /// How many releases of each channel are known, sorted by channel.
+    Of(Arc<[(Channel, u32)]>),
+    /// Too much to list. All that has been fenced counts as known, which can only hide a race.
+    Everything,
+}
+
+impl Default for Knowledge {
+    fn default() -> Self {
+        Self::Of(Arc::default())
+    }
+}
 
 impl Knowledge {
-    fn of(&self, channel: Channel) -> u32 {
-        self.0.binary_search_by_key(&channel, |entry| entry.0).map_or(0, |index| self.0[index].1)
-    }
-
     fn covers(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || other.0.iter().all(|&(channel, seen)| self.of(channel) >= seen)
+        let (Self::Of(mine), Self::Of(theirs)) = (self, other) else { return matches!(self, Self::Everything) };
+        let mut rest = mine.iter();
+        let knows = |&(channel, seen): &(Channel, u32)| {
+            rest.find(|entry| entry.0 == channel).is_some_and(|entry| entry.1 >= seen)
+        };
+        Arc::ptr_eq(mine, theirs) || (theirs.len() <= mine.len() && theirs.iter().all(knows))
     }
 
     fn join(&mut self, other: &Self) {
-        if self.covers(other) {
-        } else if other.covers(self) {
-            *self = other.clone();
-        } else {
-            let mut all = [&*self.0, &*other.0].concat();
-            all.sort_by_key(|&(channel, seen)| (channel, std::cmp::Reverse(seen)));
-            all.dedup_by_key(|entry| entry.0);
-            self.0 = all.into();
+        match (&*self, other) {
+            _ if self.covers(other) => {}
+            (Self::Of(mine), Self::Of(theirs)) if !other.covers(self) => {
+                let mut all = [&**mine, &**theirs].concat();
+                all.sort_by_key(|&(channel, seen)| (channel, std::cmp::Reverse(seen)));
+                all.dedup_by_key(|entry| entry.0);
+                *self = if all.len() > MOST_CHANNELS { Self::Everything } else { Self::Of(all.into()) };
+            }
+            _ => *self = other.clone(),
         }
     }
 }
@@ -83,8 +98,10 @@ struct Block {
     warp_met: [Time; WARP],
     /// [`View::lanes`], by thread; empty until the first `__syncwarp`.
     lanes: Vec<Option<Arc<[Time; WARP]>>>,
-    /// For each warp, the lanes that have fenced.
-    fenced: [u32; WARP],
+    /// When each thread last fenced.
+    last_fences: FxHashMap<u32, Time>,
+    /// Up to when each thread's past has been released on each channel.
+    released: FxHashMap<(u32, Channel), Time>,
     fences: Vec<(View, Scope)>,
     /// Each release, with its number among those of its channel.
     releases: FxHashMap<Channel, Vec<(u32, View)>>,
@@ -135,6 +152,7 @@ impl Block {
     fn fence(&mut self, thread: Thread, scope: Scope) {
         let now = self.tick();
         self.fences.push((self.view(thread, now), scope));
+        self.last_fences.insert(thread.index, now);
         if let Some(glimpsed) = self.glimpsed.remove(&thread.index) {
             self.acquired.entry(thread.index).or_default().join(&glimpsed);
         }
@@ -163,8 +181,8 @@ pub(in crate::checks) struct Clocks {
     /// The block whose records are being shown stays out of the map, to spare a look-up.
     current: (u64, Block),
     others: FxHashMap<u64, Block>,
-    /// What a reader of each channel learns.
-    channels: FxHashMap<Channel, Knowledge>,
+    /// How many releases each channel has had, and what a reader of it learns.
+    channels: FxHashMap<Channel, (u32, Knowledge)>,
 }
 
 impl Clocks {
@@ -233,7 +251,7 @@ impl Clocks {
 
     /// Whether all these lanes of the current block have fenced.
     pub fn fenced(&self, warp: u8, lanes: u32) -> bool {
-        lanes & !self.current.1.fenced[usize::from(warp)] == 0
+        each_lane(lanes).all(|lane| self.current.1.last_fences.contains_key(&Thread::new(0, warp, lane).index))
     }
 
     /// Notes the barriers that a record's threads have passed. Says whether one is new.
@@ -252,7 +270,7 @@ impl Clocks {
     #[inline]
     pub fn follow(&mut self, kernel: &Kernel, trace: &Trace, record: &Record) {
         match record.step {
-            Step::SyncWarp { with } => self.current.1.sync_warp(record.warp, record.mask | with),
+            Step::SyncWarp { with } if self.syncs_warps => self.current.1.sync_warp(record.warp, record.mask | with),
             _ if self.publishes => self.signal(&kernel.site(record.site).action, trace, record),
             _ => {}
         }
@@ -275,10 +293,7 @@ impl Clocks {
                 near.into_iter().chain(far)
             };
             match (record.step, action) {
-                (Step::Fence, &Action::Fence { scope }) => {
-                    self.current.1.fenced[usize::from(record.warp)] |= 1 << lane;
-                    self.current.1.fence(thread, scope);
-                }
+                (Step::Fence, &Action::Fence { scope }) => self.current.1.fence(thread, scope),
                 (
                     Step::Access { space, addresses, .. },
                     &(Action::Store { order, scope, .. } | Action::Atomic { order, scope, .. }),
@@ -308,32 +323,29 @@ impl Clocks {
 
     fn release(&mut self, thread: Thread, channel: Channel) {
         let block = &mut self.current.1;
-        let Some((last_fence, _)) = block.fences.last() else { return };
-        // A thread that spins on a lock releases again and again, with nothing new to publish.
-        let news = last_fence.now.max(block.barrier).max(
-            block.lanes.get(thread.index as usize).and_then(Option::as_ref).map_or(0, |lanes| lanes[thread.lane()]),
-        );
-        let earlier = block.releases.get(&channel).map_or(&[][..], Vec::as_slice);
-        let repeat =
-            earlier.iter().rev().take_while(|(_, view)| view.now > news).any(|(_, view)| view.thread == thread);
+        let Some((first_fence, _)) = block.fences.first() else { return };
+        // A thread that spins on a lock has nothing new to publish until it fences or meets others.
+        let met =
+            block.lanes.get(thread.index as usize).and_then(Option::as_ref).map_or(0, |lanes| lanes[thread.lane()]);
+        let news = block.last_fences.get(&thread.index).copied().unwrap_or(0).max(block.barrier).max(met);
+        if news < first_fence.now || block.released.insert((thread.index, channel), news) == Some(news) {
+            return;
+        }
 
-        let carried = self.channels.entry(channel).or_default();
+        let (number, carried) = self.channels.entry(channel).or_default();
+        *number += 1;
         carried.join(&block.common);
-        if let Some(acquired) = block.acquired.get(&thread.index) {
-            carried.join(acquired);
-        }
-        if !repeat {
-            let (number, now) = (carried.of(channel) + 1, block.tick());
-            carried.join(&Knowledge([(channel, number)].into()));
-            let view = block.view(thread, now);
-            block.releases.entry(channel).or_default().push((number, view));
-        }
+        block.acquired.get(&thread.index).into_iter().for_each(|acquired| carried.join(acquired));
+        carried.join(&Knowledge::Of([(channel, *number)].into()));
+        let now = block.tick();
+        let view = block.view(thread, now);
+        block.releases.entry(channel).or_default().push((*number, view));
     }
 
     /// Only a read that says it is relaxed needs a fence after it. CUDA's own examples put none
     /// after an `atomicInc` or a volatile read.
     fn acquire(&mut self, thread: Thread, channel: Channel, order: Order) {
-        if let Some(carried) = self.channels.get(&channel) {
+        if let Some((_, carried)) = self.channels.get(&channel) {
             let block = &mut self.current.1;
             let learnt = if matches!(order, Order::Relaxed | Order::Release) {
                 &mut block.glimpsed
@@ -361,14 +373,14 @@ impl Clocks {
         let published = |channel: Channel, seen: u32| {
             let scope = if matches!(channel, Channel::Device(_)) { Scope::Device } else { Scope::Block };
             let releases = source.releases.get(&channel).map_or(&[][..], Vec::as_slice);
-            let known = releases[..releases.partition_point(|release| release.0 <= seen)].iter().rev();
-            known.take_while(|(_, view)| view.now > time).any(|(_, view)| source.publishes(earlier, time, view, scope))
+            let later = releases[releases.partition_point(|(_, view)| view.now <= time)..].iter();
+            later.take_while(|release| release.0 <= seen).any(|(_, view)| source.publishes(earlier, time, view, scope))
         };
-        [Some(&block.common), block.acquired.get(&thread.index)].into_iter().flatten().any(|known| {
-            if known.0.len() <= source.releases.len() {
-                known.0.iter().any(|&(channel, seen)| published(channel, seen))
-            } else {
-                source.releases.keys().any(|&channel| published(channel, known.of(channel)))
+        [Some(&block.common), block.acquired.get(&thread.index)].into_iter().flatten().any(|known| match known {
+            Knowledge::Of(channels) => channels.iter().any(|&(channel, seen)| published(channel, seen)),
+            Knowledge::Everything => {
+                let hindsight = View { thread: earlier, now: Time::MAX, barrier: Time::MAX, lanes: None };
+                source.publishes(earlier, time, &hindsight, if same_block { Scope::Block } else { Scope::Device })
             }
         })
     }
