@@ -224,6 +224,8 @@ pub struct Ending {
     pub fault: Option<CudaError>,
     /// After a fault, the addresses that are ordinary host memory, where the system tells.
     pub host_memory: Vec<Range<u64>>,
+    /// Those of them that hold the host's code.
+    pub host_code: Vec<Range<u64>>,
     /// Why the kernel ran without being watched, if it did.
     pub unwatched: Option<String>,
 }

@@ -126,8 +126,9 @@ impl<O: Observer> Runtime<O> {
         let launch = Launch { function, kernel, images, shape, stream, arguments, stack: Arc::clone(&caller.stack) };
         let result = match self.device.launch(&launch, &self.buffers, &mut self.observer, &self.control)? {
             Ok(ending) => {
-                let host_memory = if ending.fault.is_some() { host_memory() } else { Vec::new() };
-                self.observer.end(Ending { host_memory, ..ending }, &self.buffers);
+                let [host_memory, host_code] =
+                    ['r', 'x'].map(|right| ending.fault.map(|_| mappings(right)).unwrap_or_default());
+                self.observer.end(Ending { host_memory, host_code, ..ending }, &self.buffers);
                 Ok(0)
             }
             Err(error) => {
@@ -192,12 +193,15 @@ impl<O: Observer> Runtime<O> {
     }
 }
 
-/// The readable mappings of this process; none on a system without `/proc`.
-fn host_memory() -> Vec<Range<u64>> {
-    let readable = |line: &str| {
+/// The mappings of this process that have a right, `r` or `x`; none on a system without `/proc`.
+fn mappings(right: char) -> Vec<Range<u64>> {
+    let granting = |line: &str| {
         let (range, rights) = line.split_once(' ')?;
         let (start, end) = range.split_once('-')?;
-        rights.starts_with('r').then_some(u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?)
+        rights
+            .get(..3)?
+            .contains(right)
+            .then_some(u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?)
     };
-    std::fs::read_to_string("/proc/self/maps").unwrap_or_default().lines().filter_map(readable).collect()
+    std::fs::read_to_string("/proc/self/maps").unwrap_or_default().lines().filter_map(granting).collect()
 }

@@ -125,6 +125,19 @@ fn endless_wait(group: &[Incident], scene: Scene) -> Finding {
 
 /// A fault that no recorded access accounts for.
 fn unexplained(fault: CudaError, scene: Scene) -> Finding {
+    // A GPU's error for a call into host code varies with the address, so the arguments must tell.
+    if scene.launch().pointers().any(|pointer| scene.ending.host_code.iter().any(|code| code.contains(&pointer.0))) {
+        return Finding::error(
+            Mode::HostPointerOnDevice,
+            format!("{} is given the address of a host function", scene.kernel()),
+        )
+        .launched(scene.launch())
+        .line(scene.launch().kernel.location.as_ref(), "in this kernel")
+        .note("a function's address taken in host code is that of the host's copy, which a GPU cannot run")
+        .fix(
+            "keep the pointer in a `__device__` variable and fetch it with `cudaMemcpyFromSymbol`, or pass a functor",
+        );
+    }
     let mode = match fault {
         CudaError::ASSERT => Mode::DeviceAssert,
         CudaError::MISALIGNED_ADDRESS => Mode::MisalignedAccess,
