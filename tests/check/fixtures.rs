@@ -85,8 +85,7 @@ impl Project {
         let mut command = Command::new(path::absolute(usual.get_program()).unwrap());
         command.current_dir(self.0.path()).env("PITFALLS_DEVICE", "sim").env("NO_COLOR", "1");
         command.env("PITFALLS_CACHE", self.path("cache")).env("TMPDIR", self.path("tmp"));
-        // With another cache, a compiler that `setup` installed would not be found.
-        command.envs(pitfalls::toolkit::Toolkit::find().map(|toolkit| ("PITFALLS_NVCC", toolkit.nvcc)));
+
         command
     }
 

@@ -12,6 +12,8 @@ pub use pitfalls::harness::{gpu_lacks, trial};
 pub fn pitfalls() -> Command {
     let mut command = Command::new(env::var_os("PITFALLS_EXE").unwrap_or(env!("CARGO_BIN_EXE_pitfalls").into()));
     command.env_remove("PITFALLS_DEVICE").env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
+    // A test with a cache of its own would not find the compiler that `setup` installed.
+    command.envs(pitfalls::toolkit::Toolkit::find().map(|toolkit| ("PITFALLS_NVCC", toolkit.nvcc)));
     command
 }
 
