@@ -1,7 +1,7 @@
 //! Ways to run `check` and to read what it says.
 
 use std::fs;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use pitfalls::findings::{Mode, Run};
@@ -81,8 +81,7 @@ impl Project {
     }
 
     pub fn pitfalls(&self) -> Command {
-        let usual = support::pitfalls();
-        let mut command = Command::new(path::absolute(usual.get_program()).unwrap());
+        let mut command = support::pitfalls();
         command.current_dir(self.0.path()).env("PITFALLS_DEVICE", "sim").env("NO_COLOR", "1");
         command.env("PITFALLS_CACHE", self.path("cache")).env("TMPDIR", self.path("tmp"));
 
