@@ -87,7 +87,7 @@ impl Checker {
 
     fn enqueue(&mut self, stream: Stream, what: &str, stack: &Stack, uses: Vec<(BufferId, Use)>, buffers: &Buffers) {
         if !self.hidden_order {
-            for (_, finding) in self.streams.enqueue(stream, what, stack, uses, buffers) {
+            for finding in self.streams.enqueue(stream, what, stack, uses, buffers) {
                 self.ledger.file(finding);
             }
         }

@@ -152,7 +152,7 @@ impl Streams {
         stack: &Stack,
         uses: Vec<(BufferId, Use)>,
         buffers: &Buffers,
-    ) -> Vec<(BufferId, Finding)> {
+    ) -> Vec<Finding> {
         let (clock, what) = (self.advance(stream).clone(), Arc::<str>::from(what));
         let mut found = Vec::new();
         for (id, bytes) in uses {
@@ -168,7 +168,7 @@ impl Streams {
             let overlaps = |old: &Pending| old.extent.start < new.extent.end && new.extent.start < old.extent.end;
             let mut unordered = pending.iter().rev().filter(|old| overlaps(old) && !clock.covers(old));
             if let Some((old, verbs)) = unordered.find_map(|old| Some((old, old.bytes.clash(&new.bytes)?))) {
-                found.push((id, race(old, &new, verbs, &name(&buffers[id]), &self.non_blocking)));
+                found.push(race(old, &new, verbs, &name(&buffers[id]), &self.non_blocking));
             }
             pending.retain(|old| !(old.stream == stream && overlaps(old) && new.bytes.covers(&old.bytes)));
             if pending.len() == MOST_PENDING {

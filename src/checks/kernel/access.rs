@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::checks::words::Thread;
-use crate::evidence::{Action, Lanes, Record, Site, Trace, WARP, each_lane};
+use crate::evidence::{Action, Kernel, Lanes, Record, Site, Trace, WARP, each_lane};
 use crate::findings::TouchKind;
 
 /// A load, store or atomic by some lanes of a warp.
@@ -61,7 +61,18 @@ pub(super) fn verb(site: &Site) -> &'static str {
     }
 }
 
-impl Access<'_> {
+impl<'a> Access<'a> {
+    /// The access of all the lanes of a record.
+    pub fn new(
+        kernel: &'a Kernel,
+        trace: &'a Trace,
+        record: &'a Record,
+        addresses: Lanes,
+        values: Option<Lanes>,
+    ) -> Self {
+        Self { trace, record, site: kernel.site(record.site), addresses, values, mask: record.mask }
+    }
+
     pub fn only(self, mask: u32) -> Self {
         Self { mask, ..self }
     }

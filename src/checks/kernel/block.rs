@@ -77,14 +77,7 @@ impl Block {
     fn follow_phase(&mut self, trace: &Trace, records: &[Record], plan: &Plan) {
         let kernel = &*plan.launch.kernel;
         for record in records {
-            let access = |addresses, values| Access {
-                trace,
-                record,
-                site: kernel.site(record.site),
-                addresses,
-                values,
-                mask: record.mask,
-            };
+            let access = |addresses, values| Access::new(kernel, trace, record, addresses, values);
             let thread = Thread::new(trace.block, record.warp, record.mask.trailing_zeros() as usize);
             match record.step {
                 Step::Access { space: Space::Shared, addresses, values } => self.sort(access(addresses, values), plan),
@@ -210,14 +203,7 @@ impl Block {
         if !std::mem::replace(&mut array.has_history, true) {
             for record in &array.held.records {
                 let Step::Access { addresses, .. } = record.step else { continue };
-                let read = Access {
-                    trace: &array.held,
-                    record,
-                    site: plan.site(record.site),
-                    addresses,
-                    values: None,
-                    mask: record.mask,
-                };
+                let read = Access::new(&plan.launch.kernel, &array.held, record, addresses, None);
                 read.pieces(layout.start).for_each(|piece| enter(&read, piece));
             }
         }

@@ -51,14 +51,7 @@ impl Global {
         self.clocks.enter(trace.block);
         for record in &trace.records {
             self.clocks.reach(record.phase);
-            let access = |addresses, values| Access {
-                trace,
-                record,
-                site: kernel.site(record.site),
-                addresses,
-                values,
-                mask: record.mask,
-            };
+            let access = |addresses, values| Access::new(kernel, trace, record, addresses, values);
             match record.step {
                 Step::Access { space: Space::Global, addresses, values } => {
                     self.sort(access(addresses, values), context)
