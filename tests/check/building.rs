@@ -1,27 +1,12 @@
 //! Sources and flags, good and bad.
 
-use libtest_mimic::Trial;
 use pitfalls::findings::Mode;
 
 use crate::fixtures::{Project, SMALL, alarms};
-use crate::support::check_lacks;
+use crate::support::{apply, check_lacks, discover};
 
-pub fn trials() -> Vec<Trial> {
-    crate::trials![check_lacks();
-        what_is_not_a_source_is_refused_by_name,
-        a_program_needs_a_main_and_all_its_functions,
-        a_program_with_no_kernel_is_not_clean,
-        odd_encodings_and_paths_change_nothing,
-        a_path_is_never_expanded_by_a_shell,
-        pasted_code_gets_hints,
-        removed_calls_are_given_their_replacements,
-        several_sources_and_flags_make_one_program,
-        the_users_architecture_decides_what_can_run,
-        device_code_can_be_linked_across_files,
-        each_program_of_a_class_is_judged_by_itself,
-    ]
-}
-
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn what_is_not_a_source_is_refused_by_name() {
     let project =
         Project::new(&[("empty.cu", "\u{feff}\r\n"), ("a.out", "\x7fELF\0\0"), ("a\\b.cu", SMALL), ("a.h", "")]);
@@ -39,17 +24,23 @@ fn what_is_not_a_source_is_refused_by_name() {
     }
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn a_program_needs_a_main_and_all_its_functions() {
     let project = Project::new(&[("a.cpp", "int f() { return 1; }"), ("b.cpp", "int g(int); int main() { g(1); }")]);
     project.check(&["a.cpp"]).refused(&["no `main`"]);
     project.check(&["b.cpp"]).refused(&["undefined reference to `g(int)`"]);
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn a_program_with_no_kernel_is_not_clean() {
     let run = Project::new(&[("a.cu", "int main() {}")]).check(&["a.cu"]).run(2);
     assert!(run.incomplete.unwrap().contains("launched no kernel"));
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn odd_encodings_and_paths_change_nothing() {
     let project = Project::new(&[]);
     let on_windows = format!("\u{feff}{}", SMALL.replace('\n', "\r\n"));
@@ -62,6 +53,8 @@ fn odd_encodings_and_paths_change_nothing() {
     }
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn a_path_is_never_expanded_by_a_shell() {
     let [main, other, header] = ["$a.cu", "`b`.c", "small.cuh"].map(|name| format!("Jo's $(touch made)/{name}"));
     let project = Project::new(&[(&main, "#include \"small.cuh\""), (&other, "int new;"), (&header, SMALL)]);
@@ -71,6 +64,8 @@ fn a_path_is_never_expanded_by_a_shell() {
     assert!(!project.path("made").exists());
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn pasted_code_gets_hints() {
     let quotes = SMALL.replace("\"%d\"", "“%d”");
     let project =
@@ -80,6 +75,8 @@ fn pasted_code_gets_hints() {
     project.check(&["c.cpp"]).refused(&["a file that ends in .cu"]);
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn removed_calls_are_given_their_replacements() {
     let project = Project::new(&[("a.cu", "int main() { cudaBindTexture(0); cudaThreadSynchronize(); }")]);
     let answer = project.check(&["a.cu"]);
@@ -90,6 +87,8 @@ fn removed_calls_are_given_their_replacements() {
     }
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn several_sources_and_flags_make_one_program() {
     let main = "#include \"small.cuh\"\nint error = 7;\nint twice(int);\n#undef main\n\
                 int main() { small(); printf(\" %d\", twice(error)); }";
@@ -102,6 +101,8 @@ fn several_sources_and_flags_make_one_program() {
     assert_eq!(run.diagnosis.account.launches[0].location.as_ref().unwrap().line, 10);
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn the_users_architecture_decides_what_can_run() {
     let project = Project::new(&[("a.cu", SMALL)]);
     let run = project.check(&["a.cu", "-gencode", "arch=compute_80,code=sm_80"]).run(1);
@@ -109,6 +110,8 @@ fn the_users_architecture_decides_what_can_run() {
     assert_eq!(project.check(&["a.cu", "-arch=compute_90", "-code=sm_90"]).run(0).stdout, "4");
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn device_code_can_be_linked_across_files() {
     let main = format!("extern __device__ int base;\n__device__ int f(int);\n{}", SMALL.replace("= N;", "= f(base);"));
     let project = Project::new(&[
@@ -119,6 +122,8 @@ fn device_code_can_be_linked_across_files() {
     assert_eq!(project.check(&["a.cu", "b.cu", "-rdc=true"]).run(0).stdout, "21");
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn each_program_of_a_class_is_judged_by_itself() {
     let stray = format!("#define N 5\n{SMALL}");
     let files = [

@@ -3,23 +3,13 @@
 use std::fs;
 use std::process::{Command, Stdio};
 
-use libtest_mimic::Trial;
 use pitfalls::toolkit::Toolkit;
 
 use crate::fixtures::{Answer, Project, entries};
-use crate::support::check_lacks;
+use crate::support::{apply, check_lacks, discover};
 
 /// Host code alone, which is quick to compile.
 const MAIN: &str = "#include <stdio.h>\n#include \"n.h\"\nint main() { printf(\"%d\", N); }";
-
-pub fn trials() -> Vec<Trial> {
-    crate::trials![check_lacks();
-        only_a_change_starts_the_compiler,
-        a_damaged_cache_is_mended,
-        a_cache_that_cannot_be_written_is_done_without,
-        twenty_runs_at_once_compile_once,
-    ]
-}
 
 /// A project whose nvcc counts its builds.
 struct Counted(Project);
@@ -48,6 +38,8 @@ impl Counted {
     }
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn only_a_change_starts_the_compiler() {
     let project = Counted::new();
     assert_eq!(project.check(&[]), ("1".into(), 1));
@@ -60,6 +52,8 @@ fn only_a_change_starts_the_compiler() {
     assert_eq!(project.check(&[]), ("-3".into(), 4));
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn a_damaged_cache_is_mended() {
     let project = Counted::new();
     project.check(&[]);
@@ -72,6 +66,8 @@ fn a_damaged_cache_is_mended() {
     assert!(project.builds() > 1);
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn a_cache_that_cannot_be_written_is_done_without() {
     let project = Counted::new();
     // Permissions would not stop root.
@@ -80,6 +76,8 @@ fn a_cache_that_cannot_be_written_is_done_without() {
     assert!(entries(&project.0.path("tmp")).is_empty());
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn twenty_runs_at_once_compile_once() {
     let project = Counted::new();
     let runs: Vec<_> = (0..20).map(|_| project.command(&[]).stdout(Stdio::piped()).spawn().unwrap()).collect();

@@ -7,23 +7,10 @@ use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
-use libtest_mimic::Trial;
-
 use crate::fixtures::{Answer, Fixture, Project, SMALL, entries};
-use crate::support::check_lacks;
+use crate::support::{apply, check_lacks, discover};
 
 const ENDINGS: Fixture = Fixture("endings");
-
-pub fn trials() -> Vec<Trial> {
-    crate::trials![check_lacks();
-        input_and_output_pass_through,
-        gigabytes_of_output_keep_their_ends,
-        a_closed_pipe_ends_the_check,
-        nothing_is_left_however_a_check_ends,
-        an_interrupted_build_leaves_no_file,
-        saving_a_header_checks_again,
-    ]
-}
 
 fn spawn(command: &mut Command) -> Child {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
@@ -39,6 +26,8 @@ fn wait_for_all(mut child: Child) -> Option<i32> {
     child.wait().unwrap().code()
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn input_and_output_pass_through() {
     let mut child = spawn(ENDINGS.command("sim").args(["--", "echo"]));
     child.stdin.take().unwrap().write_all(b"typed\n").unwrap();
@@ -46,17 +35,23 @@ fn input_and_output_pass_through() {
     assert!(answer.stdout.starts_with("started\ntyped\n") && answer.stderr.ends_with("aside\n"), "{answer:?}");
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn gigabytes_of_output_keep_their_ends() {
     let kept = ENDINGS.check("sim", &["--", "flood"]).run(0).stdout;
     assert!(kept.starts_with("started\n") && kept.ends_with("\nlast\n") && kept.len() < 3 << 20);
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn a_closed_pipe_ends_the_check() {
     let mut child = spawn(ENDINGS.command("sim").args(["--timeout=0", "--", "chatter"]));
     child.stdout.take().unwrap().read_exact(&mut [0; 100]).unwrap();
     assert_eq!(wait_for_all(child), Some(2));
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn nothing_is_left_however_a_check_ends() {
     for ending in [None, Some("TERM"), Some("KILL")] {
         let scratch = tempfile::tempdir().unwrap();
@@ -75,6 +70,8 @@ fn nothing_is_left_however_a_check_ends() {
 }
 
 /// Ctrl-C reaches every process of the terminal's group.
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn an_interrupted_build_leaves_no_file() {
     let project = Project::new(&[("a.cu", SMALL)]);
     let mut command = project.command(&["a.cu"]);
@@ -90,6 +87,8 @@ fn an_interrupted_build_leaves_no_file() {
     assert!(entries(&project.path("tmp")).is_empty());
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn saving_a_header_checks_again() {
     let main = "#include <stdio.h>\n#include \"n.h\"\nint main() { printf(\"got %d\\n\", N); }";
     let project = Project::new(&[("a.cpp", main), ("n.h", "#define N 1")]);

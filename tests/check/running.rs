@@ -4,7 +4,7 @@ use libtest_mimic::Trial;
 use pitfalls::findings::Mode;
 
 use crate::fixtures::{Fixture, alarms};
-use crate::support::{check_lacks, gpu_lacks};
+use crate::support::{apply, check_lacks, discover, gpu_lacks};
 
 const RUNTIME: Fixture = Fixture("runtime");
 const ENDINGS: Fixture = Fixture("endings");
@@ -89,20 +89,11 @@ fn tests() -> Vec<(String, Test)> {
 pub fn trials() -> Vec<Trial> {
     let on = |(device, lacking): (&'static str, Option<String>)| {
         let trial = move |(name, test): (String, Test)| {
-            crate::trial(format!("{device}::{name}"), lacking.clone(), move || test(device))
+            crate::support::panicking_trial(format!("{device}::{name}"), lacking.clone(), move || test(device))
         };
         tests().into_iter().map(trial)
     };
-    let mut trials: Vec<_> =
-        [("sim", check_lacks()), ("gpu", check_lacks().or_else(gpu_lacks))].into_iter().flat_map(on).collect();
-    trials.extend(crate::trials![check_lacks();
-        a_kernel_that_would_not_end_is_stopped,
-        runaway_recursion_in_a_kernel_is_not_clean,
-        a_call_that_the_simulator_lacks_ends_the_run,
-        a_crash_inside_a_copy_is_the_programs,
-        an_allowed_mode_is_dropped,
-    ]);
-    trials
+    [("sim", check_lacks()), ("gpu", check_lacks().or_else(gpu_lacks))].into_iter().flat_map(on).collect()
 }
 
 fn findings_survive(device: &str, (case, how, has_line, status): (&str, &str, bool, i32)) {
@@ -169,18 +160,24 @@ fn a_wild_store_harms_only_the_program(device: &str) {
     assert_eq!((alarms(&run)[0].0, run.ended), (Mode::OutOfBounds, None));
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn runaway_recursion_in_a_kernel_is_not_clean() {
     let run = ENDINGS.check("sim", &["--", "kernel-recursion"]).run(1);
     assert!(!run.diagnosis.cuda_errors.is_empty());
 }
 
 /// Not tried on a GPU, which may be driving a display or shared with others.
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn a_kernel_that_would_not_end_is_stopped() {
     for case in ["kernel-loop", "huge-grid"] {
         an_endless_run_is_stopped("sim", case);
     }
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn a_call_that_the_simulator_lacks_ends_the_run() {
     let run = ENDINGS.check("sim", &["--", "graph", "mistake"]).run(2);
     assert_eq!(alarms(&run)[0].0, Mode::InvalidFree);
@@ -188,11 +185,15 @@ fn a_call_that_the_simulator_lacks_ends_the_run() {
     assert_eq!(run.incomplete, Some(reason));
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn a_crash_inside_a_copy_is_the_programs() {
     let run = ENDINGS.check("sim", &["--", "bad-destination", "mistake"]).run(1);
     assert_eq!(alarms(&run)[0].0, Mode::InvalidFree);
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn an_allowed_mode_is_dropped() {
     let run = ENDINGS.check("sim", &["--allow=invalid-free,leak", "--", "return", "mistake"]).run(0);
     assert_eq!(run.diagnosis.findings, []);

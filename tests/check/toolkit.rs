@@ -4,17 +4,16 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use libtest_mimic::Trial;
-
 use crate::fixtures::{Answer, Project, entries};
+use crate::support::{apply, discover};
 
-pub fn trials() -> Vec<Trial> {
-    let lacking = (!cfg!(target_os = "linux")).then(|| "needs Linux".to_string());
-    let installed =
-        Path::new("/usr/local/cuda/bin/nvcc").exists().then(|| "needs a machine with no toolkit".to_string());
-    let mut trials = crate::trials![lacking.clone(); doctor_reports_a_compiler_that_does_not_fit, setup_installs_whole_or_not_at_all];
-    trials.extend(crate::trials![lacking.clone().or(installed.clone()); check_names_setup_when_there_is_no_compiler]);
-    trials
+fn linux_lacks() -> Option<String> {
+    (!cfg!(target_os = "linux")).then(|| "needs Linux".into())
+}
+
+fn bare_machine_lacks() -> Option<String> {
+    let has_toolkit = Path::new("/usr/local/cuda/bin/nvcc").exists();
+    linux_lacks().or(has_toolkit.then(|| "needs a machine with no toolkit".into()))
 }
 
 /// A command that finds only what the project's `bin` holds.
@@ -25,11 +24,15 @@ fn bare(project: &Project, words: &[&str]) -> Command {
     command
 }
 
+#[apply(discover!)]
+#[needs(bare_machine_lacks)]
 fn check_names_setup_when_there_is_no_compiler() {
     Answer::of(&mut bare(&Project::new(&[("a.cu", "int main() {}")]), &["check", "a.cu"]))
         .refused(&["`pitfalls setup`"]);
 }
 
+#[apply(discover!)]
+#[needs(linux_lacks)]
 fn doctor_reports_a_compiler_that_does_not_fit() {
     let project = Project::new(&[]);
     project.script("bin/nvcc", "echo 'release 11.8, V11.8.89'; echo sm_75");
@@ -39,6 +42,8 @@ fn doctor_reports_a_compiler_that_does_not_fit() {
     assert!(found["misfits"].to_string().contains("nvcc 11.8 is older"));
 }
 
+#[apply(discover!)]
+#[needs(linux_lacks)]
 fn setup_installs_whole_or_not_at_all() {
     let project = Project::new(&[]);
     let setup = || Answer::of(&mut bare(&project, &["setup"]));

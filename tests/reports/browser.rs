@@ -8,11 +8,16 @@ use pitfalls::report::Format;
 use serde_json::{Value, json};
 
 use crate::samples::{HOSTILE, filled_with, written};
+use crate::support::{apply, discover};
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
     --disable-component-update --disable-sync --allow-file-access-from-files --dump-dom";
 
-pub fn find() -> Option<PathBuf> {
+fn browser_lacks() -> Option<String> {
+    find().is_none().then(|| "needs Chromium on PATH".into())
+}
+
+fn find() -> Option<PathBuf> {
     ["chromium", "chromium-browser", "google-chrome"].into_iter().find_map(|name| which::which(name).ok())
 }
 
@@ -27,7 +32,9 @@ fn is_root(_: &Path) -> bool {
     false
 }
 
-pub fn pages_fit_a_phone_load_nothing_and_keep_text_inert() {
+#[apply(discover!)]
+#[needs(browser_lacks)]
+fn pages_fit_a_phone_load_nothing_and_keep_text_inert() {
     let folder = tempfile::tempdir().unwrap();
     let mut names = Vec::new();
     for (index, subject) in filled_with(&format!("{HOSTILE} {}", "x".repeat(300))).into_iter().enumerate() {

@@ -6,16 +6,8 @@ use std::process::Output;
 use pitfalls::findings::Mode;
 use strum::IntoEnumIterator;
 
-use crate::support::pitfalls;
+use crate::support::{apply, discover, pitfalls};
 use crate::text::assert_says;
-
-pub const TESTS: &[crate::Test] = crate::tests![
-    every_scenario_and_lesson_fits_80_columns,
-    colour_adds_nothing_but_colour,
-    the_tour_runs_straight_through_a_pipe,
-    explain_takes_a_message_and_corrects_a_typo,
-    a_file_is_replaced_only_by_force,
-];
 
 fn run(line: &str, more: &[&str]) -> Output {
     pitfalls().env("PITFALLS_DEVICE", "sim").args(line.split(' ')).args(more).output().unwrap()
@@ -27,6 +19,7 @@ fn printed(line: &str) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
+#[apply(discover!)]
 fn every_scenario_and_lesson_fits_80_columns() {
     let lessons = Mode::iter().map(|mode| format!("explain {mode}"));
     for command in lessons.chain(["run --all", "demo", "explain", "explain 700"].map(String::from)) {
@@ -35,6 +28,7 @@ fn every_scenario_and_lesson_fits_80_columns() {
     }
 }
 
+#[apply(discover!)]
 fn colour_adds_nothing_but_colour() {
     let forced = pitfalls().env("CLICOLOR_FORCE", "1").args(["run", "race-global", "--device", "sim"]).output();
     let coloured = String::from_utf8(forced.unwrap().stdout).unwrap();
@@ -43,6 +37,7 @@ fn colour_adds_nothing_but_colour() {
     assert_eq!(words(&console::strip_ansi_codes(&coloured)), words(&printed("run race-global")));
 }
 
+#[apply(discover!)]
 fn the_tour_runs_straight_through_a_pipe() {
     let text = printed("demo");
     let steps = ["Program ", "Predict:", "CUDA errors", "error[", "The fix", "Run again", "as expected"];
@@ -53,6 +48,7 @@ fn the_tour_runs_straight_through_a_pipe() {
     assert!(!text.contains("Press a key"));
 }
 
+#[apply(discover!)]
 fn explain_takes_a_message_and_corrects_a_typo() {
     assert_says(&printed("explain invalid device symbol"), &["cudaErrorInvalidSymbol (13)", "invalid-symbol"]);
     assert_says(&printed("explain global-race"), &["+ atomicAdd(total, 1);", "pitfalls run "]);
@@ -61,6 +57,7 @@ fn explain_takes_a_message_and_corrects_a_typo() {
     assert_says(&String::from_utf8_lossy(&typo.stderr), &["did you mean `global-race`?"]);
 }
 
+#[apply(discover!)]
 fn a_file_is_replaced_only_by_force() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("my report.html");

@@ -5,13 +5,7 @@ use pitfalls::report::Format;
 use serde_json::{Value, json};
 
 use crate::samples::*;
-
-pub const TESTS: &[crate::Test] = crate::tests![
-    json_has_the_promised_keys,
-    junit_tells_a_failure_from_a_run_that_stopped,
-    junit_passes_a_buggy_side_that_shows_its_mode,
-    sarif_points_at_the_lines,
-];
+use crate::support::{apply, discover};
 
 fn parsed(format: Format, subject: Subject) -> Value {
     serde_json::from_str(&written(format, subject)).unwrap()
@@ -22,6 +16,7 @@ fn class() -> Subject {
     Subject::Programs(vec![clean(), failing(Mode::GlobalRace), stopped])
 }
 
+#[apply(discover!)]
 fn json_has_the_promised_keys() {
     let document = parsed(Format::Json, scenario(Mode::GlobalRace, failing(Mode::GlobalRace), clean()));
     for (pointer, value) in [
@@ -42,6 +37,7 @@ fn json_has_the_promised_keys() {
     assert_eq!(parsed(Format::Json, class())["verdict"], "incomplete");
 }
 
+#[apply(discover!)]
 fn junit_tells_a_failure_from_a_run_that_stopped() {
     let xml = written(Format::Junit, class());
     let read = quick_junit::Report::deserialize_from_str(&xml).unwrap();
@@ -50,6 +46,7 @@ fn junit_tells_a_failure_from_a_run_that_stopped() {
     assert!(!xml.contains("<script") && !xml.contains(['\x1b', '\x07']), "{xml}");
 }
 
+#[apply(discover!)]
 fn junit_passes_a_buggy_side_that_shows_its_mode() {
     for (seen, failures) in [(Mode::GlobalRace, 0), (Mode::Hang, 1)] {
         let xml = written(Format::Junit, scenario(Mode::GlobalRace, failing(seen), clean()));
@@ -58,6 +55,7 @@ fn junit_passes_a_buggy_side_that_shows_its_mode() {
     }
 }
 
+#[apply(discover!)]
 fn sarif_points_at_the_lines() {
     let log = parsed(Format::Sarif, class());
     let (run, result) = (&log["runs"][0], &log["runs"][0]["results"][0]);

@@ -7,21 +7,14 @@ use pitfalls::findings::Mode;
 use regex::Regex;
 use strum::IntoEnumIterator;
 
-use crate::support::pitfalls;
-
-pub const TESTS: &[crate::Test] = crate::tests![
-    the_first_screen_is_true,
-    the_catalogue_is_counted_rightly,
-    every_mode_has_its_row,
-    links_lead_somewhere
-];
+use crate::support::{apply, check_lacks, discover, pitfalls};
 
 fn read(path: impl AsRef<Path>) -> String {
     fs::read_to_string(path).unwrap().replace("\r\n", "\n")
 }
 
 /// Replays the README's session that uses `command`. `[...]` stands for any lines.
-pub fn shown_output_is_true(command: &str) {
+fn shown_output_is_true(command: &str) {
     let (readme, folder) = (read("README.md"), tempfile::tempdir().unwrap());
     let mut sessions = readme.split("```console\n").skip(1).filter_map(|rest| rest.split("```").next());
     let session = sessions.find(|session| session.contains(&format!("$ pitfalls {command} "))).unwrap();
@@ -33,16 +26,25 @@ pub fn shown_output_is_true(command: &str) {
     }
 }
 
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn the_shown_check_is_true() {
+    shown_output_is_true("check");
+}
+
+#[apply(discover!)]
 fn the_first_screen_is_true() {
     shown_output_is_true("run");
 }
 
+#[apply(discover!)]
 fn the_catalogue_is_counted_rightly() {
     let list = pitfalls().args(["list", "--format", "json"]).output().unwrap();
     let list: serde_json::Value = serde_json::from_slice(&list.stdout).unwrap();
     assert!(read("README.md").contains(&format!("# {} mistakes", list["scenarios"].as_array().unwrap().len())));
 }
 
+#[apply(discover!)]
 fn every_mode_has_its_row() {
     let page = read("docs/modes.md");
     let first_cells: Vec<_> = page.lines().filter_map(|line| line.split('|').nth(1)).collect();
@@ -51,6 +53,7 @@ fn every_mode_has_its_row() {
     }
 }
 
+#[apply(discover!)]
 fn links_lead_somewhere() {
     let link = Regex::new(r"\]\(([\w./-]+)[#)]").unwrap();
     let pages = fs::read_dir("docs").unwrap().map(|entry| entry.unwrap().path()).chain(["./README.md".into()]);

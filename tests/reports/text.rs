@@ -4,23 +4,7 @@ use pitfalls::findings::{Mode, Run, Subject, TouchKind, Values};
 use pitfalls::report::Format;
 
 use crate::samples::*;
-
-pub const TESTS: &[crate::Test] = crate::tests![
-    a_clean_run_accounts_for_its_work_and_names_its_limits,
-    a_run_that_stopped_or_went_unwatched_never_looks_clean,
-    a_scenario_says_when_it_is_not_as_expected,
-    the_first_wrong_value_is_always_in_view,
-    only_a_write_from_a_stale_read_is_a_lost_update,
-    a_read_is_drawn_on_the_side_of_the_write_that_its_value_shows,
-    one_unwritten_element_shows_among_a_million,
-    an_error_is_followed_from_where_it_arose,
-    a_finding_keeps_its_places_when_the_source_is_gone,
-    a_long_labelled_line_is_shown_whole,
-    a_class_gets_a_row_each_and_its_commonest_mistake,
-    control_characters_never_get_through,
-    everything_fits_80_columns,
-    any_text_can_be_drawn,
-];
+use crate::support::{apply, discover};
 
 fn text(run: Run) -> String {
     written(Format::Text, program(run))
@@ -35,10 +19,12 @@ pub fn assert_says(text: &str, phrases: &[&str]) {
     }
 }
 
+#[apply(discover!)]
 fn a_clean_run_accounts_for_its_work_and_names_its_limits() {
     assert_says(&text(clean()), &["NVIDIA T4", "count<<<2, 32>>>", "1 of 50", "clean:", "logic", "pitfalls doctor"]);
 }
 
+#[apply(discover!)]
 fn a_run_that_stopped_or_went_unwatched_never_looks_clean() {
     let mut unwatched = clean();
     unwatched.diagnosis.unwatched.push("cuBLAS".into());
@@ -54,6 +40,7 @@ fn a_run_that_stopped_or_went_unwatched_never_looks_clean() {
     }
 }
 
+#[apply(discover!)]
 fn a_scenario_says_when_it_is_not_as_expected() {
     let shown = |buggy, fixed| written(Format::Text, scenario(Mode::GlobalRace, buggy, fixed));
     assert_says(&shown(failing(Mode::GlobalRace), clean()), &["as expected: both sides", "NVIDIA T4"]);
@@ -62,6 +49,7 @@ fn a_scenario_says_when_it_is_not_as_expected() {
     assert_says(&swapped, &["buggy side was clean", "fixed side showed global-race", "error[global-race]"]);
 }
 
+#[apply(discover!)]
 fn the_first_wrong_value_is_always_in_view() {
     let list = |values: [u32; 6]| values.map(|value| (1_000_000 + value).to_string()).into();
     let (expected, actual) = (list([0, 1, 2, 3, 4, 5]), list([0, 1, 2, 3, 9, 5]));
@@ -70,6 +58,7 @@ fn the_first_wrong_value_is_always_in_view() {
     assert_says(&shown, &["[103] 1000003 1000004", "[103] 1000003 1000009", "1 of 5000"]);
 }
 
+#[apply(discover!)]
 fn only_a_write_from_a_stale_read_is_a_lost_update() {
     use TouchKind::{Read, Write};
     let mut run = failing(Mode::GlobalRace);
@@ -79,6 +68,7 @@ fn only_a_write_from_a_stale_read_is_a_lost_update() {
     assert!(!text(run).contains('←'));
 }
 
+#[apply(discover!)]
 fn a_read_is_drawn_on_the_side_of_the_write_that_its_value_shows() {
     use TouchKind::{Read, Write};
     let mut run = failing(Mode::GlobalRace);
@@ -88,6 +78,7 @@ fn a_read_is_drawn_on_the_side_of_the_write_that_its_value_shows() {
     assert_says(&text(run), &["reads 4 4 reads 4 4 ← the old value writes 8 8"]);
 }
 
+#[apply(discover!)]
 fn one_unwritten_element_shows_among_a_million() {
     let mut run = failing(Mode::UnwrittenOutput);
     run.diagnosis.account.buffers[0] = buffer(1_000_000, 999_999);
@@ -96,6 +87,7 @@ fn one_unwritten_element_shows_among_a_million() {
     assert!(text.lines().count() < 50, "{text}");
 }
 
+#[apply(discover!)]
 fn an_error_is_followed_from_where_it_arose() {
     let mut run = failing(Mode::LaunchFailed);
     let refused = call("cudaLaunchKernel", Some("cudaErrorX"), Some("cudaErrorX"));
@@ -107,6 +99,7 @@ fn an_error_is_followed_from_where_it_arose() {
     assert!(!text.contains("never knew"));
 }
 
+#[apply(discover!)]
 fn a_finding_keeps_its_places_when_the_source_is_gone() {
     let mut run = failing(Mode::Hang);
     run.sources.values_mut().for_each(|source| *source = "one\ntwo".into());
@@ -115,6 +108,7 @@ fn a_finding_keeps_its_places_when_the_source_is_gone() {
     assert_says(&text(run), &["main.cu:2: written here", "pitfalls explain hang"]);
 }
 
+#[apply(discover!)]
 fn a_long_labelled_line_is_shown_whole() {
     let mut run = failing(Mode::BadCopy);
     run.sources
@@ -123,6 +117,7 @@ fn a_long_labelled_line_is_shown_whole() {
     assert_says(&text(run), &["term + last;"]);
 }
 
+#[apply(discover!)]
 fn a_class_gets_a_row_each_and_its_commonest_mistake() {
     let named = |name: &str, run| Run { name: format!("week 1/{name}.cu"), stdout: "1\nOK\n".into(), ..run };
     let stopped = Run { incomplete: Some("the build failed".into()), ..Run::default() };
@@ -132,6 +127,7 @@ fn a_class_gets_a_row_each_and_its_commonest_mistake() {
     assert_says(&shown, &["c.cu │ incomplete │ the build failed", "1 passed, 2 failed, 1 incomplete", "`hang` (2)"]);
 }
 
+#[apply(discover!)]
 fn control_characters_never_get_through() {
     for subject in filled_with(&format!("{HOSTILE}\r\0\u{202e}")) {
         let text = written(Format::Text, subject);
@@ -139,6 +135,7 @@ fn control_characters_never_get_through() {
     }
 }
 
+#[apply(discover!)]
 fn everything_fits_80_columns() {
     let fillings = ["word ".repeat(2000), "x".repeat(100_000), "漢字é ".repeat(30), String::new()];
     for subject in fillings.iter().flat_map(|text| filled_with(text)).chain([Subject::Programs(Vec::new())]) {
@@ -149,6 +146,7 @@ fn everything_fits_80_columns() {
     }
 }
 
+#[apply(discover!)]
 fn any_text_can_be_drawn() {
     let parts = [
         "", " ", "    ", "\t", "\n", "`", "…", "é", "e\u{301}", "漢", "\u{a0}", "\u{200b}", "\u{3000}", ">>>", "cuda(",

@@ -1,22 +1,9 @@
 //! A diagnosis comes from what ran: not from a scenario's name, its sides or the mode it claims.
 
-use pitfalls::harness::{Failed, Trial, trial};
+use pitfalls::harness::Failed;
 
 use crate::draft::{Draft, edited, json, modes, said};
-use crate::support::check_lacks;
-
-pub fn trials() -> Vec<Trial> {
-    let mut trials = trials![
-        a_borrowed_name_changes_nothing,
-        swapped_sides_fail,
-        another_expected_mode_fails,
-        a_buggy_side_that_is_right_fails,
-        a_wrong_answer_key_fails,
-        a_side_that_gives_up_is_not_clean,
-    ];
-    trials.push(trial("blindness::new_kernels_are_diagnosed", check_lacks(), new_kernels_are_diagnosed));
-    trials
-}
+use crate::support::{apply, check_lacks, discover};
 
 fn expect(name: &str, manifest: &str, status: i32, seen: [&str; 2]) -> Result<(), Failed> {
     let (ended, document) = json(&mut Draft::new(name, manifest).command("sim"));
@@ -24,31 +11,37 @@ fn expect(name: &str, manifest: &str, status: i32, seen: [&str; 2]) -> Result<()
     Ok(())
 }
 
+#[apply(discover!)]
 fn a_borrowed_name_changes_nothing() -> Result<(), Failed> {
     expect("race-global", &edited("wrong-grid-dims", &[]), 0, ["unwritten-output", "none"])?;
     let claim = ("unwritten-output", "global-race");
     expect("race-global", &edited("wrong-grid-dims", &[claim]), 1, ["unwritten-output", "none"])
 }
 
+#[apply(discover!)]
 fn swapped_sides_fail() -> Result<(), Failed> {
     let swap = [("buggy =", "other ="), ("fixed =", "buggy ="), ("other =", "fixed =")];
     expect("swapped", &edited("scan-in-place", &swap), 1, ["none", "shared-race"])?;
     expect("swapped", &edited("symbol-by-address", &swap), 1, ["none", "invalid-symbol"])
 }
 
+#[apply(discover!)]
 fn another_expected_mode_fails() -> Result<(), Failed> {
     expect("claim", &edited("unchecked-launch", &[("launch-failed", "hang")]), 1, ["launch-failed", "none"])
 }
 
+#[apply(discover!)]
 fn a_buggy_side_that_is_right_fails() -> Result<(), Failed> {
     expect("even", &edited("grid-rounded-down", &[("N = 100", "N = 96")]), 1, ["none", "none"])
 }
 
+#[apply(discover!)]
 fn a_wrong_answer_key_fails() -> Result<(), Failed> {
     let key = ("2 * (i + 1)", "3 * (i + 1)");
     expect("key", &edited("wrong-axis", &[key]), 1, ["unwritten-output", "wrong-value"])
 }
 
+#[apply(discover!)]
 fn a_side_that_gives_up_is_not_clean() -> Result<(), Failed> {
     let late = ("\"CHECK(cudaFree(d_out))\"", "\"twice<<<0, 1>>>(d_in, d_out, N)\", \"CHECK(cudaGetLastError())\"");
     let (status, document) = json(&mut Draft::new("late", &edited("wrong-axis", &[late])).command("sim"));
@@ -80,6 +73,8 @@ steps = [
 image = { type = "float", length = 35, expect = "2 * i + 0.25" }
 "#;
 
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn new_kernels_are_diagnosed() -> Result<(), Failed> {
     let draft = Draft::new("shade", MANIFEST).with("shade.cu", KERNEL);
     let (status, document) = json(&mut draft.command("sim"));

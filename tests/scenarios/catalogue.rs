@@ -3,21 +3,13 @@
 use std::fs;
 
 use pitfalls::findings::{Run, Variant};
-use pitfalls::harness::{Failed, Trial};
+use pitfalls::harness::Failed;
 use pitfalls::scenario::{Runner, Scenario, Symptom, TOUR};
 use pitfalls::session::DeviceChoice;
 
-pub fn trials() -> Vec<Trial> {
-    trials![
-        programs_fit_a_projector,
-        fixed_sides_check_their_errors,
-        each_has_one_mistake_under_other_seeds,
-        a_race_loses_updates_as_the_seed_says,
-        maps_show_the_wrong_values,
-        the_manual_lists_them_all,
-    ]
-}
+use crate::support::{apply, discover};
 
+#[apply(discover!)]
 fn programs_fit_a_projector() -> Result<(), Failed> {
     for scenario in Scenario::catalogue()? {
         let [buggy, fixed] = [Variant::Buggy, Variant::Fixed].map(|side| scenario.program(side));
@@ -27,6 +19,7 @@ fn programs_fit_a_projector() -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn fixed_sides_check_their_errors() -> Result<(), Failed> {
     for scenario in Scenario::catalogue()? {
         let lines: Vec<_> = scenario.program(Variant::Fixed).lines().map(str::trim).collect();
@@ -37,6 +30,7 @@ fn fixed_sides_check_their_errors() -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn each_has_one_mistake_under_other_seeds() -> Result<(), Failed> {
     let scenarios = Scenario::catalogue()?;
     assert!(scenarios.len() >= 22 && scenarios.iter().zip(TOUR).all(|(scenario, name)| scenario.name == name));
@@ -58,6 +52,7 @@ fn buggy(name: &str, seed: u64) -> Result<Run, Failed> {
     Ok(Runner { seed, ..Runner::new(DeviceChoice::Sim) }.run(&Scenario::find(name)?, Variant::Buggy)?.1)
 }
 
+#[apply(discover!)]
 fn a_race_loses_updates_as_the_seed_says() -> Result<(), Failed> {
     let run = buggy("race-global", 7)?;
     assert!(run.values[0].actual[0].parse::<u32>()? < 65536);
@@ -68,6 +63,7 @@ fn a_race_loses_updates_as_the_seed_says() -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn maps_show_the_wrong_values() -> Result<(), Failed> {
     let run = buggy("grid-rounded-down", 0)?;
     let map = |name| &run.diagnosis.account.buffers.iter().find(|buffer| buffer.name == name).unwrap().map;
@@ -78,6 +74,7 @@ fn maps_show_the_wrong_values() -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn the_manual_lists_them_all() -> Result<(), Failed> {
     let row = |Scenario { name, title, mode, symptoms, .. }: &Scenario| {
         let symptoms: Vec<_> = symptoms.iter().map(Symptom::to_string).collect();

@@ -4,28 +4,13 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use pitfalls::findings::Variant;
-use pitfalls::harness::{Failed, Trial};
+use pitfalls::harness::Failed;
 use pitfalls::scenario::Scenario;
 
 use crate::draft::{Draft, json, modes, said};
-use crate::support::pitfalls;
+use crate::support::{apply, discover, pitfalls};
 
-pub fn trials() -> Vec<Trial> {
-    trials![
-        run_shows_values_diagnosis_and_fix,
-        run_gives_json_with_the_errors,
-        a_mistyped_name_gets_a_suggestion,
-        the_gpu_is_never_replaced_silently,
-        list_filters_by_symptom,
-        export_overwrites_only_when_asked,
-        a_new_scenario_runs_without_nvcc_until_it_is_edited,
-        errors_do_not_pass_on_escape_codes,
-        help_version_and_completions,
-        a_closed_pipe_is_quiet,
-        the_harness_names_and_filters_trials,
-    ]
-}
-
+#[apply(discover!)]
 fn run_shows_values_diagnosis_and_fix() -> Result<(), Failed> {
     let run = said(pitfalls().args(["run", "wrong-grid-dims"]).env("PITFALLS_DEVICE", "sim"));
     assert_eq!((run.status, &*run.err), (0, ""));
@@ -36,6 +21,7 @@ fn run_shows_values_diagnosis_and_fix() -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn run_gives_json_with_the_errors() -> Result<(), Failed> {
     let (status, document) = json(pitfalls().args(["run", "symbol-by-address", "--device", "sim"]));
     assert_eq!((status, modes(&document)), (0, vec!["invalid-symbol", "none"]));
@@ -47,6 +33,7 @@ fn run_gives_json_with_the_errors() -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn a_mistyped_name_gets_a_suggestion() -> Result<(), Failed> {
     for (name, words) in [
         ("race-globl", "did you mean `race-global`?"),
@@ -63,6 +50,7 @@ fn a_mistyped_name_gets_a_suggestion() -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn the_gpu_is_never_replaced_silently() -> Result<(), Failed> {
     let hidden = || {
         let mut command = pitfalls();
@@ -76,6 +64,7 @@ fn the_gpu_is_never_replaced_silently() -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn list_filters_by_symptom() -> Result<(), Failed> {
     let (_, all) = json(pitfalls().arg("list"));
     assert_eq!(all["scenarios"].as_array().unwrap().len(), Scenario::catalogue()?.len());
@@ -85,6 +74,7 @@ fn list_filters_by_symptom() -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn export_overwrites_only_when_asked() -> Result<(), Failed> {
     let scratch = tempfile::tempdir()?;
     let folder = scratch.path().join("week 1/é");
@@ -99,6 +89,7 @@ fn export_overwrites_only_when_asked() -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn a_new_scenario_runs_without_nvcc_until_it_is_edited() -> Result<(), Failed> {
     let scratch = tempfile::tempdir()?;
     let here = |args: &[&str]| {
@@ -113,6 +104,7 @@ fn a_new_scenario_runs_without_nvcc_until_it_is_edited() -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn errors_do_not_pass_on_escape_codes() -> Result<(), Failed> {
     let draft = Draft::new("escape", "format = 1\n\"\\u001b[2J\" = 1");
     let run = said(&mut draft.command("sim"));
@@ -120,6 +112,7 @@ fn errors_do_not_pass_on_escape_codes() -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn help_version_and_completions() -> Result<(), Failed> {
     assert_eq!(said(pitfalls().arg("--version")).out.trim(), concat!("pitfalls ", env!("CARGO_PKG_VERSION")));
     for command in ["", "run", "list", "export", "new", "completions"] {
@@ -131,6 +124,7 @@ fn help_version_and_completions() -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn a_closed_pipe_is_quiet() -> Result<(), Failed> {
     for args in [&["list"][..], &["completions", "bash"], &["run", "wrong-axis", "--device", "sim"]] {
         let (reader, writer) = std::io::pipe()?;
@@ -141,6 +135,7 @@ fn a_closed_pipe_is_quiet() -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn the_harness_names_and_filters_trials() -> Result<(), Failed> {
     let trial = |device| -> Result<_, Failed> {
         let mut harness = Command::new(env::current_exe()?);

@@ -2,21 +2,26 @@
 //!
 //! The rehearsal device is the simulator behind the GPU's worker processes and tracing.
 
-use pitfalls::harness::{Failed, Trial, gpu_lacks, trial};
+use pitfalls::harness::Failed;
 use pitfalls::scenario::{Error, Runner, Scenario};
 use pitfalls::session::DeviceChoice;
 
 use crate::draft::{Draft, edited, json, modes};
-use crate::support::{check_lacks, pitfalls};
+use crate::support::{apply, check_lacks, discover, gpu_lacks, pitfalls};
 
-pub fn trials() -> Vec<Trial> {
-    let mut trials = trials![a_side_that_outlasts_its_limit_is_a_hang, a_missing_worker_is_an_error];
-    trials.extend([
-        Trial::test("isolation::workers_are_reused", || workers_are_reused("rehearsal")),
-        trial("gpu::workers_are_reused", gpu_lacks(), || workers_are_reused("gpu")),
-        trial("isolation::after_a_hang", check_lacks(), after_a_hang),
-    ]);
-    trials
+#[apply(discover!)]
+fn workers_are_reused_in_rehearsal() -> Result<(), Failed> {
+    workers_are_reused("rehearsal")
+}
+
+mod gpu {
+    use super::*;
+
+    #[apply(discover!)]
+    #[needs(gpu_lacks)]
+    fn workers_are_reused() -> Result<(), Failed> {
+        super::workers_are_reused("gpu")
+    }
 }
 
 /// There are more runs than workers, so the later ones inherit a process, or follow one that died.
@@ -35,6 +40,7 @@ fn workers_are_reused(device: &str) -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn a_side_that_outlasts_its_limit_is_a_hang() -> Result<(), Failed> {
     let manifest = edited("wrong-grid-dims", &[("unwritten-output", "hang"), ("<<<1, 1>>>", "<<<2000000, 1024>>>")]);
     let (status, document) = json(Draft::new("slow", &manifest).command("sim").args(["--timeout", "2"]));
@@ -43,6 +49,8 @@ fn a_side_that_outlasts_its_limit_is_a_hang() -> Result<(), Failed> {
 }
 
 /// Never on a GPU, where an endless kernel can take the display or the machine with it.
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn after_a_hang() -> Result<(), Failed> {
     let endless = "__global__ void twice(const int *in, int *out, int n) {
         while (blockDim.x == 1 && *(volatile const int *)in) {}
@@ -55,6 +63,7 @@ fn after_a_hang() -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn a_missing_worker_is_an_error() -> Result<(), Failed> {
     let runner = Runner { worker: "no/such/worker".into(), ..Runner::new(DeviceChoice::Rehearsal) };
     assert!(matches!(runner.compare(&[Scenario::find("wrong-axis")?]), Err(Error::Worker(..))));

@@ -1,15 +1,5 @@
 //! The catalogue on both devices, and all that loads, runs and exports a scenario.
 
-/// A trial for each of these functions, named after it and its module.
-macro_rules! trials {
-    ($($test:ident),* $(,)?) => {
-        vec![$(pitfalls::harness::Trial::test(
-            format!("{}::{}", module_path!().trim_start_matches("scenarios::"), stringify!($test)),
-            $test,
-        )),*]
-    };
-}
-
 mod blindness;
 mod catalogue;
 mod commands;
@@ -36,7 +26,6 @@ fn main() -> ExitCode {
             trials.extend(scenarios.iter().chain([&sample]).flat_map(exported::trials));
             trials.extend(scenarios.into_iter().flat_map(harness::trials));
         }
-        let rest = [blindness::trials, catalogue::trials, commands::trials, isolation::trials, manifests::trials];
-        Ok(trials.into_iter().chain(rest.into_iter().flat_map(|trials| trials())).collect())
+        Ok(trials.into_iter().chain(support::discovered()).collect())
     })
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use pitfalls::findings::Variant;
-use pitfalls::harness::{Failed, Trial};
+use pitfalls::harness::Failed;
 use pitfalls::scenario::{Runner, Scenario};
 use pitfalls::session::DeviceChoice;
 use proptest::prelude::*;
@@ -13,26 +13,16 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use regex::Regex;
 
 use crate::draft::{Draft, edited};
+use crate::support::{apply, discover};
 
 /// The frozen sample of format 1.
 pub const SAMPLE: &str = "tests/format-1/sample.toml";
-
-pub fn trials() -> Vec<Trial> {
-    trials![
-        format_1_still_loads,
-        a_mistake_is_shown_at_its_line,
-        files_load_alike_however_they_are_saved,
-        limits_are_enforced,
-        a_stale_pointer_is_never_taken_for_host_memory,
-        the_manuals_example_runs,
-        mutants_are_refused_or_played,
-    ]
-}
 
 fn is_as_expected(scenario: Scenario) -> Result<bool, Failed> {
     Ok(Runner::new(DeviceChoice::Sim).compare(&[scenario])?.1[0].is_as_expected())
 }
 
+#[apply(discover!)]
 fn format_1_still_loads() -> Result<(), Failed> {
     let scenario = Scenario::open(SAMPLE)?;
     assert_eq!(scenario.lesson, "A symbol is not a string.");
@@ -72,6 +62,7 @@ const MISTAKES: &[(&str, &str, &str)] = &[
     ("fill = \"i + 1\"", "fill = [1, 2]", "`length = 2`"),
 ];
 
+#[apply(discover!)]
 fn a_mistake_is_shown_at_its_line() -> Result<(), Failed> {
     let original = edited("wrong-grid-dims", &[]);
     for &(from, to, words) in MISTAKES {
@@ -83,6 +74,7 @@ fn a_mistake_is_shown_at_its_line() -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn files_load_alike_however_they_are_saved() -> Result<(), Failed> {
     let windows = |text: &str| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"));
     let manifest = edited("wrong-axis", &[("../kernels/twice.cu", "dé ux.cu")]);
@@ -93,6 +85,7 @@ fn files_load_alike_however_they_are_saved() -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn limits_are_enforced() -> Result<(), Failed> {
     let edit = |from, to: String| edited("wrong-axis", &[(from, &to)]);
     for (manifest, words) in [
@@ -109,6 +102,7 @@ fn limits_are_enforced() -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn a_stale_pointer_is_never_taken_for_host_memory() -> Result<(), Failed> {
     let stale = ("CHECK(cudaFree(d_out))", "cudaMemcpy(d_out, d_in, 4, cudaMemcpyHostToDevice)");
     let scenario = Draft::new("stale", &edited("wrong-axis", &[stale])).open()?;
@@ -117,6 +111,7 @@ fn a_stale_pointer_is_never_taken_for_host_memory() -> Result<(), Failed> {
     Ok(())
 }
 
+#[apply(discover!)]
 fn the_manuals_example_runs() -> Result<(), Failed> {
     let manual = fs::read_to_string("docs/writing-a-scenario.md")?;
     let block = |language| manual.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap();
@@ -163,6 +158,7 @@ const ODD_TOKENS: &[&str] = &[
 ];
 
 /// `PROPTEST_CASES` asks for a longer search.
+#[apply(discover!)]
 fn mutants_are_refused_or_played() -> Result<(), Failed> {
     let names = ["use-after-free", "misaligned-vector", "missing-shared-mem", "symbol-by-address", "copy-wrong-way"];
     let originals: Vec<_> = names.iter().map(|name| edited(name, &[])).chain([fs::read_to_string(SAMPLE)?]).collect();

@@ -4,18 +4,18 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use pitfalls::harness::{Failed, Trial, trial};
+use pitfalls::harness::{Failed, Trial};
 use pitfalls::scenario::{compile, is_compiled_from};
 use pitfalls::toolkit::Toolkit;
 use regex::Regex;
 
-use crate::support::check_lacks;
+use crate::support::{apply, check_lacks, discover};
 
 /// The PTX of CUDA 12.0. A driver loads none that is newer than itself.
 const VERSION: &str = ".version 8.0";
 
 pub fn trials() -> Vec<Trial> {
-    let mut trials = vec![trial("ptxas::accepts-all", check_lacks(), ptxas_accepts_all)];
+    let mut trials = Vec::new();
     for source in sources() {
         let name = source.with_extension("").display().to_string();
         trials.push(Trial::test(format!("ptx::{name}"), move || is_current(&source)));
@@ -62,6 +62,8 @@ fn is_current(path: &Path) -> Result<(), Failed> {
 }
 
 /// ptxas refuses any instruction that is newer than the `.version` of its file.
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn ptxas_accepts_all() -> Result<(), Failed> {
     let (ptxas, scratch) = (Toolkit::find()?.nvcc.with_file_name("ptxas"), tempfile::tempdir()?);
     for ptx in sources().iter().map(|source| source.with_extension("ptx")) {

@@ -1,11 +1,15 @@
 //! What the test binaries share.
 
 // Each binary uses only a part of this.
-#![allow(dead_code, unused_imports)]
+#![allow(dead_code, unused_imports, unused_macros)]
+
+pub mod discovery;
 
 use std::process::Command;
 use std::{env, path};
 
+pub(crate) use discovery::{discover, discovered, panicking_trial};
+pub use macro_rules_attribute::apply;
 pub use pitfalls::harness::{gpu_lacks, trial};
 
 /// The executable under test, with none of the caller's choices of device or colour.
