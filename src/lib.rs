@@ -30,6 +30,7 @@ pub mod explain;
 pub mod findings;
 pub mod gpu;
 pub mod harness;
+mod pages;
 #[cfg(target_os = "linux")]
 pub mod program;
 pub mod ptx;

@@ -205,12 +205,12 @@ pub enum Vote {
 }
 
 impl Vote {
-    pub fn result(self, ayes: u32, voters: u32) -> u32 {
+    pub fn result(self, true_votes: u32, voters: u32) -> u32 {
         match self {
-            Self::All => (ayes == voters).into(),
-            Self::Any => (ayes != 0).into(),
-            Self::Uni => (ayes == 0 || ayes == voters).into(),
-            Self::Popc => ayes,
+            Self::All => (true_votes == voters).into(),
+            Self::Any => (true_votes != 0).into(),
+            Self::Uni => (true_votes == 0 || true_votes == voters).into(),
+            Self::Popc => true_votes,
         }
     }
 }

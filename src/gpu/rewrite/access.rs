@@ -1,6 +1,6 @@
 //! The code around a load, a store or an atomic.
 
-use super::function::{Copier, emit};
+use super::copier::{Copier, emit};
 use super::objects;
 use crate::evidence::{Action, Order, Origin, Scope, Site, SiteId, Space};
 use crate::gpu::layout::{flags, traits};
@@ -28,7 +28,7 @@ fn traits_of(site: &Site) -> u32 {
 impl Copier<'_, '_> {
     pub(super) fn access(&mut self, access: &Instruction, id: SiteId, site: &Site) {
         let shared = site.space == Some(Space::Shared) || matches!(site.origin, Some(Origin::Shared(_)));
-        let trusted = self.family.analysis.kernel.library && site.stack.is_empty();
+        let trusted = self.twin.analysis.kernel.library && site.stack.is_empty();
         match (&site.origin, self.frame()) {
             (&Some(Origin::Local { offset, size }), Some(frame)) if !trusted => {
                 self.under_guard(access, |this, access| this.local(access, id, site, (frame, offset), size));
@@ -41,7 +41,7 @@ impl Copier<'_, '_> {
 
     /// An access to global, constant or shared memory.
     fn watched(&mut self, access: &Instruction, id: SiteId, site: &Site, shared: bool) {
-        let object = objects::enter(&mut self.family.objects, id, site) as u32;
+        let object = objects::enter(&mut self.twin.objects, id, site) as u32;
         let mut traits = traits_of(site) | object << traits::OBJECT_SHIFT;
         self.address(access);
         match (access.space(), &site.origin) {
@@ -64,13 +64,13 @@ impl Copier<'_, '_> {
         // A load is followed for its value and its place in the order. Where neither matters, one call does.
         let followed = match site.action {
             Action::Load { order, .. } => {
-                traits & traits::RELATIVE == 0 && (order != Order::Plain || !self.family.analysis.kernel.library)
+                traits & traits::RELATIVE == 0 && (order != Order::Plain || !self.twin.analysis.kernel.library)
             }
-            Action::Atomic { .. } => self.family.publishes,
+            Action::Atomic { .. } => self.twin.publishes,
             _ => false,
         };
         // Threads may order one another even through a load that cannot race.
-        let is_quiet = self.family.analysis.quiet.contains(&id) && traits & traits::ORDERED == 0;
+        let is_quiet = self.twin.analysis.quiet.contains(&id) && traits & traits::ORDERED == 0;
         traits |= flags([(followed, traits::FOLLOWED), (is_quiet, traits::QUIET)]);
 
         let [low, high] = self.values(access, traits & traits::STORES != 0);
@@ -104,7 +104,7 @@ impl Copier<'_, '_> {
     }
 
     fn is_constant(&self, name: &str) -> bool {
-        self.family.module.variables.iter().any(|each| each.space == StateSpace::Const && *each.name == *name)
+        self.twin.module.variables.iter().any(|each| each.space == StateSpace::Const && *each.name == *name)
     }
 
     /// Puts the address, in the instruction's own space, in `%pitfalls_a`.
@@ -113,7 +113,7 @@ impl Copier<'_, '_> {
         match base {
             Operand::Register(narrow) if narrow.ty.size() == 4 => emit!(self, "cvt.u64.u32 %pitfalls_a, {base};"),
             Operand::Variable(name) if access.space().is_none() => {
-                let mut variables = self.body.variables.iter().chain(&self.family.module.variables);
+                let mut variables = self.body.variables.iter().chain(&self.twin.module.variables);
                 let space = variables.find(|each| each.name == *name).map_or(StateSpace::Global, |each| each.space);
                 emit!(self, "cvta.{space}.u64 %pitfalls_a, {base};");
             }

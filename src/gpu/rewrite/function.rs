@@ -2,29 +2,15 @@
 
 use std::fmt::Display;
 
-use super::hooks;
-use super::twin::Family;
+use super::copier::{Copier, TwinBuilder, emit};
 use crate::evidence::{Action, Site, SiteId};
 use crate::gpu::layout::Code;
-use crate::ptx::{Body, Function, Guard, Instruction, Operand, Reached, StateSpace, Statement};
+use crate::ptx::{Body, Function, Instruction, Operand, Reached, Statement};
 
 /// The registers that added code may use within one site: an address, two words of data, a verdict,
 /// and temporaries of each width.
 const REGISTERS: &str = ".reg .b64 %pitfalls_a, %pitfalls_low, %pitfalls_high, %pitfalls_t; \
     .reg .b32 %pitfalls_v, %pitfalls_w; .reg .b16 %pitfalls_h; .reg .pred %pitfalls_p;";
-
-/// Appends formatted PTX to a copier.
-macro_rules! emit {
-    ($copier:expr, $($text:tt)*) => { $copier.statements.push(Statement::Verbatim(format!($($text)*))) };
-}
-pub(super) use emit;
-
-/// A function's copy in the making.
-pub(super) struct Copier<'f, 'm> {
-    pub family: &'f mut Family<'m>,
-    pub body: &'m Body,
-    pub statements: Vec<Statement>,
-}
 
 /// One of the added registers, as an operand.
 fn added(name: &str) -> Operand {
@@ -33,11 +19,11 @@ fn added(name: &str) -> Operand {
 
 impl<'f, 'm> Copier<'f, 'm> {
     /// `None` for a function that is only declared.
-    pub fn copy(family: &'f mut Family<'m>, reached: &Reached) -> Option<Function> {
-        let function = &family.module.functions[reached.function];
+    pub fn copy(twin: &'f mut TwinBuilder<'m>, reached: &Reached) -> Option<Function> {
+        let function = &twin.module.functions[reached.function];
         let body = function.body.as_ref()?;
-        let (name, kernel) = (family.names[&function.name].clone(), &family.analysis.kernel);
-        let mut copier = Self { family, body, statements: vec![Statement::Verbatim(REGISTERS.into())] };
+        let (name, kernel) = (twin.names[&function.name].clone(), &twin.analysis.kernel);
+        let mut copier = Self { twin, body, statements: vec![Statement::Verbatim(REGISTERS.into())] };
         for (statement, site) in body.statements.iter().zip(&reached.sites) {
             match (statement, *site) {
                 (Statement::Instruction(instruction), Some(id)) => copier.site(instruction, id, kernel.site(id)),
@@ -61,29 +47,6 @@ impl<'f, 'm> Copier<'f, 'm> {
         })
     }
 
-    pub fn keep(&mut self, instruction: &Instruction) {
-        self.statements.push(Statement::Instruction(instruction.clone()));
-    }
-
-    pub fn call(&mut self, hook: &str, arguments: &[&dyn Display]) {
-        self.statements.push(hooks::call(hook, arguments));
-    }
-
-    /// Adds code that is skipped where `guard`, such as `@!%p1`, holds.
-    pub fn unless(&mut self, guard: &str, add: impl FnOnce(&mut Self)) {
-        let label = format!("$pitfalls_skip{}", self.statements.len());
-        emit!(self, "{guard} bra {label};");
-        add(self);
-        emit!(self, "{label}:");
-    }
-
-    /// Runs `hooked` with the instruction stripped of its guard, in code that the guard skips as a whole.
-    pub fn under_guard(&mut self, instruction: &Instruction, hooked: impl FnOnce(&mut Self, &Instruction)) {
-        let Some(Guard { predicate, negated }) = &instruction.guard else { return hooked(self, instruction) };
-        let opposite = format!("@{}{}", if *negated { "" } else { "!" }, predicate.name);
-        self.unless(&opposite, |this| hooked(this, &Instruction { guard: None, ..instruction.clone() }));
-    }
-
     fn site(&mut self, instruction: &Instruction, id: SiteId, site: &Site) {
         let number = id.0;
         match &site.action {
@@ -91,8 +54,8 @@ impl<'f, 'm> Copier<'f, 'm> {
             Action::Assert => self.assertion(instruction, id),
             Action::Trap => self.after_hook(instruction, "abort", &[&number]),
             // NVIDIA's own kernels are trusted to synchronise.
-            _ if self.family.analysis.kernel.library => self.keep(instruction),
-            Action::Exit { .. } if !self.family.meets => self.keep(instruction),
+            _ if self.twin.analysis.kernel.library => self.keep(instruction),
+            Action::Exit { .. } if !self.twin.meets => self.keep(instruction),
             Action::Exit { past } => {
                 self.after_hook(instruction, "exit", &[&number, &u8::from(!past.is_empty())]);
             }
@@ -169,12 +132,12 @@ impl<'f, 'm> Copier<'f, 'm> {
     fn callee(&mut self, target: &Operand) -> Operand {
         match target {
             Operand::Function(name) if &**name == "vprintf" => Operand::Function("pitfalls_printf".into()),
-            Operand::Function(name) => Operand::Function(self.family.names.get(name).unwrap_or(name).clone()),
+            Operand::Function(name) => Operand::Function(self.twin.names.get(name).unwrap_or(name).clone()),
             // Pointers in memory stay those of the originals, which untouched kernels will call too.
             pointer => {
                 emit!(self, "mov.u64 %pitfalls_a, {pointer};");
-                for original in &self.family.pointed_at {
-                    let copy = &self.family.names[original];
+                for original in &self.twin.pointed_at {
+                    let copy = &self.twin.names[original];
                     emit!(self, "mov.u64 %pitfalls_t, {original}; setp.eq.u64 %pitfalls_p, %pitfalls_t, {pointer};");
                     emit!(
                         self,
@@ -184,10 +147,5 @@ impl<'f, 'm> Copier<'f, 'm> {
                 added("%pitfalls_a")
             }
         }
-    }
-
-    /// The variable that holds the function's local arrays.
-    pub fn frame(&self) -> Option<&'m str> {
-        self.body.variables.iter().find(|each| each.space == StateSpace::Local).map(|each| &*each.name)
     }
 }

@@ -3,22 +3,23 @@
 //! Originals and twins stand in one module, so that they share its variables and function pointers.
 
 mod access;
+mod addresses;
+mod copier;
 mod function;
 mod hooks;
 mod objects;
 mod twin;
 
+pub use addresses::LOCATE;
 pub use objects::{Object, Usage};
 pub use twin::Twin;
 
-use crate::ptx::{Body, Function, Length, Linkage, Module, StateSpace, Statement, Type, Variable};
+use crate::ptx::{Linkage, Module, StateSpace, Type, Variable};
 
 /// The kernel that saves, restores or swaps a snapshot.
 pub const MOVE: &str = "pitfalls_move";
 /// The kernel that sums up the cells and clears them.
 pub const SWEEP: &str = "pitfalls_sweep";
-/// The kernel that writes out the address of each of [`Rewritten::variables`].
-pub const LOCATE: &str = "pitfalls_locate";
 
 /// A module with twins.
 pub struct Rewritten {
@@ -46,53 +47,10 @@ pub fn rewrite<'s>(original: &Module, symbols: impl Iterator<Item = &'s str>) ->
         Some(twin)
     });
     let twins = twins.collect();
-    module.functions.push(locator(&variables));
+    module.functions.push(addresses::locator(&variables));
     hoist_shared(&mut module);
     hooks::add_to(&mut module);
     Rewritten { text: module.to_string(), twins, variables, has_heap: original.functions.iter().any(twin::uses_heap) }
-}
-
-/// A kernel's parameter that holds a pointer.
-fn pointer_parameter(name: &str) -> Variable {
-    Variable {
-        name: name.into(),
-        linkage: None,
-        space: StateSpace::Param,
-        managed: false,
-        align: 8,
-        element: Type::U64,
-        length: Length::Scalar,
-        initial: Vec::new(),
-    }
-}
-
-/// Code that writes the address of each variable into the array at `%pitfalls_a`.
-fn write_addresses(variables: &[Variable]) -> impl Iterator<Item = Statement> {
-    variables.iter().enumerate().map(|(index, Variable { name, space, .. })| {
-        let generic = match space {
-            StateSpace::Shared => String::new(),
-            space => format!("cvta.{space}.u64 %pitfalls_t, %pitfalls_t; "),
-        };
-        let offset = index * 8;
-        Statement::Verbatim(format!(
-            "mov.u64 %pitfalls_t, {name}; {generic}st.u64 [%pitfalls_a+{offset}], %pitfalls_t;"
-        ))
-    })
-}
-
-fn locator(variables: &[Variable]) -> Function {
-    let start = ".reg .b64 %pitfalls_a, %pitfalls_t; ld.param.u64 %pitfalls_a, [pitfalls_addresses];";
-    let mut statements = vec![Statement::Verbatim(start.into())];
-    statements.extend(write_addresses(variables).chain([Statement::Verbatim("ret;".into())]));
-    Function {
-        name: LOCATE.into(),
-        linkage: Some(Linkage::Visible),
-        entry: true,
-        returns: Vec::new(),
-        parameters: vec![pointer_parameter("pitfalls_addresses")],
-        directives: Vec::new(),
-        body: Some(Body { statements, ..Body::default() }),
-    }
 }
 
 /// Moves the shared variables of device functions to the module, where a kernel can name them.

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
-use super::function::Copier;
-use super::{Object, hooks, pointer_parameter, write_addresses};
+use super::addresses::{pointer_parameter, write_addresses};
+use super::copier::{Copier, TwinBuilder};
+use super::hooks;
+use super::objects::Object;
 use crate::evidence::{Action, Parameter};
-use crate::ptx::{Analysis, Directive, Function, Instruction, Module, Name, Operand, Statement};
+use crate::ptx::{Analysis, Directive, Function, Instruction, Module, Operand, Statement};
 
 /// What the host must know to launch a twin.
 #[derive(Debug)]
@@ -25,20 +25,6 @@ pub struct Twin {
     pub foreign: bool,
     /// Whether its stack can grow without a bound that the compiler sees.
     pub recursive: bool,
-}
-
-/// What the functions of one twin have in common.
-pub(super) struct Family<'m> {
-    pub module: &'m Module,
-    pub analysis: &'m Analysis,
-    /// The name of each function's copy.
-    pub names: FxHashMap<Name, Name>,
-    /// The functions that a pointer may lead to.
-    pub pointed_at: Vec<Name>,
-    pub publishes: bool,
-    /// Whether threads meet at barriers or warp operations, so that it matters who has left.
-    pub meets: bool,
-    pub objects: Vec<Object>,
 }
 
 fn instructions(function: &Function) -> impl Iterator<Item = &Instruction> {
@@ -76,7 +62,7 @@ impl Twin {
         let reached: Vec<_> = analysis.functions.iter().map(|each| &module.functions[each.function]).collect();
         let defined = || reached.iter().filter(|function| function.body.is_some());
         let code = || reached.iter().flat_map(|function| instructions(function));
-        let mut family = Family {
+        let mut builder = TwinBuilder {
             module,
             analysis: &analysis,
             names: defined()
@@ -88,7 +74,7 @@ impl Twin {
             objects: Vec::new(),
         };
         let mut functions: Vec<_> =
-            analysis.functions.iter().filter_map(|each| Copier::copy(&mut family, each)).collect();
+            analysis.functions.iter().filter_map(|each| Copier::copy(&mut builder, each)).collect();
         let cooperative = code().any(finds_grid_barrier);
         make_entry(&mut functions[0], &analysis, cooperative);
 
@@ -99,7 +85,7 @@ impl Twin {
         let twin = Self {
             symbol: functions[0].name.to_string(),
             parameters,
-            objects: family.objects,
+            objects: builder.objects,
             irreversible: code().any(|each| matches!(&*each.opcode, "sust" | "sured"))
                 || reached.iter().copied().any(uses_heap),
             foreign: cooperative || code().any(takes_parameter_address),

@@ -4,28 +4,19 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use super::address::{self, Addresses, Issue, Part};
+use super::address::{self, Addresses, Part, WarpInstruction};
 use super::record::record;
+use super::warp::Outcome;
 use crate::evidence::{CudaError, Step, WARP, each_lane};
 use crate::sim::alu::{extend, is_signed};
 use crate::sim::code::{Access, Atomic, Copy, Window};
 use crate::sim::memory::Global;
 use crate::sim::registers::{ALL, Registers, Row};
 
-/// Global memory, as a half of the round has it.
-pub enum Reach<'a> {
+/// Global memory, which is read-only in the parallel half of a round and writable in the serial half.
+pub enum GlobalAccess<'a> {
     Read(&'a Global),
     Write(&'a mut Global),
-}
-
-/// What came of an access.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    Done,
-    /// It is done, and the thread may be waiting for what it read to change. The number sums that up.
-    Polled(u64),
-    /// It would change global memory, and nothing has been done.
-    Deferred,
 }
 
 /// Evaluates `$body` with the constant `$N` as the size of an element.
@@ -52,112 +43,113 @@ macro_rules! with_size {
     };
 }
 
-pub fn load(issue: &mut Issue, access: &Access, global: &Global) -> Result<Outcome, CudaError> {
-    let (mut addresses, mut part, mut left) = (Addresses::default(), Part::default(), issue.lanes);
-    address::compute(&mut addresses, &issue.warp.registers, access);
+pub fn load(current: &mut WarpInstruction, access: &Access, global: &Global) -> Result<Outcome, CudaError> {
+    let (mut addresses, mut part, mut left) = (Addresses::default(), Part::default(), current.lanes);
+    address::compute(&mut addresses, &current.warp.registers, access);
     while left != 0 {
-        address::locate(&mut part, &addresses, left, access, issue, global);
+        address::locate(&mut part, &addresses, left, access, current, global);
         if part.fault.is_none() {
             let bytes = match part.window {
-                Window::Shared => &issue.common.shared,
-                Window::Local => issue.warp.stacks.bytes(),
-                Window::Arguments => &issue.grid.launch.arguments,
+                Window::Shared => &current.block.shared,
+                Window::Local => current.warp.stacks.bytes(),
+                Window::Arguments => &current.grid.launch.arguments,
                 Window::Global | Window::Generic => {
                     let region = &global.regions[part.region.0];
-                    issue.common.eventful |= access.polls && region.is_host_visible();
+                    current.block.eventful |= access.polls && region.is_host_visible();
                     &region.bytes()[part.region.1..]
                 }
             };
-            gather(&mut issue.warp.registers, access, bytes, &part);
+            gather(&mut current.warp.registers, access, bytes, &part);
         }
-        record(issue, access, &part, issue.grid.sampling);
+        record(current, access, &part, current.grid.sampling);
         part.fault.map_or(Ok(()), Err)?;
         left &= !part.lanes;
     }
-    Ok(outcome(issue, access, &addresses, 0))
+    Ok(outcome(current, access, &addresses, 0))
 }
 
-pub fn store(issue: &mut Issue, access: &Access, global: Reach) -> Result<Outcome, CudaError> {
-    modify(issue, access, global, false, |registers, bytes, part| {
+pub fn store(current: &mut WarpInstruction, access: &Access, global: GlobalAccess) -> Result<Outcome, CudaError> {
+    modify(current, access, global, false, |registers, bytes, part| {
         with_size!(access.element.size(), |N| scatter::<N>(registers, access, bytes, part));
         part.window != Window::Local
     })
 }
 
-pub fn atomic(issue: &mut Issue, atomic: &Atomic, global: Reach) -> Result<Outcome, CudaError> {
-    modify(issue, &atomic.access, global, true, |registers, bytes, part| {
+pub fn atomic(current: &mut WarpInstruction, atomic: &Atomic, global: GlobalAccess) -> Result<Outcome, CudaError> {
+    modify(current, &atomic.access, global, true, |registers, bytes, part| {
         with_size!(atomic.access.element.size(), |N| update::<N>(registers, atomic, bytes, part))
     })
 }
 
-pub fn copy(issue: &mut Issue, copy: &Copy, global: &Global) -> Result<Outcome, CudaError> {
-    let registers = &issue.warp.registers;
-    for lane in each_lane(issue.lanes) {
+pub fn copy(current: &mut WarpInstruction, copy: &Copy, global: &Global) -> Result<Outcome, CudaError> {
+    let registers = &current.warp.registers;
+    for lane in each_lane(current.lanes) {
         let [to, from] =
             [copy.to, copy.from].map(|(base, offset)| registers.get(base, lane).wrapping_add_signed(offset));
         let [size, read] = [copy.size, copy.read].map(|count| registers.row(count)[lane] as usize);
-        let target = issue.common.shared.get_mut(to as u32 as usize..).and_then(|tail| tail.get_mut(..size));
+        let target = current.block.shared.get_mut(to as u32 as usize..).and_then(|tail| tail.get_mut(..size));
         let source = global.tail(from).unwrap_or_default().get(..read.min(size));
         let (target, source) = target.zip(source).ok_or(CudaError::ILLEGAL_ADDRESS)?;
         target[..source.len()].copy_from_slice(source);
         target[source.len()..].fill(0);
     }
-    issue.common.eventful = true;
+    current.block.eventful = true;
     Ok(Outcome::Done)
 }
 
 /// `apply` says whether other threads could see a change.
 #[inline(always)]
 fn modify(
-    issue: &mut Issue,
+    current: &mut WarpInstruction,
     access: &Access,
-    mut global: Reach,
+    mut global: GlobalAccess,
     atomic: bool,
     apply: impl Fn(&mut Registers, &mut [u8], &Part) -> bool,
 ) -> Result<Outcome, CudaError> {
-    let may_write = matches!(global, Reach::Write(_));
+    let may_write = matches!(global, GlobalAccess::Write(_));
     if !may_write && access.window == Window::Global {
         return Ok(Outcome::Deferred);
     }
-    let (mut addresses, mut part, mut left, mut changed) = (Addresses::default(), Part::default(), issue.lanes, false);
-    address::compute(&mut addresses, &issue.warp.registers, access);
+    let (mut addresses, mut part, mut left, mut changed) =
+        (Addresses::default(), Part::default(), current.lanes, false);
+    address::compute(&mut addresses, &current.warp.registers, access);
     let is_global = |lane| addresses.window(access, lane) == Window::Global;
     if !may_write && access.window == Window::Generic && each_lane(left).any(is_global) {
         return Ok(Outcome::Deferred);
     }
     while left != 0 {
-        let (Reach::Read(&ref memory) | Reach::Write(&mut ref memory)) = global;
-        address::locate(&mut part, &addresses, left, access, issue, memory);
-        let recorded = record(issue, access, &part, !atomic);
+        let (GlobalAccess::Read(&ref memory) | GlobalAccess::Write(&mut ref memory)) = global;
+        address::locate(&mut part, &addresses, left, access, current, memory);
+        let recorded = record(current, access, &part, !atomic);
         part.fault.map_or(Ok(()), Err)?;
         let bytes = match (part.window, &mut global) {
-            (Window::Shared, _) => &mut issue.common.shared,
-            (Window::Local, _) if !atomic => issue.warp.stacks.bytes_mut(),
-            (Window::Global, Reach::Write(global)) => {
+            (Window::Shared, _) => &mut current.block.shared,
+            (Window::Local, _) if !atomic => current.warp.stacks.bytes_mut(),
+            (Window::Global, GlobalAccess::Write(global)) => {
                 let region = &mut global.regions[part.region.0];
-                issue.common.eventful |= region.is_host_visible();
+                current.block.eventful |= region.is_host_visible();
                 &mut region.bytes_mut()[part.region.1..]
             }
             _ => return Err(CudaError::INVALID_ADDRESS_SPACE),
         };
-        changed |= apply(&mut issue.warp.registers, bytes, &part);
-        if let Some((space, addresses)) = recorded.filter(|_| atomic && issue.grid.publishes) {
-            issue.common.record(issue.site, issue.warp.index, part.lanes, Step::Returned { space, addresses });
+        changed |= apply(&mut current.warp.registers, bytes, &part);
+        if let Some((space, addresses)) = recorded.filter(|_| atomic && current.grid.publishes) {
+            current.block.record(current.site, current.warp.index, part.lanes, Step::Returned { space, addresses });
         }
         left &= !part.lanes;
     }
-    issue.common.eventful |= changed;
+    current.block.eventful |= changed;
     // An atomic that changes memory is never in vain, however often it reads the same.
-    Ok(outcome(issue, access, &addresses, if changed { u64::from(issue.warp.polls) + 1 } else { 0 }))
+    Ok(outcome(current, access, &addresses, if changed { u64::from(current.warp.polls) + 1 } else { 0 }))
 }
 
 #[inline(always)]
-fn outcome(issue: &Issue, access: &Access, addresses: &Addresses, salt: u64) -> Outcome {
+fn outcome(current: &WarpInstruction, access: &Access, addresses: &Addresses, salt: u64) -> Outcome {
     if !access.polls {
         return Outcome::Done;
     }
-    Outcome::Polled(each_lane(issue.lanes).fold(salt << 32 | u64::from(issue.lanes), |digest, lane| {
-        let words = access.data.iter().map(|&reg| issue.warp.registers.get(reg, lane));
+    Outcome::Polled(each_lane(current.lanes).fold(salt << 32 | u64::from(current.lanes), |digest, lane| {
+        let words = access.data.iter().map(|&reg| current.warp.registers.get(reg, lane));
         words.fold(digest, |digest, word| FxBuildHasher.hash_one((digest, addresses.lower[lane], word)))
     }))
 }

@@ -5,18 +5,18 @@
 
 use multiversion::multiversion;
 
+use super::state::{BlockState, Grid};
 use super::warp::Warp;
-use super::{Common, Grid};
 use crate::evidence::{CudaError, SiteId, WARP, each_lane};
 use crate::sim::code::{Access, Window};
 use crate::sim::memory::Global;
 use crate::sim::registers::{ALL, Registers, Row, lanes_where};
 
 /// An instruction as some lanes of a warp carry it out.
-pub struct Issue<'a> {
+pub struct WarpInstruction<'a> {
     pub warp: &'a mut Warp,
     pub grid: &'a Grid<'a>,
-    pub common: &'a mut Common,
+    pub block: &'a mut BlockState,
     pub site: Option<SiteId>,
     pub lanes: u32,
 }
@@ -95,7 +95,14 @@ pub fn compute(addresses: &mut Addresses, registers: &Registers, access: &Access
 /// Makes `part` the first of `lanes` and all those that go with it.
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
 #[inline(never)]
-pub fn locate(part: &mut Part, addresses: &Addresses, lanes: u32, access: &Access, issue: &Issue, global: &Global) {
+pub fn locate(
+    part: &mut Part,
+    addresses: &Addresses,
+    lanes: u32,
+    access: &Access,
+    current: &WarpInstruction,
+    global: &Global,
+) {
     let first = lanes.trailing_zeros() as usize % WARP;
     let (window, upper) = (addresses.window(access, first), addresses.upper[first]);
     let base = if access.window == Window::Generic { window.base() as u32 } else { 0 };
@@ -107,9 +114,9 @@ pub fn locate(part: &mut Part, addresses: &Addresses, lanes: u32, access: &Acces
 
     // The slice: the lower word of its first address, and its length.
     let (start, length) = match window {
-        Window::Shared => (0, issue.common.shared.len()),
-        Window::Local => (0, issue.warp.stacks.stride()),
-        Window::Arguments => (0, issue.grid.launch.arguments.len()),
+        Window::Shared => (0, current.block.shared.len()),
+        Window::Local => (0, current.warp.stacks.stride()),
+        Window::Arguments => (0, current.grid.launch.arguments.len()),
         Window::Global | Window::Generic => {
             part.upper = u64::from(upper) << 32;
             global.find(part.upper | u64::from(addresses.lower[first])).map_or((0, 0), |index| {

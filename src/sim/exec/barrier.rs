@@ -3,8 +3,8 @@
 //! A warp arrives once all its live lanes have come to the same barrier, by whichever instructions.
 //! Threads that have exited are not waited for.
 
+use super::state::{BlockState, Grid};
 use super::warp::{Group, State, Warp};
-use super::{Common, Grid};
 use crate::evidence::{SiteId, Step, WARP, each_lane};
 use crate::sim::code::{Barrier, Op};
 
@@ -12,30 +12,30 @@ const BARRIERS: usize = 16;
 
 /// The arrivals at one barrier since it last opened.
 #[derive(Clone, Copy, Debug, Default)]
-struct Gate {
+struct Arrivals {
     /// The warps that wait here.
     waiting: u32,
     /// How many warps have arrived, including those that went on.
     arrived: u32,
     /// How many open it, unless that is all of them.
     needed: Option<u32>,
-    ayes: u32,
+    true_votes: u32,
     voters: u32,
 }
 
 #[derive(Debug, Default)]
 pub struct Barriers {
-    gates: [Gate; BARRIERS],
+    arrivals: [Arrivals; BARRIERS],
     /// The barriers at which some warp has arrived.
     used: u32,
 }
 
 impl Warp {
     /// Makes a group wait at a barrier.
-    pub fn reach(&mut self, barrier: &Barrier, group: Group, site: Option<SiteId>, common: &mut Common) {
+    pub fn reach(&mut self, barrier: &Barrier, group: Group, site: Option<SiteId>, block: &mut BlockState) {
         let id = self.barrier_id(barrier, group);
         let step = if barrier.threads.is_some() { Step::Arrive { id } } else { Step::Barrier };
-        common.record(site, self.index, group.lanes, step);
+        block.record(site, self.index, group.lanes, step);
         self.push(Group { state: State::AtBarrier, ..group });
     }
 
@@ -44,15 +44,15 @@ impl Warp {
     }
 
     /// Lets all lanes past the barrier that they are at.
-    fn pass(&mut self, gate: &Gate, id: u8, grid: &Grid, common: &mut Common) {
+    fn pass(&mut self, arrivals: &Arrivals, id: u8, grid: &Grid, block: &mut BlockState) {
         for group in &mut self.groups {
             if let Some(barrier) = barrier_at(grid, *group) {
                 if let Some((vote, _, target)) = barrier.tally {
-                    self.registers.fill(target, vote.result(gate.ayes, gate.voters).into(), group.lanes);
+                    self.registers.fill(target, vote.result(arrivals.true_votes, arrivals.voters).into(), group.lanes);
                 }
                 if barrier.waits && barrier.threads.is_some() {
                     let site = grid.program.code[group.pc as usize].site;
-                    common.record(site, self.index, group.lanes, Step::Depart { id });
+                    block.record(site, self.index, group.lanes, Step::Depart { id });
                 }
             }
             *group = group.advanced();
@@ -69,43 +69,43 @@ fn barrier_at<'a>(grid: &Grid<'a>, group: Group) -> Option<&'a Barrier> {
 
 impl Barriers {
     /// Counts a waiting warp in, if all its lanes are at one barrier. Says whether it has gone on already.
-    pub fn arrive(&mut self, warp: &mut Warp, grid: &Grid, common: &mut Common) -> bool {
+    pub fn arrive(&mut self, warp: &mut Warp, grid: &Grid, block: &mut BlockState) -> bool {
         let mut barriers = warp.groups.iter().map(|&group| Some((group, barrier_at(grid, group)?)));
         let Some((group, first)) = barriers.clone().next().flatten() else { return false };
         let id = warp.barrier_id(first, group);
         if !barriers.clone().all(|at| at.is_some_and(|(group, barrier)| warp.barrier_id(barrier, group) == id)) {
             return false;
         }
-        let gate = &mut self.gates[usize::from(id)];
+        let arrivals = &mut self.arrivals[usize::from(id)];
         let lane = group.lanes.trailing_zeros() as usize;
-        gate.needed = first.threads.map(|threads| warp.registers.row(threads)[lane].div_ceil(WARP as u32));
-        gate.arrived += 1;
-        common.eventful = true;
-        gate.voters += warp.live.count_ones();
+        arrivals.needed = first.threads.map(|threads| warp.registers.row(threads)[lane].div_ceil(WARP as u32));
+        arrivals.arrived += 1;
+        block.eventful = true;
+        arrivals.voters += warp.live.count_ones();
         for (group, barrier) in barriers.clone().flatten() {
-            let ayes = barrier.tally.map_or(0, |(_, condition, _)| condition.lanes(&warp.registers));
-            gate.ayes += (ayes & group.lanes).count_ones();
+            let true_votes = barrier.tally.map_or(0, |(_, condition, _)| condition.lanes(&warp.registers));
+            arrivals.true_votes += (true_votes & group.lanes).count_ones();
         }
         self.used |= 1 << id;
         let waits = barriers.any(|at| at.is_some_and(|(_, barrier)| barrier.waits));
         if waits {
-            gate.waiting |= 1 << warp.index;
+            arrivals.waiting |= 1 << warp.index;
         } else {
-            warp.pass(gate, id, grid, common);
+            warp.pass(arrivals, id, grid, block);
         }
         !waits
     }
 
     /// Opens the barriers that can open, given the warps that are `live`, and returns the warps let through.
-    pub fn open(&mut self, warps: &mut [Warp], live: u32, grid: &Grid, common: &mut Common) -> u32 {
+    pub fn open(&mut self, warps: &mut [Warp], live: u32, grid: &Grid, block: &mut BlockState) -> u32 {
         let mut released = 0;
         for id in each_lane(self.used) {
-            let gate = self.gates[id];
-            if gate.waiting == live || gate.needed.is_some_and(|needed| gate.arrived >= needed) {
-                each_lane(gate.waiting).for_each(|index| warps[index].pass(&gate, id as u8, grid, common));
-                common.phase = common.phase.wrapping_add(gate.needed.is_none().into());
-                released |= gate.waiting;
-                self.gates[id] = Gate::default();
+            let arrivals = self.arrivals[id];
+            if arrivals.waiting == live || arrivals.needed.is_some_and(|needed| arrivals.arrived >= needed) {
+                each_lane(arrivals.waiting).for_each(|index| warps[index].pass(&arrivals, id as u8, grid, block));
+                block.phase = block.phase.wrapping_add(arrivals.needed.is_none().into());
+                released |= arrivals.waiting;
+                self.arrivals[id] = Arrivals::default();
                 self.used &= !(1 << id);
             }
         }

@@ -3,9 +3,9 @@
 use fastrand::Rng;
 
 use super::barrier::Barriers;
-use super::cycle::Cycle;
+use super::cycle::PollCycle;
+use super::state::{BlockState, DeviceState, Failure, Grid};
 use super::warp::{Pause, State, Warp};
-use super::{Common, Failure, Grid, Machine};
 use crate::evidence::{Step, WARP, each_lane};
 use crate::sim::code::Op;
 use crate::sim::registers::ALL;
@@ -18,7 +18,7 @@ const SHARED_GRAIN: u64 = 128;
 /// A resident block. Its storage, and what that holds, passes to the next block, as on a GPU.
 #[derive(Debug)]
 pub struct Block {
-    pub common: Common,
+    pub state: BlockState,
     pub failure: Option<Failure>,
     /// The instructions of its last turn.
     pub work: u32,
@@ -30,16 +30,16 @@ pub struct Block {
     ready: u32,
     parked: u32,
     /// The warps that are left out, each with the round in which it runs again.
-    napping: Vec<(usize, u64)>,
-    /// For each warp, once one has napped.
-    cycles: Vec<Cycle>,
+    backing_off: Vec<(usize, u64)>,
+    /// For each warp, once one has backed off.
+    cycles: Vec<PollCycle>,
 }
 
 impl Default for Block {
     fn default() -> Self {
-        let (common, warps, barriers, napping, cycles) = Default::default();
+        let (state, warps, barriers, backing_off, cycles) = Default::default();
         let rng = Rng::with_seed(0);
-        Self { common, failure: None, work: 0, warps, barriers, rng, live: 0, ready: 0, parked: 0, napping, cycles }
+        Self { state, failure: None, work: 0, warps, barriers, rng, live: 0, ready: 0, parked: 0, backing_off, cycles }
     }
 }
 
@@ -47,9 +47,9 @@ impl Block {
     /// Becomes block `number` of the grid.
     pub fn start(&mut self, grid: &Grid, number: u64, seed: u64) {
         let shape = &grid.launch.shape;
-        let common = &mut self.common;
-        (common.position, common.trace.block, common.phase) = (shape.grid.position(number), number, 0);
-        common.shared.resize((grid.program.dynamic_shared + shape.shared).next_multiple_of(SHARED_GRAIN) as usize, 0);
+        let state = &mut self.state;
+        (state.position, state.trace.block, state.phase) = (shape.grid.position(number), number, 0);
+        state.shared.resize((grid.program.dynamic_shared + shape.shared).next_multiple_of(SHARED_GRAIN) as usize, 0);
         self.warps.resize_with(grid.threads.len(), Warp::default);
         let first = |count: usize| ALL >> WARP.saturating_sub(count);
         for (index, warp) in self.warps.iter_mut().enumerate() {
@@ -57,7 +57,7 @@ impl Block {
         }
         self.live = first(self.warps.len());
         (self.ready, self.parked, self.failure, self.barriers) = (self.live, 0, None, Barriers::default());
-        self.napping.clear();
+        self.backing_off.clear();
         self.cycles.clear();
         self.rng.seed(seed);
     }
@@ -72,17 +72,17 @@ impl Block {
 
     /// The round from which it has something to do; `None` if it never will.
     pub fn due(&self) -> Option<u64> {
-        if self.ready | self.parked != 0 { Some(0) } else { self.napping.iter().map(|&(_, round)| round).min() }
+        if self.ready | self.parked != 0 { Some(0) } else { self.backing_off.iter().map(|&(_, round)| round).min() }
     }
 
     /// Whether all that it does is to poll in vain.
     pub fn is_stalled(&self) -> bool {
-        each_lane(self.ready | self.parked).all(|index| self.warps[index].nap > 0)
+        each_lane(self.ready | self.parked).all(|index| self.warps[index].backoff > 0)
     }
 
     /// Whether only another block could ever move it on.
     pub fn polls_for_good(&self, grid: &Grid) -> bool {
-        self.ready | self.parked == 0 && self.napping.iter().all(|&(index, _)| self.cycles[index].is_closed(grid))
+        self.ready | self.parked == 0 && self.backing_off.iter().all(|&(index, _)| self.cycles[index].is_closed(grid))
     }
 
     /// The cycles that its slowest warp has spent.
@@ -91,17 +91,17 @@ impl Block {
     }
 
     /// The block's part of the parallel half of a round.
-    pub fn run(&mut self, grid: &Grid, machine: &Machine) {
-        self.napping.retain(|&(index, round)| {
+    pub fn run(&mut self, grid: &Grid, device: &DeviceState) {
+        self.backing_off.retain(|&(index, round)| {
             self.ready |= u32::from(round <= grid.round) << index;
             round > grid.round
         });
         let budget = QUANTUM * self.warps.len().max(4) as i32;
-        self.common.budget = budget;
-        while self.ready != 0 && self.common.budget > 0 {
+        self.state.budget = budget;
+        while self.ready != 0 && self.state.budget > 0 {
             let index = self.take(self.ready);
             self.ready &= !(1 << index);
-            match self.warps[index].run(grid, &mut self.common, &machine.global) {
+            match self.warps[index].run(grid, &mut self.state, &device.global) {
                 Ok(pause) => self.paused(index, pause, grid),
                 Err(failure) => {
                     self.failure = Some(failure);
@@ -109,12 +109,12 @@ impl Block {
                 }
             }
         }
-        self.work = budget.abs_diff(self.common.budget);
+        self.work = budget.abs_diff(self.state.budget);
     }
 
     /// The block's part of the serial half. One write in four is put off, so that warps and blocks
     /// that nothing keeps in step drift apart.
-    pub fn commit(&mut self, grid: &Grid, machine: &mut Machine) {
+    pub fn commit(&mut self, grid: &Grid, device: &mut DeviceState) {
         let mut left = self.parked;
         let late = self.rng.u32(..) & self.rng.u32(..);
         while left != 0 {
@@ -126,7 +126,7 @@ impl Block {
             }
             self.parked &= !(1 << index);
             self.ready |= 1 << index;
-            if let Err(failure) = warp.commit(grid, &mut self.common, machine) {
+            if let Err(failure) = warp.commit(grid, &mut self.state, device) {
                 self.failure.get_or_insert(failure);
             }
         }
@@ -136,9 +136,9 @@ impl Block {
     pub fn record_stuck(&mut self, grid: &Grid) {
         for warp in &self.warps {
             for group in &warp.groups {
-                // A group that naps has just polled.
+                // A group that backs off has just polled.
                 let waits_at = if group.state == State::Ready { group.pc - 1 } else { group.pc };
-                self.common.record(grid.program.code[waits_at as usize].site, warp.index, group.lanes, Step::Stuck);
+                self.state.record(grid.program.code[waits_at as usize].site, warp.index, group.lanes, Step::Stuck);
             }
         }
     }
@@ -147,18 +147,18 @@ impl Block {
         match pause {
             Pause::Preempted => self.ready |= 1 << index,
             Pause::Parked => self.parked |= 1 << index,
-            Pause::Napping(rounds) => {
-                self.napping.push((index, grid.round + u64::from(rounds)));
-                self.cycles.resize_with(self.warps.len(), Cycle::default);
+            Pause::BackingOff(rounds) => {
+                self.backing_off.push((index, grid.round + u64::from(rounds)));
+                self.cycles.resize_with(self.warps.len(), PollCycle::default);
                 self.cycles[index].observe(&self.warps[index], grid);
             }
             Pause::Waiting => {
-                let gone_on = self.barriers.arrive(&mut self.warps[index], grid, &mut self.common);
+                let gone_on = self.barriers.arrive(&mut self.warps[index], grid, &mut self.state);
                 self.ready |= u32::from(gone_on) << index;
             }
             Pause::Finished => self.live &= !(1 << index),
         }
-        self.ready |= self.barriers.open(&mut self.warps, self.live, grid, &mut self.common);
+        self.ready |= self.barriers.open(&mut self.warps, self.live, grid, &mut self.state);
     }
 
     /// One of a set of warps, at random.

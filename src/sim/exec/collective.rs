@@ -2,25 +2,25 @@
 
 use multiversion::multiversion;
 
+use super::state::{BlockState, Grid};
 use super::warp::{Group, State, Warp};
-use super::{Common, Grid};
 use crate::evidence::{Step, WARP, each_lane};
 use crate::sim::alu::reduce;
 use crate::sim::code::{Collective, Exchange, Op, Shuffle};
 use crate::sim::registers::{Reg, Row, lanes_where};
 
-/// What the waiting lanes have brought, each from the instruction that it is at.
+/// The operands of the waiting lanes, each from the instruction that it is at.
 #[derive(Default)]
-struct Offers {
+struct Inputs {
     named: Row,
     /// The lower and upper words of the value, then a shuffle's lane and clamp.
     sources: [Row; 4],
 }
 
 /// Carries out every operation for which all the live lanes that it names have come.
-pub fn meet(warp: &mut Warp, grid: &Grid, common: &mut Common) {
+pub fn meet(warp: &mut Warp, grid: &Grid, block: &mut BlockState) {
     if warp.groups.iter().any(|group| group.state == State::AtCollective) {
-        meet_waiting(warp, grid, common);
+        meet_waiting(warp, grid, block);
     }
 }
 
@@ -32,14 +32,14 @@ fn collective_at<'a>(grid: &Grid<'a>, group: &Group) -> Option<&'a Collective> {
 }
 
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
-fn meet_waiting(warp: &mut Warp, grid: &Grid, common: &mut Common) {
+fn meet_waiting(warp: &mut Warp, grid: &Grid, block: &mut BlockState) {
     let waiting = || warp.groups.iter().filter_map(|group| Some((group.lanes, collective_at(grid, group)?)));
-    let mut offers = Offers::default();
+    let mut inputs = Inputs::default();
     for (lanes, collective) in waiting() {
         let [value, lane, clamp] = collective.sources;
-        offers.named.blend(warp.registers.row(collective.members), lanes);
+        inputs.named.blend(warp.registers.row(collective.members), lanes);
         for (row, reg) in
-            offers.sources.iter_mut().zip([value, if value.wide { value.high() } else { value }, lane, clamp])
+            inputs.sources.iter_mut().zip([value, if value.wide { value.high() } else { value }, lane, clamp])
         {
             row.blend(warp.registers.row(reg), lanes);
         }
@@ -50,8 +50,8 @@ fn meet_waiting(warp: &mut Warp, grid: &Grid, common: &mut Common) {
     let (mut decided, mut going, mut present) = (0, 0, 0);
     for (lanes, collective) in waiting() {
         while let Some(first) = each_lane(lanes & !decided).next() {
-            let mask = offers.named[first];
-            let same_mask = lanes_where(|lane| offers.named[lane] == mask);
+            let mask = inputs.named[first];
+            let same_mask = lanes_where(|lane| inputs.named[lane] == mask);
             let joined = waiting().filter(|(lanes, other)| other.kind == collective.kind && lanes & same_mask != 0);
             let there = joined.fold(0, |there, (lanes, _)| there | lanes);
             decided |= there & same_mask;
@@ -65,7 +65,7 @@ fn meet_waiting(warp: &mut Warp, grid: &Grid, common: &mut Common) {
     for index in 0..warp.groups.len() {
         let group = Group { lanes: warp.groups[index].lanes & going, ..warp.groups[index] };
         if let Some(collective) = collective_at(grid, &group).filter(|_| group.lanes != 0) {
-            exchange(warp, group, collective, &offers, present, grid, common);
+            exchange(warp, group, collective, &inputs, present, grid, block);
             warp.groups[index].lanes &= !going;
             warp.push(group.advanced());
         }
@@ -78,34 +78,34 @@ fn exchange(
     warp: &mut Warp,
     Group { pc, lanes, .. }: Group,
     collective: &Collective,
-    offers: &Offers,
+    inputs: &Inputs,
     present: u32,
     grid: &Grid,
-    common: &mut Common,
+    block: &mut BlockState,
 ) {
     let site = grid.program.code[pc as usize].site;
-    let [low, high, ..] = &offers.sources;
+    let [low, high, ..] = &inputs.sources;
     let (mut values, mut predicates, mut sources) = (Row::default(), Row::default(), Row::from_fn(|lane| lane as u32));
     if let Exchange::Shuffle(shuffle) = collective.kind {
-        (sources, predicates) = shuffle_sources(shuffle, offers);
+        (sources, predicates) = shuffle_sources(shuffle, inputs);
         values =
             Row::from_fn(|lane| low[sources[lane] as usize % WARP] & (present >> sources[lane] & 1).wrapping_neg());
     }
-    let strangers = lanes_where(|lane| offers.named[lane] >> lane & present >> sources[lane] & 1 == 0);
-    if strangers & lanes != 0 {
-        let [named, sources] = [&offers.named, &sources].map(|row| common.trace.list(&row.map(u64::from)));
-        common.record(site, warp.index, lanes, Step::Mismatch { present, named, sources });
+    let mismatched = lanes_where(|lane| inputs.named[lane] >> lane & present >> sources[lane] & 1 == 0);
+    if mismatched & lanes != 0 {
+        let [named, sources] = [&inputs.named, &sources].map(|row| block.trace.list(&row.map(u64::from)));
+        block.record(site, warp.index, lanes, Step::Mismatch { present, named, sources });
     }
 
     let mut left = if matches!(collective.kind, Exchange::Shuffle(_)) { 0 } else { lanes };
     while let Some(first) = each_lane(left).next() {
-        let team = left & lanes_where(|lane| offers.named[lane] == offers.named[first]);
-        let members = offers.named[first] & present;
+        let team = left & lanes_where(|lane| inputs.named[lane] == inputs.named[first]);
+        let members = inputs.named[first] & present;
         let ballot = members & lanes_where(|lane| low[lane] & 1 != 0);
         let equal = |to: usize| members & lanes_where(|lane| (low[lane] == low[to]) & (high[lane] == high[to]));
         let (value, holds) = match collective.kind {
             Exchange::Sync | Exchange::Shuffle(_) => {
-                common.record(site, warp.index, team, Step::SyncWarp { with: members });
+                block.record(site, warp.index, team, Step::SyncWarp { with: members });
                 (Row::default(), 0)
             }
             Exchange::Ballot => (Row::splat(ballot), 0),
@@ -132,8 +132,8 @@ fn exchange(
 
 /// The lane that each lane reads, and whether that is the one it asked for rather than itself.
 #[inline(always)]
-fn shuffle_sources(shuffle: Shuffle, offers: &Offers) -> (Row, Row) {
-    let [_, _, offsets, clamps] = &offers.sources;
+fn shuffle_sources(shuffle: Shuffle, inputs: &Inputs) -> (Row, Row) {
+    let [_, _, offsets, clamps] = &inputs.sources;
     let (mut sources, mut valid) = (Row::default(), Row::default());
     for lane in 0..WARP {
         let (own, offset, clamp) = (lane as i32, offsets[lane] as i32 & 31, clamps[lane] as i32);

@@ -7,27 +7,27 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use super::Grid;
+use super::state::Grid;
 use super::warp::Warp;
 
 /// The quiet rounds after which it is worth looking.
-const SUSPICION: u64 = 1024;
+const QUIET_ROUNDS: u64 = 1024;
 
-/// The states in which a warp has started its latest naps.
+/// The states in which a warp was the last few times that it backed off.
 #[derive(Clone, Debug, Default)]
-pub struct Cycle {
-    /// The round since which all had been quiet then.
+pub struct PollCycle {
+    /// The value of [`Grid::quiet_since`] when they were noted.
     since: u64,
     states: Vec<u64>,
     closed: bool,
 }
 
-impl Cycle {
+impl PollCycle {
     const LONGEST: usize = 16;
 
-    /// Takes note of a warp that starts a nap.
+    /// Takes note of a warp that backs off.
     pub fn observe(&mut self, warp: &Warp, grid: &Grid) {
-        if grid.round - grid.quiet_since < SUSPICION {
+        if grid.round - grid.quiet_since < QUIET_ROUNDS {
             return;
         }
         if self.since != grid.quiet_since || self.states.len() == Self::LONGEST {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use fish_printf::{Arg, printf_c_locale};
 use regex::bytes::{Captures, Regex};
 
-use super::builtin::View;
+use super::view::ThreadMemory;
 use crate::sim::memory;
 
 /// Flags, width and precision; size; and type. Numbers are short, so that no one call floods the output.
@@ -30,7 +30,7 @@ impl Arguments<'_> {
 }
 
 /// The text, and the number of arguments that it took.
-pub fn format(format: &[u8], arguments: u64, view: &View) -> (Vec<u8>, u64) {
+pub fn format(format: &[u8], arguments: u64, view: &ThreadMemory) -> (Vec<u8>, u64) {
     let mut arguments = Arguments { buffer: view.bytes(arguments).unwrap_or_default(), end: 0, taken: 0 };
     let text = CONVERSION.replace_all(format, |conversion: &Captures| {
         convert(conversion, &mut arguments, view).unwrap_or_else(|| conversion[0].to_vec())
@@ -38,7 +38,7 @@ pub fn format(format: &[u8], arguments: u64, view: &View) -> (Vec<u8>, u64) {
     (text.into_owned(), arguments.taken)
 }
 
-fn convert(conversion: &Captures, arguments: &mut Arguments, view: &View) -> Option<Vec<u8>> {
+fn convert(conversion: &Captures, arguments: &mut Arguments, view: &ThreadMemory) -> Option<Vec<u8>> {
     let (layout, kind) = (str::from_utf8(&conversion[1]).ok()?, char::from(conversion[3][0]));
     let stars = layout.matches('*').map(|_| Arg::SInt((arguments.next(4) as i32).clamp(-9999, 9999).into(), 32));
     let mut values: Vec<_> = stars.collect();

@@ -2,7 +2,7 @@
 
 use multiversion::multiversion;
 
-use super::address::{Issue, Part, stride};
+use super::address::{Part, WarpInstruction, stride};
 use crate::evidence::{Lanes, Space, Step, Trace, WARP};
 use crate::sim::code::{Access, Window};
 use crate::sim::registers::{Registers, Row, lanes_where};
@@ -10,8 +10,13 @@ use crate::sim::registers::{Registers, Row, lanes_where};
 /// Records a part, unless it is of no interest, and says how the trace has its addresses.
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
 #[inline(never)]
-pub fn record(issue: &mut Issue, access: &Access, part: &Part, with_values: bool) -> Option<(Space, Lanes)> {
-    issue.site?;
+pub fn record(
+    current: &mut WarpInstruction,
+    access: &Access,
+    part: &Part,
+    with_values: bool,
+) -> Option<(Space, Lanes)> {
+    current.site?;
     let space = match part.window {
         Window::Global => Space::Global,
         Window::Shared => Space::Shared,
@@ -20,22 +25,22 @@ pub fn record(issue: &mut Issue, access: &Access, part: &Part, with_values: bool
     };
     let (lanes, addresses) = match space {
         Space::Local => {
-            let (offsets, strays) = local_strays(issue, access, part);
-            (strays != 0).then(|| (strays, issue.common.trace.list(&offsets.map(|offset| offset as i32 as u64))))?
+            let (offsets, strays) = local_strays(current, access, part);
+            (strays != 0).then(|| (strays, current.block.trace.list(&offsets.map(|offset| offset as i32 as u64))))?
         }
-        _ => (part.lanes, describe(&mut issue.common.trace, part.upper, &part.lower, part.lanes, part.stride)),
+        _ => (part.lanes, describe(&mut current.block.trace, part.upper, &part.lower, part.lanes, part.stride)),
     };
-    let values = with_values.then(|| values(&mut issue.common.trace, &issue.warp.registers, access, lanes));
-    issue.common.record(issue.site, issue.warp.index, lanes, Step::Access { space, addresses, values });
+    let values = with_values.then(|| values(&mut current.block.trace, &current.warp.registers, access, lanes));
+    current.block.record(current.site, current.warp.index, lanes, Step::Access { space, addresses, values });
     Some((space, addresses))
 }
 
 /// Each lane's offset in the array that it means, or else in its stack, and the lanes that miss.
 #[inline(always)]
-fn local_strays(issue: &Issue, access: &Access, part: &Part) -> (Row, u32) {
+fn local_strays(current: &WarpInstruction, access: &Access, part: &Part) -> (Row, u32) {
     let (frames, start, length) = match &access.array {
-        Some((frame, slot)) => (issue.warp.registers.row(*frame), slot.start, slot.len()),
-        None => (&const { Row::splat(0) }, 0, issue.warp.stacks.stride()),
+        Some((frame, slot)) => (current.warp.registers.row(*frame), slot.start, slot.len()),
+        None => (&const { Row::splat(0) }, 0, current.warp.stacks.stride()),
     };
     let offsets = Row::from_fn(|lane| part.lower[lane].wrapping_sub(frames[lane]).wrapping_sub(start));
     let room = (length as u32 + 1).saturating_sub(access.size);

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::batch::{self, Batch};
 use super::block::Block;
-use super::{Failure, Grid, Machine};
+use super::state::{DeviceState, Failure, Grid};
 use crate::evidence::{Buffers, CudaError, Launch, Observer, SharedArray, WARP};
 use crate::runtime::{Control, Stop};
 use crate::sim::code::Program;
@@ -20,7 +20,7 @@ const RESIDENT_WARPS: usize = 128;
 /// The most bytes of registers and stacks for those first warps.
 const RESIDENT_BYTES: usize = 256 << 20;
 /// The rounds without a block finishing after which twice as many become resident.
-const PATIENCE: u64 = 1 << 18;
+const ROUNDS_BEFORE_GROWING: u64 = 1 << 18;
 /// What a round counts for when all that happens in it is polling in vain.
 const STALLED_ROUND: u64 = 256;
 /// The instructions in a round from which it pays to use other cores.
@@ -44,7 +44,7 @@ pub struct Scheduler {
 /// One launch under way.
 struct Run<'a> {
     scheduler: &'a mut Scheduler,
-    machine: &'a mut Machine,
+    device: &'a mut DeviceState,
     observer: &'a mut dyn Observer,
     buffers: &'a Buffers,
     control: &'a Control,
@@ -71,7 +71,7 @@ impl Scheduler {
         &mut self,
         program: &Program,
         launch: &Launch,
-        machine: &mut Machine,
+        device: &mut DeviceState,
         buffers: &Buffers,
         observer: &mut dyn Observer,
         control: &Control,
@@ -84,7 +84,7 @@ impl Scheduler {
         observer.begin(launch, &program.shared.iter().map(sized).collect::<Vec<_>>(), buffers);
 
         if shape.cooperative && self.workspace.is_none() {
-            self.workspace = machine.global.allocate(Zone::Internal, 8);
+            self.workspace = device.global.allocate(Zone::Internal, 8);
         }
         let grid = Grid {
             program,
@@ -95,7 +95,7 @@ impl Scheduler {
             sampling: observer.sampling(),
             round: 0,
             quiet_since: 0,
-            clock: machine.clock,
+            clock: device.clock,
         };
         let warp_bytes = program.rows as usize * size_of::<Row>() + WARP * program.functions[0].frame_size as usize;
         let room = RESIDENT_WARPS.min(RESIDENT_BYTES / warp_bytes) / grid.threads.len();
@@ -104,7 +104,7 @@ impl Scheduler {
         let room = if shape.cooperative { capacity } else { room.max(2).min(capacity) };
         let mut run = Run {
             scheduler: self,
-            machine,
+            device,
             observer,
             buffers,
             control,
@@ -124,7 +124,7 @@ impl Scheduler {
         let outcome = if shape.threads() > 4096 { rayon::scope(|_| run.rounds()) } else { run.rounds() };
         run.deliver();
         control.blocks.store(0, Ordering::Relaxed);
-        run.machine.clock += LAUNCH_TICKS + run.work / WORK_PER_TICK + run.longest;
+        run.device.clock += LAUNCH_TICKS + run.work / WORK_PER_TICK + run.longest;
         match outcome {
             Ok(()) => Ok(None),
             Err(Failure::Fault(error)) => Ok(Some(error)),
@@ -147,7 +147,7 @@ impl Run<'_> {
             self.grid.round += rounds;
             self.watch_progress(rounds)?;
             let blocks = &self.scheduler.blocks[..self.resident];
-            if self.scheduler.batch.is_full(blocks.iter().map(|block| batch::size(&block.common.trace)).sum()) {
+            if self.scheduler.batch.is_full(blocks.iter().map(|block| batch::size(&block.state.trace)).sum()) {
                 self.deliver();
             }
         }
@@ -160,7 +160,7 @@ impl Run<'_> {
         let blocks = &mut self.scheduler.blocks[..self.resident];
         if self.started < self.grid.launch.shape.grid.count() && self.resident < self.capacity {
             self.waited += if blocks.iter().all(Block::is_stalled) { rounds * STALLED_ROUND } else { 1 };
-            if self.waited >= PATIENCE {
+            if self.waited >= ROUNDS_BEFORE_GROWING {
                 (self.room, self.waited) = ((self.room * 2).min(self.capacity), 0);
             }
         } else if !blocks.is_empty() && blocks.iter().all(|block| block.polls_for_good(&self.grid)) {
@@ -186,15 +186,15 @@ impl Run<'_> {
 
     /// The parallel half of a round. Returns the instructions run.
     fn run_blocks(&mut self, parallel: bool) -> u32 {
-        let (blocks, grid, machine) = (&mut self.scheduler.blocks[..self.resident], &self.grid, &*self.machine);
+        let (blocks, grid, device) = (&mut self.scheduler.blocks[..self.resident], &self.grid, &*self.device);
         if parallel && blocks.len() > 1 {
-            blocks.par_iter_mut().for_each(|block| block.run(grid, machine));
+            blocks.par_iter_mut().for_each(|block| block.run(grid, device));
         } else {
-            blocks.iter_mut().for_each(|block| block.run(grid, machine));
+            blocks.iter_mut().for_each(|block| block.run(grid, device));
         }
         let work = blocks.iter().map(|block| block.work).sum();
         self.work += u64::from(work);
-        self.grid.clock = self.machine.clock + self.work / WORK_PER_TICK;
+        self.grid.clock = self.device.clock + self.work / WORK_PER_TICK;
         work
     }
 
@@ -208,7 +208,7 @@ impl Run<'_> {
         for (index, block) in blocks.iter_mut().enumerate() {
             block.failure.take().map_or(Ok(()), Err)?;
             if ordered {
-                batch.take(&mut block.common.trace);
+                batch.take(&mut block.state.trace);
             }
             if block.is_parked() {
                 order.push(index);
@@ -216,9 +216,9 @@ impl Run<'_> {
         }
         rng.shuffle(order);
         for &index in order.iter() {
-            blocks[index].commit(&self.grid, self.machine);
+            blocks[index].commit(&self.grid, self.device);
             if ordered {
-                batch.take(&mut blocks[index].common.trace);
+                batch.take(&mut blocks[index].state.trace);
             }
         }
         order.iter().find_map(|&index| blocks[index].failure.take()).map_or(Ok(()), Err)
@@ -230,11 +230,11 @@ impl Run<'_> {
         let mut next = u64::MAX;
         for index in (0..self.resident).rev() {
             let block = &mut blocks[index];
-            if std::mem::take(&mut block.common.eventful) {
+            if std::mem::take(&mut block.state.eventful) {
                 self.grid.quiet_since = self.grid.round;
             }
             if block.is_finished() {
-                batch.take(&mut block.common.trace);
+                batch.take(&mut block.state.trace);
                 self.longest = self.longest.max(block.ticks());
                 self.resident -= 1;
                 blocks.swap(index, self.resident);
@@ -252,7 +252,7 @@ impl Run<'_> {
 
     fn deliver(&mut self) {
         let Scheduler { blocks, batch, .. } = self.scheduler;
-        blocks[..self.resident].iter_mut().for_each(|block| batch.take(&mut block.common.trace));
+        blocks[..self.resident].iter_mut().for_each(|block| batch.take(&mut block.state.trace));
         batch.deliver(self.observer, self.buffers);
         self.grid.sampling = self.observer.sampling();
     }

@@ -26,19 +26,17 @@ impl Simulator {
                     return Err(CudaError::INVALID_VALUE);
                 }
                 // SAFETY: the program keeps registered memory valid until it unregisters it.
-                let registered = self.machine.global.register(unsafe { Lent::new(address.0, size) });
+                let registered = self.state.global.register(unsafe { Lent::new(address.0, size) });
                 return if registered { Ok(address.0) } else { Err(CudaError::HOST_MEMORY_ALREADY_REGISTERED) };
             }
-            Op::Unpin { address } if self.machine.global.is_registered(address.0) => {
-                self.machine.global.free(address.0)
-            }
+            Op::Unpin { address } if self.state.global.is_registered(address.0) => self.state.global.free(address.0),
             Op::Unpin { .. } => return Err(CudaError::HOST_MEMORY_NOT_REGISTERED),
             // SAFETY: passed on from the caller.
             Op::Copy { to, from, direction, when } => unsafe { self.copy(to, from, direction, when, buffers) }?,
             Op::Set { to, byte, when } => {
                 self.streams.check_stream(when.stream)?;
-                transfer::set(&mut self.machine.global, to, byte, buffers)?;
-                self.machine.clock += CALL_TICKS;
+                transfer::set(&mut self.state.global, to, byte, buffers)?;
+                self.state.clock += CALL_TICKS;
             }
             Op::CopySymbol { symbol, offset, other, size, to_symbol, direction, when } => {
                 let variable = self.part_of_variable(symbol, offset, size)?;
@@ -65,8 +63,8 @@ impl Simulator {
             Op::DestroyEvent(event) => self.streams.destroy_event(event)?,
             Op::RecordEvent { event, stream } => {
                 self.streams.check_stream(stream)?;
-                self.machine.clock += CALL_TICKS;
-                self.streams.record(event, self.machine.clock)?;
+                self.state.clock += CALL_TICKS;
+                self.streams.record(event, self.state.clock)?;
             }
             Op::WaitEvent { event, stream } => {
                 self.streams.check_stream(stream).and(self.streams.check_event(event))?
@@ -81,7 +79,7 @@ impl Simulator {
     }
 
     fn reset(&mut self, buffers: &Buffers) {
-        let global = &mut self.machine.global;
+        let global = &mut self.state.global;
         buffers.live().filter(|buffer| buffer.symbol.is_none()).for_each(|buffer| global.free(buffer.base.0));
         self.modules.iter().for_each(|module| module.initialise(global, true));
         self.kernels.values_mut().flatten().for_each(|kernel| kernel.dynamic_shared = None);
@@ -93,7 +91,7 @@ impl Simulator {
     }
 
     fn allocate(&mut self, memory: Memory, size: u64, flags: u32) -> Result<u64, CudaError> {
-        let global = &mut self.machine.global;
+        let global = &mut self.state.global;
         let address = match memory {
             Memory::Managed if !matches!(flags, 1 | 2) => return Err(CudaError::INVALID_VALUE),
             Memory::Pinned if flags > 7 => return Err(CudaError::INVALID_VALUE),
@@ -110,11 +108,11 @@ impl Simulator {
         }
         let buffer = buffers.at(address).filter(|buffer| buffer.base == address && buffer.freed.is_none());
         let fits = buffer.is_some_and(|buffer| buffer.symbol.is_none() && host == (buffer.memory == Memory::Pinned));
-        if !fits || self.machine.global.is_registered(address.0) {
+        if !fits || self.state.global.is_registered(address.0) {
             return Err(CudaError::INVALID_VALUE);
         }
         self.wait()?;
-        self.machine.global.free(address.0);
+        self.state.global.free(address.0);
         Ok(())
     }
 
@@ -136,8 +134,8 @@ impl Simulator {
             self.wait()?;
         }
         // SAFETY: passed on from the caller.
-        unsafe { transfer::copy(&mut self.machine.global, to, from, direction, buffers) }?;
-        self.machine.clock += CALL_TICKS + to.width * to.height / BYTES_PER_TICK;
+        unsafe { transfer::copy(&mut self.state.global, to, from, direction, buffers) }?;
+        self.state.clock += CALL_TICKS + to.width * to.height / BYTES_PER_TICK;
         Ok(())
     }
 

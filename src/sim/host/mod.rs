@@ -10,14 +10,14 @@ use rustc_hash::FxHashMap;
 use module::Loaded;
 use streams::Streams;
 
-use super::exec::{Machine, Scheduler};
+use super::exec::{DeviceState, Scheduler};
 use super::facts::{self, LIMITS};
 use crate::evidence::{Address, Buffers, CudaError, Ending, Launch, Limits, Observer, Op};
 use crate::findings::{DeviceKind, DeviceName};
 use crate::runtime::{Answer, Control, Device, Module, Output, Stop};
 
 pub struct Simulator {
-    machine: Machine,
+    state: DeviceState,
     scheduler: Scheduler,
     streams: Streams,
     modules: Vec<Loaded>,
@@ -49,7 +49,7 @@ enum Health {
 impl Simulator {
     pub fn new(seed: u64) -> Self {
         Self {
-            machine: Machine::default(),
+            state: DeviceState::default(),
             scheduler: Scheduler::new(seed),
             streams: Streams::default(),
             modules: Vec::new(),
@@ -101,7 +101,7 @@ impl Device for Simulator {
         let index = self.modules.len();
         let loaded = match module::refusal(module) {
             Some(error) => Err(error),
-            None => Ok(Loaded::new(module, index, &mut self.machine.global)?),
+            None => Ok(Loaded::new(module, index, &mut self.state.global)?),
         };
         let usable = loaded.as_ref().map_err(|error| *error);
         for (symbol, function) in &module.kernels {
@@ -141,12 +141,12 @@ impl Device for Simulator {
             Err(error) => return Ok(Err(*self.last_error.insert(error))),
         };
         let program = self.modules[module].program(&launch.kernel.symbol)?;
-        let fault = self.scheduler.run(program, launch, &mut self.machine, buffers, observer, control)?;
+        let fault = self.scheduler.run(program, launch, &mut self.state, buffers, observer, control)?;
         self.health = fault.map_or(Health::Sound, Health::Faulted);
         Ok(Ok(Ending { fault, ..Ending::default() }))
     }
 
     fn take_output(&mut self) -> Output {
-        std::mem::take(&mut self.machine.output)
+        std::mem::take(&mut self.state.output)
     }
 }

@@ -7,12 +7,11 @@ mod raw;
 
 use std::ops::Range;
 
-use memmap2::{MmapMut, MmapOptions};
-
 use arena::Arena;
 pub use raw::Lent;
 
 use super::facts;
+use crate::pages::Pages;
 
 /// The addresses that stand for device memory. Operating systems map nothing here unasked, so host
 /// code that follows a device pointer crashes.
@@ -60,9 +59,9 @@ impl Pool {
 
 #[derive(Debug)]
 enum Backing {
-    Device(MmapMut),
+    Device(Pages),
     /// Pinned or managed: the host uses it at the same address.
-    Host(MmapMut),
+    Host(Pages),
     Registered(Lent),
 }
 
@@ -185,7 +184,7 @@ impl Global {
             Some(Backing::Device(pages)) => self.mapped -= pages.len() as u64,
             Some(Backing::Host(pages)) => {
                 self.mapped -= pages.len() as u64;
-                raw::retire(pages);
+                pages.retire();
             }
             Some(Backing::Registered(_)) | None => {}
         }
@@ -213,15 +212,10 @@ impl Global {
         Some(base)
     }
 
-    /// Zeroed pages, which the system backs only when they are touched.
-    fn reserve(&mut self, size: u64) -> Option<MmapMut> {
+    /// Zeroed pages, counted against the device's memory.
+    fn reserve(&mut self, size: u64) -> Option<Pages> {
         let mapped = self.mapped.checked_add(size).filter(|&mapped| mapped <= facts::MEMORY)?;
-        let pages = MmapOptions::new().len(size.try_into().ok()?).no_reserve_swap().map_anon().ok()?;
-        #[cfg(target_os = "linux")]
-        if size > PAGE {
-            // Only advice: without huge pages, first touches are slower.
-            pages.advise(memmap2::Advice::HugePage).ok();
-        }
+        let pages = Pages::zeroed(size.try_into().ok()?)?;
         self.mapped = mapped;
         Some(pages)
     }

@@ -1,7 +1,5 @@
 //! The program's own memory, which the simulator knows only by address.
 
-use memmap2::MmapMut;
-
 /// Bytes that the program has lent.
 #[derive(Debug)]
 pub struct Lent {
@@ -32,17 +30,3 @@ impl Lent {
         unsafe { std::ptr::copy(source.address as *const u8, self.address as *mut u8, self.size.min(source.size)) }
     }
 }
-
-/// Gives up pages that the program has had a pointer to. Their addresses stay taken, so that a stale
-/// pointer crashes and never comes to mean other memory.
-#[cfg(unix)]
-pub fn retire(pages: MmapMut) {
-    let mut pages = std::mem::ManuallyDrop::new(pages);
-    let flags = libc::MAP_FIXED | libc::MAP_PRIVATE | libc::MAP_ANON;
-    // SAFETY: this replaces a mapping that we own and never use again.
-    unsafe { libc::mmap(pages.as_mut_ptr().cast(), pages.len(), libc::PROT_NONE, flags, -1, 0) };
-}
-
-/// Gives up pages that the program has had a pointer to.
-#[cfg(not(unix))]
-pub fn retire(_pages: MmapMut) {}

@@ -1,0 +1,66 @@
+//! A function's copy in the making, and the ways to add code to it.
+
+use std::fmt::Display;
+
+use rustc_hash::FxHashMap;
+
+use super::hooks;
+use super::objects::Object;
+use crate::ptx::{Analysis, Body, Guard, Instruction, Module, Name, StateSpace, Statement};
+
+/// What the functions of one twin have in common.
+pub(super) struct TwinBuilder<'m> {
+    pub module: &'m Module,
+    pub analysis: &'m Analysis,
+    /// The name of each function's copy.
+    pub names: FxHashMap<Name, Name>,
+    /// The functions that a pointer may lead to.
+    pub pointed_at: Vec<Name>,
+    pub publishes: bool,
+    /// Whether threads meet at barriers or warp operations, so that it matters who has left.
+    pub meets: bool,
+    pub objects: Vec<Object>,
+}
+
+/// Appends formatted PTX to a copier.
+macro_rules! emit {
+    ($copier:expr, $($text:tt)*) => { $copier.statements.push(Statement::Verbatim(format!($($text)*))) };
+}
+pub(super) use emit;
+
+/// A function's copy in the making.
+pub(super) struct Copier<'f, 'm> {
+    pub twin: &'f mut TwinBuilder<'m>,
+    pub body: &'m Body,
+    pub statements: Vec<Statement>,
+}
+
+impl<'m> Copier<'_, 'm> {
+    pub fn keep(&mut self, instruction: &Instruction) {
+        self.statements.push(Statement::Instruction(instruction.clone()));
+    }
+
+    pub fn call(&mut self, hook: &str, arguments: &[&dyn Display]) {
+        self.statements.push(hooks::call(hook, arguments));
+    }
+
+    /// Adds code that is skipped where `guard`, such as `@!%p1`, holds.
+    pub fn unless(&mut self, guard: &str, add: impl FnOnce(&mut Self)) {
+        let label = format!("$pitfalls_skip{}", self.statements.len());
+        emit!(self, "{guard} bra {label};");
+        add(self);
+        emit!(self, "{label}:");
+    }
+
+    /// Runs `hooked` with the instruction stripped of its guard, in code that the guard skips as a whole.
+    pub fn under_guard(&mut self, instruction: &Instruction, hooked: impl FnOnce(&mut Self, &Instruction)) {
+        let Some(Guard { predicate, negated }) = &instruction.guard else { return hooked(self, instruction) };
+        let opposite = format!("@{}{}", if *negated { "" } else { "!" }, predicate.name);
+        self.unless(&opposite, |this| hooked(this, &Instruction { guard: None, ..instruction.clone() }));
+    }
+
+    /// The variable that holds the function's local arrays.
+    pub fn frame(&self) -> Option<&'m str> {
+        self.body.variables.iter().find(|each| each.space == StateSpace::Local).map(|each| &*each.name)
+    }
+}

@@ -1,0 +1,170 @@
+//! Carries out a warp's instructions.
+
+use multiversion::multiversion;
+
+use super::access::GlobalAccess;
+use super::address::WarpInstruction;
+use super::state::{BlockState, DeviceState, Failure, Grid};
+use super::warp::{Group, Outcome, Pause, State, Warp};
+use super::{access, builtin, call, collective};
+use crate::evidence::{CudaError, Step, WARP, each_lane};
+use crate::sim::alu::extend;
+use crate::sim::code::{Instruction, Op, Special};
+use crate::sim::facts;
+use crate::sim::memory::{self, Global};
+use crate::sim::registers::Reg;
+
+/// What reading the clock adds to it, so that a loop that waits for some time to pass ends soon.
+const CLOCK_READ: u64 = 1000;
+
+impl Warp {
+    /// Runs until the warp must pause.
+    pub fn run(&mut self, grid: &Grid, block: &mut BlockState, global: &Global) -> Result<Pause, Failure> {
+        let budget = block.budget;
+        let pause = run(self, grid, block, global);
+        self.ticks += budget.abs_diff(block.budget) as u64;
+        pause
+    }
+
+    /// Carries out the instruction at which the warp is parked.
+    pub fn commit(&mut self, grid: &Grid, block: &mut BlockState, device: &mut DeviceState) -> Result<(), Failure> {
+        let Instruction { site, op, .. } = self.parked_at(grid);
+        let Some(group) = self.groups.pop() else { return Ok(()) };
+        let current = &mut WarpInstruction { warp: self, grid, block, site: *site, lanes: group.lanes };
+        let outcome = match op {
+            Op::Store(store) => access::store(current, store, GlobalAccess::Write(&mut device.global))?,
+            Op::Atomic(atomic) => access::atomic(current, atomic, GlobalAccess::Write(&mut device.global))?,
+            Op::Builtin(builtin, call) => builtin::run(current, *builtin, call, device).and(Ok(Outcome::Done))?,
+            _ => unreachable!("only these instructions park"),
+        };
+        self.follow(group, outcome);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn read(&mut self, target: Reg, special: Special, lanes: u32, grid: &Grid, block: &mut BlockState) {
+        let shape = &grid.launch.shape;
+        let value = match special {
+            Special::Thread(axis) => {
+                if target.wide {
+                    self.registers.fill(target, 0, lanes);
+                }
+                return self.registers.set_row(target, &grid.threads[usize::from(self.index)][axis], lanes);
+            }
+            Special::Block(axis) => block.position[axis].into(),
+            Special::BlockSize(axis) => shape.block.0[axis].into(),
+            Special::GridSize(axis) => shape.grid.0[axis].into(),
+            Special::Warp => self.index.into(),
+            Special::Multiprocessor => block.trace.block % u64::from(facts::MULTIPROCESSORS),
+            Special::DynamicShared => shape.shared,
+            Special::TotalShared => block.shared.len() as u64 - facts::SHARED_RESERVED,
+            Special::Clock(shift) => {
+                self.ticks += CLOCK_READ;
+                block.eventful = true;
+                (grid.clock + self.ticks) >> shift
+            }
+            Special::Workspace(shift) => grid.workspace >> shift,
+            Special::Argument(offset, ty) => {
+                let bytes = grid.launch.arguments.get(offset as usize..).unwrap_or_default();
+                extend(bytes.first_chunk().map_or_else(|| memory::number(bytes), |&word| u64::from_le_bytes(word)), ty)
+                    as u64
+            }
+        };
+        self.registers.fill(target, value, lanes);
+    }
+
+    /// Carries out an instruction that moves a group elsewhere, or makes it wait.
+    fn control_flow(&mut self, group: Group, grid: &Grid, block: &mut BlockState) -> Result<(), Failure> {
+        let Instruction { site, op, .. } = &grid.program.code[group.pc as usize];
+        match op {
+            Op::Branch(target) => self.push(Group { pc: *target, ..group }),
+            Op::Switch(index, targets) => {
+                let mut pcs = [0; WARP];
+                for lane in each_lane(group.lanes) {
+                    pcs[lane] = *targets.get(self.registers.row(*index)[lane] as usize).ok_or(CudaError::INVALID_PC)?;
+                }
+                self.part(group, &pcs);
+            }
+            Op::Call(callee, call) => call::enter(self, group, *callee, call, grid.program)?,
+            Op::Return => call::leave(self, group, grid.program),
+            Op::Exit => {
+                block.record(*site, self.index, group.lanes, Step::Exit);
+                self.live &= !group.lanes;
+                collective::meet(self, grid, block);
+            }
+            Op::Barrier(barrier) => self.reach(barrier, group, *site, block),
+            Op::Collective(_) => {
+                self.push(Group { state: State::AtCollective, ..group });
+                collective::meet(self, grid, block);
+            }
+            Op::Sleep(time) => {
+                self.ticks +=
+                    u64::from(self.registers.row(*time)[group.lanes.trailing_zeros() as usize].min(1_000_000));
+                self.push(group.advanced());
+            }
+            Op::Fence => {
+                block.record(*site, self.index, group.lanes, Step::Fence);
+                self.push(group.advanced());
+            }
+            Op::Trap => {
+                block.record(*site, self.index, group.lanes, Step::Abort);
+                return Err(CudaError::LAUNCH_FAILURE.into());
+            }
+            Op::Unsupported(stop) => return Err(Failure::Stop(stop.clone())),
+            _ => unreachable!("the others run in line"),
+        }
+        Ok(())
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
+fn run(warp: &mut Warp, grid: &Grid, block: &mut BlockState, global: &Global) -> Result<Pause, Failure> {
+    let code = &grid.program.code[..];
+    'groups: while let Some((mut group, meeting)) = warp.pick() {
+        while group.pc < meeting {
+            let Instruction { guard, site, op } = &code[group.pc as usize];
+            let lanes = guard.map_or(group.lanes, |guard| group.lanes & guard.lanes(&warp.registers));
+            block.budget -= 1;
+            let current = &mut WarpInstruction { warp, grid, block, site: *site, lanes };
+            let outcome = match op {
+                _ if lanes == 0 => Some(Outcome::Done),
+                Op::Compute(compute) => {
+                    compute(&mut warp.registers, lanes);
+                    Some(Outcome::Done)
+                }
+                Op::Read(target, special) => {
+                    warp.read(*target, *special, lanes, grid, block);
+                    Some(Outcome::Done)
+                }
+                Op::Load(load) => Some(access::load(current, load, global)?),
+                Op::Store(store) => Some(access::store(current, store, GlobalAccess::Read(global))?),
+                Op::Atomic(atomic) => Some(access::atomic(current, atomic, GlobalAccess::Read(global))?),
+                Op::Copy(copy) => Some(access::copy(current, copy, global)?),
+                Op::Builtin(..) => Some(Outcome::Deferred),
+                Op::Branch(target) if lanes == group.lanes && (block.budget > 0 || *target > group.pc) => {
+                    group.pc = *target;
+                    continue;
+                }
+                _ => None,
+            };
+            if outcome == Some(Outcome::Done) {
+                group.pc += 1;
+                continue;
+            }
+            // The lanes that the guard left out come first, so that a parked group is the last.
+            warp.push(Group { lanes: group.lanes & !lanes, ..group.advanced() });
+            match outcome {
+                Some(outcome) => warp.follow(Group { lanes, ..group }, outcome),
+                None => warp.control_flow(Group { lanes, ..group }, grid, block)?,
+            }
+            match op {
+                _ if outcome == Some(Outcome::Deferred) => return Ok(Pause::Parked),
+                // Code that runs for long must pass one of these again and again.
+                Op::Branch(_) | Op::Switch(..) | Op::Return if block.budget <= 0 => return Ok(Pause::Preempted),
+                _ => continue 'groups,
+            }
+        }
+        warp.push(group);
+    }
+    Ok(warp.rest())
+}

@@ -1,0 +1,73 @@
+//! The state of the device, of a launch and of a block, as a running warp sees them.
+
+use crate::evidence::{CudaError, Launch, Record, SiteId, Step, Trace};
+use crate::runtime::{Output, Stop};
+use crate::sim::code::Program;
+use crate::sim::memory::Global;
+use crate::sim::registers::Row;
+
+/// What outlasts a launch, and only one warp at a time may change.
+#[derive(Debug, Default)]
+pub struct DeviceState {
+    pub global: Global,
+    pub output: Output,
+    /// Nanoseconds, which are also clock cycles. It follows from the work done, never from a real clock.
+    pub clock: u64,
+}
+
+/// What all blocks of a launch see alike.
+pub struct Grid<'a> {
+    pub program: &'a Program,
+    pub launch: &'a Launch,
+    /// Each warp's `threadIdx`.
+    pub threads: Vec<[Row; 3]>,
+    /// The address of the words with which a cooperative grid synchronises, or 0.
+    pub workspace: u64,
+    pub publishes: bool,
+    pub sampling: bool,
+    pub round: u64,
+    /// The last round in which a block was [eventful](BlockState::eventful).
+    pub quiet_since: u64,
+    pub clock: u64,
+}
+
+/// What the warps of a block have in common.
+#[derive(Debug, Default)]
+pub struct BlockState {
+    pub position: [u32; 3],
+    pub shared: Vec<u8>,
+    pub trace: Trace,
+    pub phase: u32,
+    /// The instructions left in the block's turn.
+    pub budget: i32,
+    /// Whether something has happened in this round that could end a thread's wait.
+    pub eventful: bool,
+}
+
+impl BlockState {
+    #[inline(always)]
+    pub fn record(&mut self, site: Option<SiteId>, warp: u8, mask: u32, step: Step) {
+        if let Some(site) = site {
+            self.trace.records.push(Record { site, warp, mask, phase: self.phase, step });
+        }
+    }
+}
+
+/// Why a launch ends early.
+#[derive(Debug)]
+pub enum Failure {
+    Fault(CudaError),
+    Stop(Box<Stop>),
+}
+
+impl From<Stop> for Failure {
+    fn from(stop: Stop) -> Self {
+        Self::Stop(Box::new(stop))
+    }
+}
+
+impl From<CudaError> for Failure {
+    fn from(error: CudaError) -> Self {
+        Self::Fault(error)
+    }
+}
