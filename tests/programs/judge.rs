@@ -9,6 +9,22 @@ use serde::Deserialize;
 use crate::sample::Sample;
 use crate::support::pitfalls;
 
+/// Where a program is checked.
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Device {
+    Sim,
+    /// The GPU's rewritten PTX, on the simulator.
+    Rehearsal,
+    Gpu,
+}
+
+impl Device {
+    fn kind(self) -> DeviceKind {
+        if self == Self::Gpu { DeviceKind::Gpu } else { DeviceKind::Sim }
+    }
+}
+
 #[derive(Deserialize)]
 struct Report {
     device: DeviceName,
@@ -16,7 +32,7 @@ struct Report {
 }
 
 /// Checks a program, and fails unless that came to a verdict, on this device and with the right exit status.
-pub fn check<'a>(path: &Path, device: DeviceKind, flags: impl IntoIterator<Item = &'a str>) -> Result<Run, Failed> {
+pub fn check<'a>(path: &Path, device: Device, flags: impl IntoIterator<Item = &'a str>) -> Result<Run, Failed> {
     let output = pitfalls()
         .arg("check")
         .arg(path)
@@ -30,7 +46,7 @@ pub fn check<'a>(path: &Path, device: DeviceKind, flags: impl IntoIterator<Item 
     if output.status.code() != Some(status) {
         return Err(shortfall(&format!("{}: {}", output.status, run.incomplete.as_deref().unwrap_or_default()), &run));
     }
-    if report.device.kind != device {
+    if report.device.kind != device.kind() {
         return Err(format!("ran on the {}", report.device.kind).into());
     }
     Ok(run)
@@ -45,8 +61,8 @@ pub fn shortfall(problem: &str, run: &Run) -> Failed {
     format!("{problem}{}", run.diagnosis.findings.iter().map(describe).collect::<String>()).into()
 }
 
-pub fn as_marked(sample: &Sample, device: DeviceKind) -> Result<(), Failed> {
-    let run = check(&sample.path, device, sample.directive("flags").unwrap_or_default().split_whitespace())?;
+pub fn as_marked(sample: &Sample, device: Device) -> Result<(), Failed> {
+    let run = check(&sample.path, device, sample.flags())?;
     let problem = match sample.mode() {
         Some(mode) => unlike_marks(sample, mode, &run),
         None if run.diagnosis.alarms().next().is_some() => Some("a false alarm".to_owned()),

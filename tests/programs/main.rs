@@ -6,7 +6,7 @@
 //! of the program lacks it, and must be reported as that mode.
 //!
 //! At the top of a file, `//@ flags: ...` adds to the command line, and `//@ sim-only: REASON`
-//! keeps the program off the GPU.
+//! keeps the program off the GPU and its rehearsal.
 
 mod judge;
 mod mutant;
@@ -14,16 +14,17 @@ mod reprint;
 mod sample;
 #[path = "../support/mod.rs"]
 mod support;
+mod wording;
 
 use std::process::ExitCode;
 
+use judge::Device;
 use libtest_mimic::{Arguments, Trial};
-use pitfalls::findings::DeviceKind;
 use sample::Sample;
 use support::{check_lacks, gpu_lacks, trial};
 
-fn device_trials(sample: &Sample, device: DeviceKind, lacking: Option<&str>) -> Vec<Trial> {
-    let kept_off = sample.directive("sim-only").filter(|_| device == DeviceKind::Gpu);
+fn device_trials(sample: &Sample, device: Device, lacking: Option<&str>) -> Vec<Trial> {
+    let kept_off = sample.directive("sim-only").filter(|_| device != Device::Sim);
     let lacking = || lacking.or(kept_off).map(str::to_owned);
     let own = sample.clone();
     let mut trials =
@@ -40,7 +41,9 @@ fn main() -> ExitCode {
     let mut trials = reprint::trials();
     let modes = samples.clone();
     trials.push(Trial::test("every_mode_has_programs", move || sample::cover_every_mode(&modes)));
-    for (device, lacking) in [(DeviceKind::Sim, check_lacks()), (DeviceKind::Gpu, check_lacks().or_else(gpu_lacks))] {
+    trials.extend(wording::trials(&samples));
+    for device in [Device::Sim, Device::Rehearsal, Device::Gpu] {
+        let lacking = check_lacks().or_else(|| gpu_lacks().filter(|_| device == Device::Gpu));
         trials.extend(samples.iter().flat_map(|sample| device_trials(sample, device, lacking.as_deref())));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

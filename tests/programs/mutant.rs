@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use libtest_mimic::Failed;
-use pitfalls::findings::{DeviceKind, Mode};
+use pitfalls::findings::Mode;
 
-use crate::judge::{check, shortfall};
+use crate::judge::{Device, check, shortfall};
 use crate::sample::{ROOT, Sample};
 
 const MARKER: &str = "//~ without: ";
@@ -52,12 +52,16 @@ fn after_condition(code: &str) -> Option<&str> {
 }
 
 impl Mutant {
-    pub fn is_reported(&self, device: DeviceKind) -> Result<(), Failed> {
-        // The path is the same from run to run, so that the build is cached.
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("mutants").join(device.to_string());
+    pub fn is_reported(&self, device: Device) -> Result<(), Failed> {
+        // The path is the same for every run and device, so that the build is cached.
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("mutants");
         let path = folder.join(&self.name).with_extension("cu");
-        fs::create_dir_all(folder)?;
-        fs::write(&path, &self.text)?;
+        fs::create_dir_all(&folder)?;
+        if fs::read_to_string(&path).ok().as_ref() != Some(&self.text) {
+            let draft = tempfile::NamedTempFile::new_in(folder)?;
+            fs::write(&draft, &self.text)?;
+            draft.persist(&path)?;
+        }
         let run = check(&path, device, ["-I", &format!("{ROOT}/pass")])?;
         match run.diagnosis.alarms().next() {
             Some(first) if first.mode == self.mode => Ok(()),

@@ -40,6 +40,11 @@ impl Sample {
         self.text.lines().find_map(|line| line.strip_prefix("//@ ")?.strip_prefix(key)?.strip_prefix(": "))
     }
 
+    /// What the program adds to the command line.
+    pub fn flags(&self) -> impl Iterator<Item = &str> {
+        self.directive("flags").unwrap_or_default().split_whitespace()
+    }
+
     /// The lines that end in `marker` and a mode, counted from 1.
     pub fn marks(&self, marker: &str) -> Vec<(u32, Mode)> {
         let mark = |(line, number): (&str, u32)| {
