@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::host::{Contents, moved};
-use super::ledger::Cause;
+use super::host::Contents;
+use super::log::FindingId;
 use super::source::{Sources, Statement};
 use super::words::{bare_name, name};
 use crate::evidence::{Address, Buffer, Buffers, Call, CudaError, Launch, Location, Op, Shape};
@@ -15,18 +15,18 @@ const MOST: usize = 100;
 type CallKey = (&'static str, Option<Location>, Option<CudaError>);
 
 #[derive(Clone, Default)]
-pub(super) struct Journal {
+pub(super) struct AccountBuilder {
     account: Account,
     calls: FxHashMap<CallKey, usize>,
     launches: FxHashMap<(Address, Option<Location>, Shape), usize>,
     errors: Vec<ReturnedError>,
     /// The calls that are refused launches, each with its finding.
-    refusals: Vec<(usize, Cause)>,
+    refusals: Vec<(usize, FindingId)>,
     /// The kernel and shape of the launch whose call comes next, and what it died of.
     upcoming: Option<(String, Option<CudaError>)>,
 }
 
-impl Journal {
+impl AccountBuilder {
     /// Whether this launch would be listed anew, and so is worth a picture.
     pub fn is_new(&self, launch: &Launch) -> bool {
         self.launches.len() < MOST && !self.launches.contains_key(&launch_key(launch))
@@ -50,7 +50,7 @@ impl Journal {
     }
 
     /// `cause` is the finding that the call's error led to, if the error began here.
-    pub fn call(&mut self, call: &Call, cause: Option<Cause>, buffers: &Buffers, sources: &Sources) {
+    pub fn call(&mut self, call: &Call, cause: Option<FindingId>, buffers: &Buffers, sources: &Sources) {
         let (location, error) = (call.stack.first().cloned(), call.result.err());
         if let Some(error) = error.map(|error| error.to_string()) {
             match self
@@ -101,7 +101,7 @@ impl Journal {
         self,
         contents: &Contents,
         buffers: &Buffers,
-        unseen: impl Fn(Cause) -> bool,
+        unseen: impl Fn(FindingId) -> bool,
     ) -> (Account, Vec<ReturnedError>) {
         let mut account = self.account;
         self.refusals.iter().for_each(|&(index, cause)| account.calls[index].dropped = unseen(cause));
@@ -118,7 +118,7 @@ fn launch_key(launch: &Launch) -> (Address, Option<Location>, Shape) {
 
 fn detail(call: &Call, buffers: &Buffers) -> String {
     let named = |address: Address| buffers.at(address).map(name);
-    if let Some(moved) = moved(&call.op, buffers) {
+    if let Some(moved) = call.op.movement(buffers) {
         let bytes = amount(moved.to.width.saturating_mul(moved.to.height), "byte");
         return match (moved.from.and_then(|from| named(from.start)), named(moved.to.start)) {
             (Some(from), Some(to)) => format!("{bytes} from {from} to {to}"),
@@ -140,13 +140,13 @@ fn detail(call: &Call, buffers: &Buffers) -> String {
 
 /// `None` for a variable that the run never used.
 fn summary(buffer: &Buffer, contents: &Contents) -> Option<BufferAccount> {
-    let life = contents.life(buffer.id)?;
+    let state = contents.state(buffer.id)?;
     let [uploaded, read, written, copied_back] =
-        [&life.uploaded, &life.read, &life.written, &life.copied_back].map(|set| set.len());
+        [&state.uploaded, &state.read, &state.written, &state.copied_back].map(|set| set.len());
     if buffer.symbol.is_some() && uploaded + read + written + copied_back == 0 {
         return None;
     }
-    let element = life.widths.element();
+    let element = state.widths.element();
     let elements = buffer.size.div_ceil(element);
     let span = Cell::span(elements);
     let cell = |first: u64| {
@@ -154,12 +154,12 @@ fn summary(buffer: &Buffer, contents: &Contents) -> Option<BufferAccount> {
         let bytes = first * element..(first + elements) * element;
         Cell {
             elements,
-            written: life.written.count(bytes.clone()).div_ceil(element),
-            contested: life.contested.touches(bytes),
+            written: state.written.count(bytes.clone()).div_ceil(element),
+            contested: state.contested.touches(bytes),
             wrong: None,
         }
     };
-    let mapped = written > 0 || life.given_to.is_some();
+    let mapped = written > 0 || state.given_to.is_some();
     Some(BufferAccount {
         name: bare_name(buffer),
         memory: buffer.memory,

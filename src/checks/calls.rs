@@ -1,41 +1,39 @@
 //! Sends each of the host's calls to the checks that it concerns.
 
 use super::Checker;
-use super::host::{self, Moved, Use};
-use super::ledger::Cause;
-use super::padding::Widths;
+use super::host::{self, BufferUse};
+use super::log::FindingId;
+use super::padding::ScalarSizes;
 use super::source::Statement;
-use crate::evidence::{Buffer, Buffers, ByteSet, Call, CudaError, Memory, Op, Rows};
+use crate::evidence::{Buffer, Buffers, ByteSet, Call, CudaError, Memory, Movement, Op, Rows};
 use crate::findings::{Mode, Severity, amount};
 
 impl Checker {
     pub(super) fn succeeded(&mut self, call: &Call, made: u64, buffers: &Buffers) {
-        // Alone among the ways to free, this one waits for nothing.
-        if call.api != "cudaFreeAsync" {
-            self.streams.follow(&call.op, made);
-        }
+        self.streams.follow(&call.op, made);
         if let Op::Allocate { .. } | Op::AllocateRows { .. } | Op::Pin { .. } = call.op {
             buffers.iter().next_back().into_iter().for_each(|buffer| self.contents.allocate(buffer));
         }
-        if let Some(moved) = host::moved(&call.op, buffers).filter(|moved| moved.to.width > 0 && moved.to.height > 0) {
+        if let Some(moved) = call.op.movement(buffers).filter(|moved| moved.to.width > 0 && moved.to.height > 0) {
             if let Op::CopySymbol { offset: 1..=4, .. } = call.op
                 && let Some(finding) = host::kind_as_offset(call, &Statement::at(&call.stack, &self.sources))
             {
-                self.ledger.file(finding);
+                self.log.file(finding);
             }
             // Reading the source is slow beside a copy, so each line is looked at once.
             if self.copying_lines.insert(call.stack.clone())
                 && let Some(finding) = host::address_of_pointer(call, buffers, &self.sources)
             {
-                let cause = self.ledger.file(finding);
-                buffers.at(moved.to.start).into_iter().for_each(|buffer| self.contents.spoil(buffer.id, cause));
+                let cause = self.log.file(finding);
+                buffers.at(moved.to.start).into_iter().for_each(|buffer| self.contents.blame(buffer.id, cause));
             }
             self.transfer(call, moved, buffers);
         }
+        call.op.wait(buffers).into_iter().for_each(|wait| self.streams.wait(wait));
     }
 
     /// Returns the finding for an error that began with this call.
-    pub(super) fn failed(&mut self, call: &Call, error: CudaError, buffers: &Buffers) -> Option<Cause> {
+    pub(super) fn failed(&mut self, call: &Call, error: CudaError, buffers: &Buffers) -> Option<FindingId> {
         let refused = self.refused.take();
         if let Some(fault) = self.fault.as_mut().filter(|_| error.is_fault()) {
             fault.failed_calls += 1;
@@ -44,7 +42,7 @@ impl Checker {
         }
         let statement = || Statement::at(&call.stack, &self.sources);
         let variables = || buffers.live().filter(|buffer| buffer.symbol.is_some()).collect::<Vec<_>>();
-        let (finding, spoiled): (_, Vec<&Buffer>) = match call.op {
+        let (finding, blamed_on): (_, Vec<&Buffer>) = match call.op {
             Op::LastError { .. } => return None,
             Op::Launch { .. } => {
                 let given = refused.iter().flat_map(|launch| launch.given(buffers)).chain(variables()).collect();
@@ -58,9 +56,9 @@ impl Checker {
                 let earlier = buffers
                     .at(address)
                     .filter(|buffer| buffer.freed.is_some())
-                    .and_then(|buffer| self.contents.spoiled(buffer.id));
-                let explained = earlier.filter(|&cause| self.ledger.finding(cause).mode == Mode::UseAfterFree);
-                return Some(self.ledger.file_unless(explained, host::failed_free(call, address, buffers)));
+                    .and_then(|buffer| self.contents.blamed_on(buffer.id));
+                let explained = earlier.filter(|&cause| self.log.finding(cause).mode == Mode::UseAfterFree);
+                return Some(self.log.file_unless(explained, host::failed_free(call, address, buffers)));
             }
             Op::Allocate { size, .. } => {
                 let place =
@@ -73,37 +71,31 @@ impl Checker {
                 return None;
             }
             _ => {
-                let (finding, ends) = host::failed_copy(
-                    call,
-                    host::moved(&call.op, buffers)?,
-                    error,
-                    &statement(),
-                    &self.contents,
-                    buffers,
-                );
+                let (finding, ends) =
+                    host::failed_copy(call, call.op.movement(buffers)?, error, &statement(), &self.contents, buffers);
                 (host::kind_as_offset(call, &statement()).unwrap_or(finding), ends)
             }
         };
         // The same misfit build, freed buffer or short allocation fails one call after another.
-        let earlier = spoiled.iter().filter_map(|buffer| self.contents.spoiled(buffer.id)).chain(self.no_image);
+        let earlier = blamed_on.iter().filter_map(|buffer| self.contents.blamed_on(buffer.id)).chain(self.no_image);
         let is_launch = matches!(call.op, Op::Launch { .. });
         let repeats = |mode| {
             mode == finding.mode && (error.means_no_image() || (!is_launch && error != CudaError::INVALID_SYMBOL))
         };
-        let explained = earlier.into_iter().find(|&cause| repeats(self.ledger.finding(cause).mode));
-        let cause = self.ledger.file_unless(explained, finding);
-        spoiled.into_iter().for_each(|buffer| self.contents.spoil(buffer.id, cause));
+        let explained = earlier.into_iter().find(|&cause| repeats(self.log.finding(cause).mode));
+        let cause = self.log.file_unless(explained, finding);
+        blamed_on.into_iter().for_each(|buffer| self.contents.blame(buffer.id, cause));
         if error.means_no_image() {
             self.no_image = Some(cause);
         }
-        if let Op::Launch { function, .. } = call.op {
-            self.refusals.add(cause, call, function, error);
+        if let Op::Launch(request) = call.op {
+            self.refusals.add(cause, request, error);
         }
         Some(cause)
     }
 
     /// Follows the bytes of a copy or memset.
-    fn transfer(&mut self, call: &Call, moved: Moved, buffers: &Buffers) {
+    fn transfer(&mut self, call: &Call, moved: Movement, buffers: &Buffers) {
         let place = |rows: Rows| {
             let buffer = buffers.at(rows.start).filter(|buffer| buffer.freed.is_none())?;
             Some((
@@ -116,19 +108,14 @@ impl Checker {
             |end: &Option<(&Buffer, ByteSet)>| end.as_ref().is_some_and(|end| !end.0.memory.is_host_visible());
 
         let mut uses = Vec::new();
-        uses.extend(from.iter().map(|(buffer, bytes)| (buffer.id, Use { read: bytes.clone(), ..Use::default() })));
-        uses.extend(to.iter().map(|(buffer, bytes)| (buffer.id, Use { written: bytes.clone(), ..Use::default() })));
+        uses.extend(
+            from.iter().map(|(buffer, bytes)| (buffer.id, BufferUse { read: bytes.clone(), ..BufferUse::default() })),
+        );
+        uses.extend(
+            to.iter().map(|(buffer, bytes)| (buffer.id, BufferUse { written: bytes.clone(), ..BufferUse::default() })),
+        );
         self.enqueue(moved.when.stream, &format!("`{}`", call.api), &call.stack, uses, buffers);
-        // The host waits for a plain copy unless it stays on the device, and for any copy that goes into
-        // pageable memory or stays on the host.
-        let on_host = |end: &Option<(&Buffer, ByteSet)>| end.as_ref().is_none_or(|end| end.0.memory == Memory::Pinned);
-        let stays_on_host = moved.from.is_some() && on_host(&from) && on_host(&to);
-        let stays_on_device = on_device(&to) && (moved.from.is_none() || on_device(&from));
-        if if moved.when.asynchronous { to.is_none() || stays_on_host } else { !stays_on_device } {
-            self.streams.wait(moved.when.stream);
-        }
-
-        let (mut undefined, mut widths) = (ByteSet::default(), Widths::default());
+        let (mut undefined, mut widths) = (ByteSet::default(), ScalarSizes::default());
         if let (Some((source, bytes)), Some(rows)) = (&from, moved.from) {
             match &to {
                 Some((target, _)) if target.memory == Memory::Device => {
@@ -142,16 +129,16 @@ impl Checker {
                             });
                         }
                     }
-                    if let Some(cause) = self.contents.spoiled(source.id) {
-                        self.contents.spoil(target.id, cause);
+                    if let Some(cause) = self.contents.blamed_on(source.id) {
+                        self.contents.blame(target.id, cause);
                     }
                 }
                 _ => {
                     if let Some(finding) = host::unwritten_output(call, source, bytes, &self.contents, buffers) {
                         let is_alarm = finding.severity != Severity::Note;
-                        let cause = self.ledger.file_unless(self.explanation(source.id), finding);
+                        let cause = self.log.file_unless(self.explanation(source.id), finding);
                         if is_alarm {
-                            self.contents.spoil(source.id, cause);
+                            self.contents.blame(source.id, cause);
                         }
                     }
                 }

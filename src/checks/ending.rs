@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Checker;
 use super::host;
-use super::ledger::{Cause, Ledger};
+use super::log::{FindingId, FindingLog};
 use crate::evidence::{Buffers, Call, CudaError, Ending, Stack};
 use crate::findings::{Consequence, Diagnosis, Finding, Mode, Values, amount};
 
@@ -20,8 +20,8 @@ pub enum End {
 }
 
 /// A kernel's death, which fails every call after it.
-pub(super) struct Fault {
-    pub cause: Cause,
+pub(super) struct KernelFault {
+    pub cause: FindingId,
     pub error: CudaError,
     pub failed_calls: u64,
     pub first_failed: Option<Call>,
@@ -30,42 +30,42 @@ pub(super) struct Fault {
 impl Checker {
     /// What is to be said if the run ends here. `values` are a scenario's results; none for a program.
     pub fn diagnose(&self, end: &End, values: &[Values], buffers: &Buffers) -> Diagnosis {
-        let mut ledger = self.ledger.clone();
+        let mut log = self.log.clone();
         let deadlock = self
-            .watch
+            .running
             .as_ref()
-            .and_then(|watch| watch.judge(self.scene(watch, &Ending::default(), buffers), &mut ledger).fatal);
-        self.refusals.conclude(&mut ledger);
+            .and_then(|running| running.judge(self.context(running, &Ending::default(), buffers), &mut log).fatal);
+        self.refusals.conclude(&mut log);
 
         match (&self.fault, end) {
-            (_, End::Hung(..)) if deadlock.is_some_and(|cause| ledger.finding(cause).mode == Mode::Hang) => {}
+            (_, End::Hung(..)) if deadlock.is_some_and(|cause| log.finding(cause).mode == Mode::Hang) => {}
             (_, End::Hung(limit, stack)) => {
-                ledger.file_unless(deadlock, self.hang(*limit, stack, deadlock.is_some()));
+                log.file_unless(deadlock, self.hang(*limit, stack, deadlock.is_some()));
             }
             (None, End::Finished) => {
                 for (buffer, finding) in host::dropped_results(&self.contents, buffers) {
-                    ledger.file_unless(self.explanation(buffer), finding);
+                    log.file_unless(self.explanation(buffer), finding);
                 }
-                host::leaks(buffers).map(|finding| ledger.file(finding));
+                host::leaks(buffers).map(|finding| log.file(finding));
             }
             _ => {}
         }
         if let Some(fault) = &self.fault {
-            fault.conclude(&mut ledger);
+            fault.conclude(&mut log);
         }
         if let Some(values) = values.iter().find(|values| values.wrong > 0)
-            && !ledger.has_alarm()
+            && !log.has_alarm()
         {
-            ledger.file(self.wrong_value(values));
+            log.file(self.wrong_value(values));
         }
 
-        let mut journal = self.journal.clone();
-        if let Some(watch) = &self.watch {
-            journal.launch(&watch.plan.launch, None, Vec::new());
+        let mut account = self.account.clone();
+        if let Some(running) = &self.running {
+            account.launch(&running.targets.launch, None, Vec::new());
         }
-        let (account, cuda_errors) = journal.close(&self.contents, buffers, |cause| self.refusals.is_unseen(cause));
+        let (account, cuda_errors) = account.close(&self.contents, buffers, |cause| self.refusals.is_unseen(cause));
         Diagnosis {
-            findings: ledger.into_findings(),
+            findings: log.into_findings(),
             cuda_errors,
             account,
             unwatched: self.unwatched.iter().cloned().collect(),
@@ -74,16 +74,16 @@ impl Checker {
 
     fn hang(&self, limit: Duration, host: &Stack, deadlocked: bool) -> Finding {
         let longer = "if the work is only slow, raise `--timeout`";
-        let Some(watch) = &self.watch else {
+        let Some(running) = &self.running else {
             return Finding::error(Mode::Hang, format!("the program did not finish in {limit:.0?}"))
                 .at(host, "the host was here")
                 .note("no kernel was running, so the time went in host code")
                 .fix(format!("look for a loop that never ends, or a wait for input; {longer}"));
         };
-        let launch = &watch.plan.launch;
+        let launch = &running.targets.launch;
         let time = if deadlocked { "can never finish".into() } else { format!("did not finish in {limit:.0?}") };
         Finding::error(Mode::Hang, format!("`{}` {time}", launch.kernel.name))
-            .line(watch.latest.and_then(|site| launch.kernel.site(site).stack.first()), "a thread was last seen here")
+            .line(running.latest.and_then(|site| launch.kernel.site(site).stack.first()), "a thread was last seen here")
             .line(launch.kernel.location.as_ref(), "in this kernel")
             .launched(launch)
             .fix(format!(
@@ -106,8 +106,8 @@ impl Checker {
     }
 }
 
-impl Fault {
-    fn conclude(&self, ledger: &mut Ledger) {
+impl KernelFault {
+    fn conclude(&self, log: &mut FindingLog) {
         let error = self.error;
         let message = match (&self.first_failed, self.failed_calls) {
             (Some(call), 1) => format!("the kernel dies, and `{}` returns `{error}`", call.api),
@@ -117,6 +117,6 @@ impl Fault {
             (None, _) => format!("the kernel dies with `{error}`, which the program never learns"),
         };
         let location = self.first_failed.as_ref().and_then(|call| call.stack.first().cloned());
-        ledger.follows(self.cause, Consequence { mode: None, message, location });
+        log.follows(self.cause, Consequence { mode: None, message, location });
     }
 }

@@ -9,7 +9,7 @@ mod coverage;
 mod ending;
 mod host;
 mod kernel;
-mod ledger;
+mod log;
 mod padding;
 mod source;
 mod words;
@@ -20,35 +20,35 @@ use std::sync::Arc;
 pub use ending::End;
 pub use source::Sources;
 
-use self::account::Journal;
-use self::ending::Fault;
-use self::host::{Contents, Refusals, Streams, Use};
-use self::kernel::{Scene, Watch};
-use self::ledger::{Cause, Ledger};
+use self::account::AccountBuilder;
+use self::ending::KernelFault;
+use self::host::{BufferUse, Contents, Refusals, StreamOrder};
+use self::kernel::{LaunchChecker, LaunchContext};
+use self::log::{FindingId, FindingLog};
 use crate::evidence::{
-    Address, BufferId, Buffers, ByteSet, Call, CudaError, Ending, Footprint, Footprints, Launch, Limits, Observer,
-    Reservation, SharedArray, SiteId, Stack, Stream, Trace,
+    Address, BufferId, Buffers, ByteSet, Call, CallObserver, CudaError, Ending, Footprint, Footprints, HostObserver,
+    Launch, LaunchObserver, Limits, Reservation, SharedArray, SiteId, Stack, Stream, Trace,
 };
 
 /// Applies every check to the evidence of one run.
 pub struct Checker {
     limits: Limits,
     sources: Sources,
-    ledger: Ledger,
-    journal: Journal,
+    log: FindingLog,
+    account: AccountBuilder,
     contents: Contents,
-    streams: Streams,
+    streams: StreamOrder,
     refusals: Refusals,
     /// The launch that is running.
-    watch: Option<Watch>,
+    running: Option<LaunchChecker>,
     /// The launch whose failing call comes next.
     refused: Option<Launch>,
     last_launch: Stack,
     /// The lines whose copies have been read in the source.
     copying_lines: BTreeSet<Stack>,
-    fault: Option<Fault>,
+    fault: Option<KernelFault>,
     /// The finding that the build does not fit the device.
-    no_image: Option<Cause>,
+    no_image: Option<FindingId>,
     unwatched: BTreeSet<String>,
     /// Whether calls that are not seen could order streams.
     hidden_order: bool,
@@ -60,12 +60,12 @@ impl Checker {
         Self {
             limits,
             sources,
-            ledger: Ledger::default(),
-            journal: Journal::default(),
+            log: FindingLog::default(),
+            account: AccountBuilder::default(),
             contents: Contents::default(),
-            streams: Streams::default(),
+            streams: StreamOrder::default(),
             refusals: Refusals::default(),
-            watch: None,
+            running: None,
             refused: None,
             last_launch: Stack::default(),
             copying_lines: BTreeSet::new(),
@@ -76,25 +76,37 @@ impl Checker {
         }
     }
 
-    fn scene<'a>(&'a self, watch: &'a Watch, ending: &'a Ending, buffers: &'a Buffers) -> Scene<'a> {
-        Scene { plan: &watch.plan, ending, buffers, contents: &self.contents, sources: &self.sources }
+    fn context<'a>(
+        &'a self,
+        running: &'a LaunchChecker,
+        ending: &'a Ending,
+        buffers: &'a Buffers,
+    ) -> LaunchContext<'a> {
+        LaunchContext { targets: &running.targets, ending, buffers, contents: &self.contents, sources: &self.sources }
     }
 
     /// The finding that accounts for whatever is missing from a buffer.
-    fn explanation(&self, buffer: BufferId) -> Option<Cause> {
-        self.contents.spoiled(buffer).filter(|&cause| !self.refusals.is_handled(cause))
+    fn explanation(&self, buffer: BufferId) -> Option<FindingId> {
+        self.contents.blamed_on(buffer).filter(|&cause| !self.refusals.is_handled(cause))
     }
 
-    fn enqueue(&mut self, stream: Stream, what: &str, stack: &Stack, uses: Vec<(BufferId, Use)>, buffers: &Buffers) {
+    fn enqueue(
+        &mut self,
+        stream: Stream,
+        what: &str,
+        stack: &Stack,
+        uses: Vec<(BufferId, BufferUse)>,
+        buffers: &Buffers,
+    ) {
         if !self.hidden_order {
             for finding in self.streams.enqueue(stream, what, stack, uses, buffers) {
-                self.ledger.file(finding);
+                self.log.file(finding);
             }
         }
     }
 }
 
-impl Observer for Checker {
+impl CallObserver for Checker {
     fn call(&mut self, call: &Call, buffers: &Buffers) {
         self.refusals.follow(call);
         let cause = match call.result {
@@ -104,26 +116,63 @@ impl Observer for Checker {
             }
             Err(error) => self.failed(call, error, buffers),
         };
-        self.journal.call(call, cause, buffers, &self.sources);
+        self.account.call(call, cause, buffers, &self.sources);
     }
 
     fn refused(&mut self, launch: &Launch, error: CudaError) {
-        self.journal.launch(launch, Some(error), Vec::new());
+        self.account.launch(launch, Some(error), Vec::new());
         self.refused = Some(launch.clone());
     }
 
+    fn end(&mut self, mut ending: Ending, buffers: &Buffers) {
+        if let Some(reason) = ending.unwatched.take() {
+            self.unwatched(&reason);
+        }
+        let Some(mut running) = self.running.take() else { return };
+        let (traced, contested) = running.take_footprints();
+        let footprints = ending.footprints.take().unwrap_or(traced);
+        running
+            .excuse_end_pointers(&footprints, buffers)
+            .into_iter()
+            .for_each(|id| self.contents.lose_track(&buffers[id]));
+
+        for (&id, _) in footprints.iter().filter(|(_, footprint)| !footprint.consumed.is_empty()) {
+            host::assigned_on_host(&running.targets, &buffers[id], &self.contents, &self.sources)
+                .map(|finding| self.log.file(finding));
+        }
+        let mut log = std::mem::take(&mut self.log);
+        let context = self.context(&running, &ending, buffers);
+        let (verdict, touches) = (running.judge(context, &mut log), running.touches(context));
+        self.log = log;
+        verdict.blamed_on.into_iter().for_each(|(buffer, cause)| self.contents.blame(buffer, cause));
+        if let (Some(error), Some(cause)) = (ending.fault, verdict.fatal) {
+            self.fault = Some(KernelFault { cause, error, failed_calls: 0, first_failed: None });
+        }
+
+        let launch = &running.targets.launch;
+        self.account.launch(launch, ending.fault, touches);
+        self.contents.launch(&running.targets, &footprints, &contested, buffers);
+        let uses = footprints
+            .into_iter()
+            .map(|(id, Footprint { read, written, updated, .. })| (id, BufferUse { read, written, updated }));
+        self.enqueue(launch.stream, &format!("`{}`", launch.kernel.name), &launch.stack, uses.collect(), buffers);
+    }
+}
+
+impl LaunchObserver for Checker {
     fn begin(&mut self, launch: &Launch, shared: &[SharedArray], buffers: &Buffers) {
         if let Some(instruction) = &launch.kernel.unseen {
             self.unwatched.insert(format!("`{instruction}` in `{}`", launch.kernel.name));
             self.contents.go_blind();
         }
         self.last_launch = Arc::clone(&launch.stack);
-        self.watch = Some(Watch::new(launch, shared, buffers, self.journal.is_new(launch) && !launch.kernel.library));
+        self.running =
+            Some(LaunchChecker::new(launch, shared, buffers, self.account.is_new(launch) && !launch.kernel.library));
     }
 
     fn trace(&mut self, batch: &[Trace], buffers: &Buffers) {
-        if let Some(watch) = &mut self.watch {
-            watch.follow(batch, buffers, &self.contents);
+        if let Some(running) = &mut self.running {
+            running.follow(batch, buffers, &self.contents);
         }
     }
 
@@ -135,47 +184,15 @@ impl Observer for Checker {
     }
 
     fn explained(&self, site: SiteId) -> bool {
-        self.watch.as_ref().is_some_and(|watch| watch.explains(site))
+        self.running.as_ref().is_some_and(|running| running.explains(site))
     }
 
     fn sampling(&self) -> bool {
-        self.watch.as_ref().is_some_and(Watch::is_sampling)
+        self.running.as_ref().is_some_and(LaunchChecker::is_sampling)
     }
+}
 
-    fn end(&mut self, mut ending: Ending, buffers: &Buffers) {
-        if let Some(reason) = ending.unwatched.take() {
-            self.unwatched(&reason);
-        }
-        let Some(mut watch) = self.watch.take() else { return };
-        let (traced, contested) = watch.take_footprints();
-        let footprints = ending.footprints.take().unwrap_or(traced);
-        watch
-            .excuse_end_pointers(&footprints, buffers)
-            .into_iter()
-            .for_each(|id| self.contents.lose_track(&buffers[id]));
-
-        for (&id, _) in footprints.iter().filter(|(_, footprint)| !footprint.consumed.is_empty()) {
-            host::assigned_on_host(&watch.plan, &buffers[id], &self.contents, &self.sources)
-                .map(|finding| self.ledger.file(finding));
-        }
-        let mut ledger = std::mem::take(&mut self.ledger);
-        let scene = self.scene(&watch, &ending, buffers);
-        let (verdict, touches) = (watch.judge(scene, &mut ledger), watch.touches(scene));
-        self.ledger = ledger;
-        verdict.spoiled.into_iter().for_each(|(buffer, cause)| self.contents.spoil(buffer, cause));
-        if let (Some(error), Some(cause)) = (ending.fault, verdict.fatal) {
-            self.fault = Some(Fault { cause, error, failed_calls: 0, first_failed: None });
-        }
-
-        let launch = &watch.plan.launch;
-        self.journal.launch(launch, ending.fault, touches);
-        self.contents.launch(&watch.plan, &footprints, &contested, buffers);
-        let uses = footprints
-            .into_iter()
-            .map(|(id, Footprint { read, written, updated, .. })| (id, Use { read, written, updated }));
-        self.enqueue(launch.stream, &format!("`{}`", launch.kernel.name), &launch.stack, uses.collect(), buffers);
-    }
-
+impl HostObserver for Checker {
     fn unwatched(&mut self, api: &str) {
         self.unwatched.insert(api.into());
         self.contents.go_blind();
@@ -192,6 +209,6 @@ impl Observer for Checker {
         }
         let finding = host::host_touch(address, write, &stack, buffers)
             .or_else(|| self.streams.host_access(address, write, &stack, buffers));
-        finding.map(|finding| self.ledger.file(finding));
+        finding.map(|finding| self.log.file(finding));
     }
 }

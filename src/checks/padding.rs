@@ -6,9 +6,9 @@ use crate::evidence::ByteSet;
 
 /// The sizes of the scalars that kernels use in an object. Each is a power of two, and so a bit.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Widths(u8);
+pub(super) struct ScalarSizes(u8);
 
-impl Widths {
+impl ScalarSizes {
     pub fn add(&mut self, other: Self) {
         self.0 |= other.0;
     }
@@ -49,7 +49,7 @@ impl Widths {
 /// Padding is shorter than the largest ordinary alignment.
 const LONGEST: u64 = 16;
 
-impl FromIterator<u8> for Widths {
+impl FromIterator<u8> for ScalarSizes {
     fn from_iter<I: IntoIterator<Item = u8>>(sizes: I) -> Self {
         Self(sizes.into_iter().fold(0, |all, size| all | size))
     }
@@ -63,7 +63,7 @@ mod tests {
     fn padded(size: u64, fields: &[(u64, u8)]) -> bool {
         let field = |start: u64| fields.iter().map(move |&(at, width)| start + at..start + at + u64::from(width));
         let written: ByteSet = (0..4).flat_map(|index| field(index * size)).collect();
-        let widths: Widths = fields.iter().map(|field| field.1).collect();
+        let widths: ScalarSizes = fields.iter().map(|field| field.1).collect();
         written.runs_in(0..4 * size, false).all(|gap| widths.is_padding(&gap, &written))
     }
 

@@ -65,6 +65,24 @@ pub struct Transfer {
     pub asynchronous: bool,
 }
 
+/// What a launch asks for, but for its arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LaunchRequest {
+    /// The host address under which the kernel was registered.
+    pub function: Address,
+    pub shape: Shape,
+    pub stream: Stream,
+    /// Whether a refusal is returned to the program. The launch functions do that, and `<<<>>>` cannot.
+    pub returns_error: bool,
+}
+
+impl LaunchRequest {
+    /// A `<<<>>>` launch in the default stream.
+    pub fn chevrons(function: Address, shape: Shape) -> Self {
+        Self { function, shape, stream: Stream::LEGACY, returns_error: false }
+    }
+}
+
 /// What a runtime call asks for. A call that makes something returns its address or handle.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Op {
@@ -83,6 +101,8 @@ pub enum Op {
     Free {
         address: Address,
         host: bool,
+        /// The stream of a `cudaFreeAsync`.
+        stream: Option<Stream>,
     },
     /// `cudaHostRegister`. Returns `address`.
     Pin {
@@ -120,12 +140,7 @@ pub enum Op {
     SymbolSize {
         symbol: Address,
     },
-    /// `function` is the host address under which the kernel was registered.
-    Launch {
-        function: Address,
-        shape: Shape,
-        stream: Stream,
-    },
+    Launch(LaunchRequest),
     /// `cudaFuncSetAttribute`, with a `cudaFuncAttribute` number.
     SetKernelAttribute {
         function: Address,
@@ -181,7 +196,7 @@ impl Op {
 /// A runtime call and its result.
 #[derive(Clone, Debug)]
 pub struct Call {
-    /// The function's name, such as `cudaMemcpy`. A `<<<>>>` launch is `cudaLaunchKernel`.
+    /// The function's name, such as `cudaMemcpy`, for wording only. A `<<<>>>` launch is `cudaLaunchKernel`.
     pub api: &'static str,
     pub stack: Stack,
     pub op: Op,

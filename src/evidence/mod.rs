@@ -1,11 +1,13 @@
 //! What happened in a run, as plain data: the host's calls and the kernels' events.
 //!
-//! Devices produce evidence and checks consume it; [`Observer`] is all they know of each other.
+//! Devices produce evidence and checks consume it; the observers' traits are all they know of each other.
 
 mod buffer;
 mod bytes;
 mod call;
+mod effect;
 mod error;
+mod host;
 mod kernel;
 mod launch;
 mod location;
@@ -14,10 +16,12 @@ mod trace;
 
 pub use buffer::{Address, Buffer, BufferId, Buffers, Memory};
 pub use bytes::ByteSet;
-pub use call::{Call, Direction, Event, Op, Rows, Stream, Transfer};
+pub use call::{Call, Direction, Event, LaunchRequest, Op, Rows, Stream, Transfer};
+pub use effect::{Movement, Wait};
 pub use error::CudaError;
+pub use host::{HostObserver, Reservation};
 pub use kernel::{Action, Axes, Kernel, Load, Order, Origin, Parameter, Scope, Site, SiteId, WarpOp};
 pub use launch::{Dim3, Ending, Footprint, Footprints, Image, Launch, Limits, Shape, SharedArray};
 pub use location::{Location, Stack};
-pub use observer::{Observer, Reservation};
+pub use observer::{CallObserver, LaunchObserver, Unobserved};
 pub use trace::{Lanes, Record, Space, Step, Trace, WARP, each_lane};

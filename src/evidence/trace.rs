@@ -38,7 +38,7 @@ pub enum Step {
     ///
     /// `values` holds the data as little-endian numbers. Above eight bytes it is the first of
     /// consecutive listed rows, each with the next eight. Stores always have values; loads have
-    /// them while the observer is [sampling](super::Observer::sampling).
+    /// them while the observer is [sampling](super::LaunchObserver::sampling).
     ///
     /// A local access is recorded only when it strays or is misaligned. Its address counts from
     /// the start of its [`Origin::Local`](super::Origin::Local) array, if it has one.

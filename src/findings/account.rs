@@ -1,4 +1,4 @@
-//! What a run did, right or wrong: the matter of summaries and pictures. Bounded in size.
+//! What a run did, right or wrong: what summaries and pictures are drawn from. Bounded in size.
 
 use serde::{Deserialize, Serialize};
 

@@ -26,8 +26,18 @@ pub enum Mode {
     SharedRace,
     /// An `extern __shared__` array is used past the bytes that the launch gave.
     MissingSharedMemory,
-    /// The host copies back bytes that nothing wrote.
+    /// Part of a result is never written.
     UnwrittenOutput,
+    /// A launch is too small to reach part of its input.
+    UnreadInput,
+    /// All that is delivered of a kernel's output is zero.
+    ZeroResult,
+    /// NaN or infinity that was computed from finite values reaches the host.
+    NotANumber,
+    /// A call failed, and the program went on to use its result.
+    UncheckedError,
+    /// A thread outgrows its stack.
+    StackOverflow,
     /// A symbol call gets something that is not a symbol.
     InvalidSymbol,
     /// A launch is refused.

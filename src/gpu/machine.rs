@@ -3,10 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::evidence::{
-    Address, BufferId, Buffers, ByteSet, Call, CudaError, Ending, Footprints, Launch, Observer, Parameter, Reservation,
-    Shape, SharedArray, SiteId, Stack, Trace,
-};
+use crate::evidence::{Address, CudaError, Launch, Parameter, Shape};
 use crate::runtime::{Answer, Control, Device, Module};
 
 /// A launch of one of the kernels that rewriting adds.
@@ -59,33 +56,4 @@ pub trait Machine: Device {
     /// Runs jobs in order, to the end or to the first refusal or fault. Calls `meanwhile` over and
     /// over, and may rest when it says that it had nothing to do.
     fn run(&mut self, jobs: &[Job], control: &Control, meanwhile: &mut dyn FnMut() -> bool) -> Answer<()>;
-}
-
-/// An observer for launches whose evidence comes another way.
-pub struct Unobserved;
-
-impl Observer for Unobserved {
-    fn call(&mut self, _: &Call, _: &Buffers) {}
-    fn refused(&mut self, _: &Launch, _: CudaError) {}
-    fn begin(&mut self, _: &Launch, _: &[SharedArray], _: &Buffers) {}
-    fn trace(&mut self, _: &[Trace], _: &Buffers) {}
-    fn end(&mut self, _: Ending, _: &Buffers) {}
-    fn unwatched(&mut self, _: &str) {}
-    fn host_access(&mut self, _: Address, _: bool, _: Stack, _: &Buffers) {}
-
-    fn wanted(&self, _: &Footprints, _: &Buffers) -> Vec<(BufferId, ByteSet)> {
-        Vec::new()
-    }
-
-    fn explained(&self, _: SiteId) -> bool {
-        false
-    }
-
-    fn sampling(&self) -> bool {
-        false
-    }
-
-    fn reservations(&self, _: &Buffers) -> Vec<Reservation> {
-        Vec::new()
-    }
 }

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use super::machine::{Job, Machine, Unobserved};
+use super::machine::{Job, Machine};
 use crate::evidence::{
-    Address, Buffers, CudaError, Direction, Ending, Kernel, Launch, Limits, Memory, Observer, Op, Rows, Stack, Stream,
-    Transfer,
+    Address, Buffers, CudaError, Direction, Ending, Kernel, Launch, LaunchObserver, Limits, Memory, Op, Rows, Stack,
+    Stream, Transfer, Unobserved,
 };
 use crate::findings::DeviceName;
 use crate::ptx;
@@ -90,7 +90,7 @@ impl Device for Rehearsal {
         &mut self,
         launch: &Launch,
         buffers: &Buffers,
-        observer: &mut dyn Observer,
+        observer: &mut dyn LaunchObserver,
         control: &Control,
     ) -> Answer<Ending> {
         let kernel = Arc::clone(self.kernels.get(&launch.function).unwrap_or(&launch.kernel));
@@ -146,7 +146,7 @@ impl Machine for Rehearsal {
     fn release(&mut self, address: u64, pinned: bool) {
         // After a fault nothing can be freed, and a call that tried would bring the fault out.
         if !self.faulted {
-            _ = self.call(Op::Free { address: Address(address), host: pinned });
+            _ = self.call(Op::Free { address: Address(address), host: pinned, stream: None });
         }
     }
 

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use crate::evidence::{Address, Buffers, CudaError, Ending, Image, Launch, Limits, Location, Observer, Op};
+use crate::evidence::{Address, Buffers, CudaError, Ending, Image, Launch, LaunchObserver, Limits, Location, Op};
 use crate::findings::DeviceName;
 use crate::ptx;
 
@@ -99,7 +99,7 @@ pub trait Device: Send {
         &mut self,
         launch: &Launch,
         buffers: &Buffers,
-        observer: &mut dyn Observer,
+        observer: &mut dyn LaunchObserver,
         control: &Control,
     ) -> Answer<Ending>;
 

@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 pub use device::{Answer, Control, Device, Module, Output, Stop, Variable};
 
 use crate::evidence::{
-    Address, Buffer, Buffers, Call, Ending, Image, Kernel, Launch, Memory, Observer, Op, Shape, Stack, Stream,
+    Address, Buffer, Buffers, Call, CallObserver, Ending, Image, Kernel, Launch, LaunchObserver, LaunchRequest, Memory,
+    Op, Stack,
 };
 use crate::ptx;
 
@@ -35,7 +36,7 @@ pub struct Runtime<O> {
     pub observer: O,
 }
 
-impl<O: Observer> Runtime<O> {
+impl<O: CallObserver + LaunchObserver> Runtime<O> {
     pub fn new(device: Box<dyn Device>, observer: O) -> Self {
         Self {
             device,
@@ -108,17 +109,10 @@ impl<O: Observer> Runtime<O> {
         Ok(result)
     }
 
-    /// Launches the kernel registered under `function`, with `arguments` laid out as it says.
-    pub fn launch(
-        &mut self,
-        caller: Caller,
-        function: Address,
-        shape: Shape,
-        stream: Stream,
-        arguments: Vec<u8>,
-    ) -> Answer<u64> {
+    /// Launches a kernel, with `arguments` laid out as it says.
+    pub fn launch(&mut self, caller: Caller, request: LaunchRequest, arguments: Vec<u8>) -> Answer<u64> {
         self.relocate_variables()?;
-        let op = Op::Launch { function, shape, stream };
+        let (op, LaunchRequest { function, shape, stream, .. }) = (Op::Launch(request), request);
         let Some((kernel, images)) = self.kernels.get(&function).cloned() else {
             // SAFETY: a launch of an unknown function names no host memory.
             return unsafe { self.call(caller, op) };

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::evidence::{Address, Buffer, Buffers, ByteSet, Ending, Launch, Limits, Observer, Op, Rows, Transfer};
+use crate::evidence::{Address, Buffer, Buffers, ByteSet, Ending, Launch, LaunchObserver, Limits, Op, Rows, Transfer};
 use crate::findings::DeviceName;
 use crate::runtime::{Answer, Control, Device, Module, Output, Stop};
 
@@ -44,7 +44,7 @@ impl Device for Fresh {
         &mut self,
         launch: &Launch,
         buffers: &Buffers,
-        observer: &mut dyn Observer,
+        observer: &mut dyn LaunchObserver,
         control: &Control,
     ) -> Answer<Ending> {
         self.0.launch(launch, buffers, observer, control)

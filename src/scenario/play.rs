@@ -10,7 +10,7 @@ use super::results::Results;
 use super::steps::{Argument, Call, Pointer, Step, Symbol};
 use super::{Scenario, Side};
 use crate::checks::End;
-use crate::evidence::{Address, CudaError, Direction, Location, Memory, Op, Rows, Stack, Stream, Transfer};
+use crate::evidence::{Address, CudaError, Direction, LaunchRequest, Location, Memory, Op, Rows, Stack, Transfer};
 use crate::findings::{Run, Variant};
 use crate::ptx::StateSpace;
 use crate::runtime::{Answer, Caller, Device, Module, Stop, Variable};
@@ -149,7 +149,7 @@ impl Player<'_> {
                 caller.name = Some(self.data.arrays[array].device_name());
                 Op::Allocate { memory: Memory::Device, size, flags: 0 }
             }
-            Call::Free(pointer) => Op::Free { address: self.address(pointer), host: false },
+            Call::Free(pointer) => Op::Free { address: self.address(pointer), host: false, stream: None },
             Call::Copy { to, from, size, direction } => {
                 match direction {
                     Direction::HostToDevice => self.usable_by_host(from, size, location)?,
@@ -175,7 +175,7 @@ impl Player<'_> {
             Call::Launch { kernel, shape, ref arguments } => {
                 let function = self.module.kernels[kernel].1;
                 let arguments = self.arguments(function, arguments);
-                return self.session.launch(caller, function, shape, Stream::LEGACY, arguments);
+                return self.session.launch(caller, LaunchRequest::chevrons(function, shape), arguments);
             }
             Call::Synchronize => Op::Synchronize,
             Call::LastError => Op::LastError { clear: true },

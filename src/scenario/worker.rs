@@ -87,7 +87,8 @@ fn work(job: &Job) -> io::Result<()> {
 /// Frees what a run left and clears its last error. False if the context is past that.
 fn tidy(session: &mut Session) -> bool {
     let allocations = session.buffers.live().filter(|buffer| buffer.symbol.is_none());
-    let mut ops: Vec<_> = allocations.map(|buffer| Op::Free { address: buffer.base, host: false }).collect();
+    let mut ops: Vec<_> =
+        allocations.map(|buffer| Op::Free { address: buffer.base, host: false, stream: None }).collect();
     ops.extend([Op::Synchronize, Op::LastError { clear: true }]);
     ops.into_iter().all(|op| {
         // SAFETY: none of these calls names host memory.

@@ -51,7 +51,7 @@ impl Probe {
     }
 
     fn free(&mut self, address: u64, host: bool) -> Outcome {
-        self.rig.call(Op::Free { address: Address(address), host })
+        self.rig.call(Op::Free { address: Address(address), host, stream: None })
     }
 
     fn set(&mut self, address: u64, size: u64) -> Outcome {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use pitfalls::evidence::{
-    Address, BufferId, Buffers, ByteSet, Call, CudaError, Dim3, Direction, Ending, Footprints, Image, Launch, Memory,
-    Observer, Op, Record, Reservation, Rows, Shape, SharedArray, SiteId, Stack, Stream, Trace, Transfer,
+    Address, Buffers, Call, CallObserver, CudaError, Dim3, Direction, Ending, Image, Launch, LaunchObserver,
+    LaunchRequest, Memory, Op, Record, Rows, Shape, SharedArray, Stack, Trace, Transfer,
 };
 use pitfalls::runtime::{Answer, Caller, Device, Module, Runtime, Variable};
 use pitfalls::{ptx, sim};
@@ -36,7 +36,7 @@ pub struct Recorder {
     pub records: Vec<(u64, Record)>,
 }
 
-impl Observer for Recorder {
+impl LaunchObserver for Recorder {
     fn trace(&mut self, batch: &[Trace], _: &Buffers) {
         self.records.extend(batch.iter().flat_map(|trace| trace.records.iter().map(|&record| (trace.block, record))));
     }
@@ -44,28 +44,12 @@ impl Observer for Recorder {
     fn begin(&mut self, _: &Launch, _: &[SharedArray], _: &Buffers) {
         self.records.clear();
     }
+}
 
-    fn wanted(&self, _: &Footprints, _: &Buffers) -> Vec<(BufferId, ByteSet)> {
-        Vec::new()
-    }
-
-    fn explained(&self, _: SiteId) -> bool {
-        true
-    }
-
-    fn sampling(&self) -> bool {
-        false
-    }
-
-    fn reservations(&self, _: &Buffers) -> Vec<Reservation> {
-        Vec::new()
-    }
-
+impl CallObserver for Recorder {
     fn call(&mut self, _: &Call, _: &Buffers) {}
     fn refused(&mut self, _: &Launch, _: CudaError) {}
     fn end(&mut self, _: Ending, _: &Buffers) {}
-    fn unwatched(&mut self, _: &str) {}
-    fn host_access(&mut self, _: Address, _: bool, _: Stack, _: &Buffers) {}
 }
 
 /// A device with one module loaded.
@@ -152,7 +136,7 @@ impl Rig {
     /// Every kernel of these tests takes a pointer and a 64-bit number.
     pub fn launch(&mut self, kernel: &str, shape: Shape, pointer: u64, number: u64) -> Answer<u64> {
         let arguments = [pointer, number].map(u64::to_le_bytes).concat();
-        self.runtime.launch(caller(), self.function(kernel), shape, Stream::LEGACY, arguments)
+        self.runtime.launch(caller(), LaunchRequest::chevrons(self.function(kernel), shape), arguments)
     }
 
     /// Runs a kernel on `count` zeroed numbers, and returns them.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use libtest_mimic::Failed;
 use pitfalls::checks::End;
-use pitfalls::evidence::{Address, Dim3, Direction, Location, Memory, Op, Rows, Shape, Stack, Stream, Transfer};
+use pitfalls::evidence::{Address, Dim3, Direction, LaunchRequest, Location, Memory, Op, Rows, Shape, Stack, Transfer};
 use pitfalls::findings::{Diagnosis, Mode};
 use pitfalls::ptx;
 use pitfalls::runtime::{Caller, Module, Variable};
@@ -86,7 +86,7 @@ pub fn run(case: Case, blocks: u32, device: DeviceChoice) -> Result<Outcome, Fai
     let shape =
         Shape { grid: Dim3([blocks, 1, 1]), block: Dim3([THREADS, 1, 1]), shared: case.shared, cooperative: false };
     let arguments = buffers.iter().flat_map(|buffer| buffer.to_le_bytes()).collect();
-    session.launch(caller("cudaLaunchKernel"), function, shape, Stream::LEGACY, arguments)??;
+    session.launch(caller("cudaLaunchKernel"), LaunchRequest::chevrons(function, shape), arguments)??;
     call(session, Op::Synchronize)?;
     let diagnosis = session.observer.diagnose(&End::CutShort, &[], &session.buffers);
 

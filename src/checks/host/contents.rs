@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use crate::checks::coverage;
-use crate::checks::kernel::{Object, Plan};
-use crate::checks::ledger::Cause;
-use crate::checks::padding::Widths;
+use crate::checks::kernel::{MemoryObject, Targets};
+use crate::checks::log::FindingId;
+use crate::checks::padding::ScalarSizes;
 use crate::checks::words::{name, unit};
 use crate::evidence::{Buffer, BufferId, Buffers, ByteSet, Footprints, Launch, Memory, Stack};
 use crate::findings::{Finding, amount};
 
 /// The latest kernel output in a buffer.
-pub(super) struct Output {
+pub(super) struct KernelOutput {
     pub launch: Arc<Launch>,
     /// Which of the run's launches it was.
     pub number: u64,
@@ -36,18 +36,18 @@ pub(super) struct Output {
     pub overwritten: Option<Stack>,
 }
 
-impl Output {
+impl KernelOutput {
     pub fn is_used(&self, buffer: &Buffer) -> bool {
         self.passed_on || self.fetched.is_some() || buffer.memory.is_host_visible()
     }
 }
 
-/// The life of one buffer.
+/// What has been done to one buffer.
 #[derive(Default)]
-pub(in crate::checks) struct Life {
+pub(in crate::checks) struct BufferState {
     /// Left empty for a buffer whose bytes all count as having a value.
     pub(super) defined: ByteSet,
-    pub widths: Widths,
+    pub widths: ScalarSizes,
     pub uploaded: ByteSet,
     pub read: ByteSet,
     pub written: ByteSet,
@@ -56,19 +56,19 @@ pub(in crate::checks) struct Life {
     /// The latest launch that had the buffer among its arguments.
     pub given_to: Option<Arc<Launch>>,
     pub(super) upload: Option<Stack>,
-    pub(super) output: Option<Output>,
+    pub(super) output: Option<KernelOutput>,
     /// The number of the latest launch that touched the buffer.
     pub(super) last_use: u64,
     /// How many launches there had been when the host last copied back a kernel's output from here.
     pub(super) delivered: Option<u64>,
     /// For a variable, whether host code has assigned to the placeholder that stands for it.
     pub(super) placeholder_set: bool,
-    spoiled: Option<Cause>,
+    blamed_on: Option<FindingId>,
 }
 
 #[derive(Default)]
 pub(in crate::checks) struct Contents {
-    lives: Vec<Life>,
+    states: Vec<BufferState>,
     launches: u64,
     /// The number of the latest launch before which a kernel's output reached the host.
     pub(super) last_delivery: u64,
@@ -80,16 +80,16 @@ pub(in crate::checks) struct Contents {
 }
 
 impl Contents {
-    pub fn life(&self, id: BufferId) -> Option<&Life> {
-        self.lives.get(id.0 as usize)
+    pub fn state(&self, id: BufferId) -> Option<&BufferState> {
+        self.states.get(id.0 as usize)
     }
 
-    fn life_mut(&mut self, id: BufferId) -> &mut Life {
+    fn state_mut(&mut self, id: BufferId) -> &mut BufferState {
         let index = id.0 as usize;
-        if self.lives.len() <= index {
-            self.lives.resize_with(index + 1, Life::default);
+        if self.states.len() <= index {
+            self.states.resize_with(index + 1, BufferState::default);
         }
-        &mut self.lives[index]
+        &mut self.states[index]
     }
 
     pub fn is_blind(&self) -> bool {
@@ -102,13 +102,13 @@ impl Contents {
 
     /// Any byte of the buffer may have been read or written.
     pub fn lose_track(&mut self, buffer: &Buffer) {
-        let life = self.life_mut(buffer.id);
-        life.defined.insert(0..buffer.size);
-        life.output = None;
+        let state = self.state_mut(buffer.id);
+        state.defined.insert(0..buffer.size);
+        state.output = None;
     }
 
     pub fn set_placeholder(&mut self, variable: BufferId) {
-        self.life_mut(variable).placeholder_set = true;
+        self.state_mut(variable).placeholder_set = true;
     }
 
     pub fn failed_allocation(&self) -> Option<&str> {
@@ -120,34 +120,34 @@ impl Contents {
     }
 
     /// The finding that accounts for whatever is missing from a buffer.
-    pub fn spoiled(&self, id: BufferId) -> Option<Cause> {
-        self.life(id)?.spoiled
+    pub fn blamed_on(&self, id: BufferId) -> Option<FindingId> {
+        self.state(id)?.blamed_on
     }
 
-    pub fn spoil(&mut self, id: BufferId, cause: Cause) {
-        self.life_mut(id).spoiled.get_or_insert(cause);
+    pub fn blame(&mut self, id: BufferId, cause: FindingId) {
+        self.state_mut(id).blamed_on.get_or_insert(cause);
     }
 
     pub fn allocate(&mut self, buffer: &Buffer) {
-        self.life_mut(buffer.id);
+        self.state_mut(buffer.id);
     }
 
     /// The bytes that have a value, and the sizes of what was stored, unless every byte has one.
     /// Variables start as zero, and the host's own stores to managed and pinned memory are unseen.
-    pub fn gaps(&self, buffer: &Buffer) -> Option<(&ByteSet, Widths)> {
-        let life = self.life(buffer.id).filter(|_| buffer.memory == Memory::Device && !self.blind)?;
-        (!life.defined.covers(0..buffer.size)).then_some((&life.defined, life.widths))
+    pub fn gaps(&self, buffer: &Buffer) -> Option<(&ByteSet, ScalarSizes)> {
+        let state = self.state(buffer.id).filter(|_| buffer.memory == Memory::Device && !self.blind)?;
+        (!state.defined.covers(0..buffer.size)).then_some((&state.defined, state.widths))
     }
 
     /// A copy or memset fills `bytes`, of which the `undefined` ones come from unwritten memory.
-    pub fn upload(&mut self, id: BufferId, bytes: &ByteSet, undefined: &ByteSet, widths: Widths, stack: &Stack) {
-        let life = self.life_mut(id);
-        life.defined.add(bytes);
-        life.defined.subtract(undefined);
-        life.uploaded.add(bytes);
-        life.widths.add(widths);
-        life.upload = Some(Arc::clone(stack));
-        if let Some(output) = life.output.as_mut().filter(|output| output.unread.overlaps(bytes)) {
+    pub fn upload(&mut self, id: BufferId, bytes: &ByteSet, undefined: &ByteSet, widths: ScalarSizes, stack: &Stack) {
+        let state = self.state_mut(id);
+        state.defined.add(bytes);
+        state.defined.subtract(undefined);
+        state.uploaded.add(bytes);
+        state.widths.add(widths);
+        state.upload = Some(Arc::clone(stack));
+        if let Some(output) = state.output.as_mut().filter(|output| output.unread.overlaps(bytes)) {
             output.overwritten.get_or_insert_with(|| Arc::clone(stack));
         }
     }
@@ -155,61 +155,61 @@ impl Contents {
     /// A copy reads `bytes`: for the host if `fetch` gives its line and whether it is asynchronous.
     pub fn copy_out(&mut self, id: BufferId, bytes: &ByteSet, fetch: Option<(&Stack, bool)>) {
         let launches = self.launches;
-        let life = self.life_mut(id);
+        let state = self.state_mut(id);
         if fetch.is_some() {
-            life.copied_back.add(bytes);
+            state.copied_back.add(bytes);
         }
-        let Some(output) = &mut life.output else { return };
+        let Some(output) = &mut state.output else { return };
         output.unread.subtract(bytes);
         match (fetch, bytes.runs().next()) {
             (Some((stack, asynchronous)), Some(run)) => output.fetched = Some((Arc::clone(stack), asynchronous, run)),
             _ => return output.passed_on = true,
         }
-        life.delivered = Some(launches);
+        state.delivered = Some(launches);
         self.last_delivery = launches;
     }
 
     /// A launch has ended.
     pub fn launch(
         &mut self,
-        plan: &Plan,
+        targets: &Targets,
         footprints: &Footprints,
         contested: &[(BufferId, ByteSet)],
         buffers: &Buffers,
     ) {
         self.launches += 1;
-        let (launch, number) = (Arc::new(plan.launch.clone()), self.launches);
+        let (launch, number) = (Arc::new(targets.launch.clone()), self.launches);
         for buffer in launch.given(buffers) {
-            self.life_mut(buffer.id).given_to = Some(Arc::clone(&launch));
+            self.state_mut(buffer.id).given_to = Some(Arc::clone(&launch));
         }
         for (id, bytes) in contested {
-            self.life_mut(*id).contested.add(bytes);
+            self.state_mut(*id).contested.add(bytes);
         }
         for (&id, footprint) in footprints {
-            let life = self.life_mut(id);
-            life.widths.add(plan.widths(Object::Buffer(id)));
+            let state = self.state_mut(id);
+            state.widths.add(targets.widths(MemoryObject::Buffer(id)));
             let mut written = footprint.written.clone();
             written.add(&footprint.updated);
-            let [in_place, recycled] = [&footprint.consumed, &life.read].map(|read| read.overlaps(&written));
-            life.last_use = number;
-            life.read.add(&footprint.read);
-            if let Some(output) = life.output.as_mut().filter(|output| !output.passed_on) {
+            let [in_place, recycled] = [&footprint.consumed, &state.read].map(|read| read.overlaps(&written));
+            state.last_use = number;
+            state.read.add(&footprint.read);
+            if let Some(output) = state.output.as_mut().filter(|output| !output.passed_on) {
                 output.passed_on = output.unread.overlaps(&footprint.consumed);
             }
 
             if written.is_empty() {
                 continue;
             }
-            life.written.add(&written);
-            life.defined.add(&written);
-            let replaced = life.output.replace(Output {
+            state.written.add(&written);
+            state.defined.add(&written);
+            let replaced = state.output.replace(KernelOutput {
                 launch: Arc::clone(&launch),
                 number,
-                line: plan.writing_line(id),
+                line: targets.writing_line(id),
                 bytes: written.len(),
                 unread: footprint.unread.clone(),
                 offered: footprint.unread.len(),
-                scattered: plan.scatters(id),
+                scattered: targets.scatters(id),
                 in_place,
                 recycled,
                 passed_on: false,
@@ -227,11 +227,13 @@ impl Contents {
 
     /// Adds to a finding how a buffer came to be only partly filled, and the fix for that. Says
     /// whether it was partly filled; if not, nothing is added.
-    pub fn explain_gaps(&self, finding: Finding, buffer: &Buffer, mut widths: Widths) -> (Finding, bool) {
-        let Some(life) = self.life(buffer.id).filter(|life| !life.defined.is_empty()) else { return (finding, false) };
-        widths.add(life.widths);
+    pub fn explain_gaps(&self, finding: Finding, buffer: &Buffer, mut widths: ScalarSizes) -> (Finding, bool) {
+        let Some(state) = self.state(buffer.id).filter(|state| !state.defined.is_empty()) else {
+            return (finding, false);
+        };
+        widths.add(state.widths);
         let (element, size) = (widths.element(), buffer.payload());
-        let finding = match (&life.output, &life.upload) {
+        let finding = match (&state.output, &state.upload) {
             (Some(output), _) => {
                 let (written, elements) = (output.bytes / element, size / element);
                 let (notes, fix) = coverage::explain(&output.launch, written, elements);
@@ -242,7 +244,7 @@ impl Contents {
                 finding.launched(&output.launch).line(output.line.first(), label).notes(notes).fix(fix)
             }
             (None, Some(upload)) => {
-                let filled = life.defined.len();
+                let filled = state.defined.len();
                 let finding = finding.at(upload, format!("fills {filled} of the {size} bytes of {}", name(buffer)));
                 match element > 1 && filled * element == size {
                     true => finding

@@ -1,35 +1,11 @@
 //! Copies and memsets: `bad-copy`, `use-after-free` and `unwritten-output`.
 
-use super::contents::{Contents, Output};
+use super::contents::{Contents, KernelOutput};
 use crate::checks::coverage;
 use crate::checks::source::{Sources, Statement, is_pointer};
 use crate::checks::words::{bare_name, name, unit};
-use crate::evidence::{Address, Buffer, Buffers, ByteSet, Call, CudaError, Direction, Memory, Op, Rows, Transfer};
+use crate::evidence::{Address, Buffer, Buffers, ByteSet, Call, CudaError, Direction, Memory, Movement, Op, Rows};
 use crate::findings::{Finding, Mode, Severity, amount};
-
-/// What a copy or memset asks for, whichever call it was.
-#[derive(Clone, Copy)]
-pub(in crate::checks) struct Moved {
-    pub to: Rows,
-    /// `None` for a memset.
-    pub from: Option<Rows>,
-    pub direction: Direction,
-    pub when: Transfer,
-}
-
-pub(in crate::checks) fn moved(op: &Op, buffers: &Buffers) -> Option<Moved> {
-    match *op {
-        Op::Copy { to, from, direction, when } => Some(Moved { to, from: Some(from), direction, when }),
-        Op::Set { to, when, .. } => Some(Moved { to, from: None, direction: Direction::DeviceToDevice, when }),
-        Op::CopySymbol { symbol, offset, other, size, to_symbol, direction, when } => {
-            let variable = Rows::flat(Address(buffers.variable(symbol)?.base.0.wrapping_add(offset)), size);
-            let (to, from) =
-                if to_symbol { (variable, Rows::flat(other, size)) } else { (Rows::flat(other, size), variable) };
-            Some(Moved { to, from: Some(from), direction, when })
-        }
-        _ => None,
-    }
-}
 
 /// The host has copied `bytes` of a buffer: a finding if nothing wrote some of them.
 pub(in crate::checks) fn unwritten_output(
@@ -46,7 +22,7 @@ pub(in crate::checks) fn unwritten_output(
     }
     missing.runs().find(|gap| !widths.is_padding_at(gap.start, defined, buffer.size))?;
 
-    let life = contents.life(buffer.id)?;
+    let state = contents.state(buffer.id)?;
     let (element, name) = (widths.element(), name(buffer));
     let copied = bytes.len().min(buffer.payload());
     let (lacking, unit) = (missing.len().div_ceil(element), unit(element));
@@ -59,7 +35,7 @@ pub(in crate::checks) fn unwritten_output(
         ),
     };
     if defined.covers(0..defined.len())
-        && life.output.as_ref().is_some_and(|output| is_packed(output, contents, buffers))
+        && state.output.as_ref().is_some_and(|output| is_packed(output, contents, buffers))
     {
         let finding = Finding::error(Mode::UnwrittenOutput, message).rated(Severity::Note).times(lacking);
         return Some(
@@ -77,7 +53,7 @@ pub(in crate::checks) fn unwritten_output(
             bare_name(buffer),
             missing.first()? / element
         ));
-    } else if let Some(launch) = &life.given_to {
+    } else if let Some(launch) = &state.given_to {
         finding = finding
             .launched(launch)
             .note(format!("`{}` was given {name}, but none of its threads stored anything there", launch.kernel.name))
@@ -93,17 +69,17 @@ pub(in crate::checks) fn unwritten_output(
 }
 
 /// Whether the data decided how long an output is, and the launch did not simply stop short of its input.
-fn is_packed(output: &Output, contents: &Contents, buffers: &Buffers) -> bool {
+fn is_packed(output: &KernelOutput, contents: &Contents, buffers: &Buffers) -> bool {
     /// Anything smaller is taken for a counter.
     const SMALLEST_INPUT: u64 = 16;
-    let given = output.launch.given(buffers).filter_map(|buffer| contents.life(buffer.id));
-    let mut inputs = given.filter(|life| life.uploaded.len() >= SMALLEST_INPUT).peekable();
-    output.scattered && (inputs.peek().is_none() || inputs.any(|life| life.uploaded.without(&life.read).is_empty()))
+    let given = output.launch.given(buffers).filter_map(|buffer| contents.state(buffer.id));
+    let mut inputs = given.filter(|state| state.uploaded.len() >= SMALLEST_INPUT).peekable();
+    output.scattered && (inputs.peek().is_none() || inputs.any(|state| state.uploaded.without(&state.read).is_empty()))
 }
 
 /// A copy of an array is given `&pointer` for its host side. CUDA cannot tell, and carries it out.
 pub(in crate::checks) fn address_of_pointer(call: &Call, buffers: &Buffers, sources: &Sources) -> Option<Finding> {
-    let Moved { to, from: Some(from), .. } = moved(&call.op, buffers)? else { return None };
+    let Movement { to, from: Some(from), .. } = call.op.movement(buffers)? else { return None };
     let position = [to, from].iter().position(|end| buffers.at(end.start).is_none())?;
     if to.height > 1 || to.width <= size_of::<Address>() as u64 {
         return None;
@@ -125,7 +101,7 @@ pub(in crate::checks) fn address_of_pointer(call: &Call, buffers: &Buffers, sour
 }
 
 /// One end of a copy.
-struct End<'a> {
+struct CopyEnd<'a> {
     role: &'static str,
     rows: Rows,
     /// The argument as the source spells it.
@@ -135,7 +111,7 @@ struct End<'a> {
     on_device: Option<bool>,
 }
 
-impl End<'_> {
+impl CopyEnd<'_> {
     fn title(&self) -> String {
         match (&self.text, self.buffer) {
             (Some(text), _) => format!("the {}, `{text}`,", self.role),
@@ -155,7 +131,7 @@ impl End<'_> {
 /// Why a copy or memset was refused, and the buffers that it left as they were.
 pub(in crate::checks) fn failed_copy<'a>(
     call: &Call,
-    moved: Moved,
+    moved: Movement,
     error: CudaError,
     statement: &Statement,
     contents: &Contents,
@@ -179,9 +155,10 @@ pub(in crate::checks) fn failed_copy<'a>(
             .filter(|variable| variable.1 == (index == 0))
             .map(|variable| variable.0)
             .or(buffers.at(rows.start));
-        End { role, rows, text: arguments.get(index).cloned(), buffer, on_device }
+        CopyEnd { role, rows, text: arguments.get(index).cloned(), buffer, on_device }
     };
-    let source_index = if call.api.contains("2D") { 2 } else { 1 };
+    // The forms with more arguments have a pitch or a device after each pointer.
+    let source_index = if arguments.len() > 5 { 2 } else { 1 };
     let mut ends = vec![end("destination", moved.to, 0, to_device)];
     ends.extend(moved.from.map(|from| end("source", from, source_index, from_device)));
 
@@ -189,11 +166,11 @@ pub(in crate::checks) fn failed_copy<'a>(
         "the call returned `{error}` and moved nothing{}",
         if statement.drops_result_of(call.api) { "; this line does not look at the result" } else { "" }
     ));
-    let behind_handle = |end: &End| buffers.variable(end.rows.start);
+    let behind_handle = |end: &CopyEnd| buffers.variable(end.rows.start);
     (finding, ends.iter().filter_map(|end| end.buffer.or(behind_handle(end))).collect())
 }
 
-fn cause(call: &Call, moved: Moved, ends: &[End], contents: &Contents, buffers: &Buffers) -> Finding {
+fn cause(call: &Call, moved: Movement, ends: &[CopyEnd], contents: &Contents, buffers: &Buffers) -> Finding {
     let api = call.api;
     let bad = |message: String, label: &str| Finding::error(Mode::BadCopy, message).at(&call.stack, label);
 
@@ -217,7 +194,7 @@ fn cause(call: &Call, moved: Moved, ends: &[End], contents: &Contents, buffers: 
             .notes(contents.failed_allocation().map(|failure| format!("{failure}, and so left its pointer unset")))
             .fix("allocate the buffer first, and check what the allocation returns");
     }
-    let side = |end: &End| {
+    let side = |end: &CopyEnd| {
         format!("{} is {}", end.title(), if end.buffer.is_some() { "device memory" } else { "not device memory" })
     };
     match ends.iter().filter(|end| end.is_on_wrong_side()).collect::<Vec<_>>()[..] {

@@ -3,7 +3,7 @@
 //! Correct programs drop things too: state that a next step would have used, the spare total of a
 //! scan, a repeat made only for timing. Each is told apart here by what else reached the host.
 
-use super::contents::{Contents, Life, Output};
+use super::contents::{BufferState, Contents, KernelOutput};
 use crate::checks::words::{name, unit};
 use crate::evidence::{Buffer, BufferId, Buffers};
 use crate::findings::{Finding, Mode, Severity, amount};
@@ -20,7 +20,7 @@ pub(in crate::checks) fn dropped_results(contents: &Contents, buffers: &Buffers)
     if contents.is_blind() {
         return Vec::new();
     }
-    let outputs = || buffers.iter().filter_map(|buffer| Some((buffer, contents.life(buffer.id)?.output.as_ref()?)));
+    let outputs = || buffers.iter().filter_map(|buffer| Some((buffer, contents.state(buffer.id)?.output.as_ref()?)));
     let used =
         outputs().filter(|(buffer, output)| output.is_used(buffer)).map(|(_, output)| (output.number, output.bytes));
     let mut largest_used = rustc_hash::FxHashMap::<u64, u64>::default();
@@ -29,8 +29,8 @@ pub(in crate::checks) fn dropped_results(contents: &Contents, buffers: &Buffers)
         *largest = bytes.max(*largest);
     }
 
-    let judge = |(buffer, output): (&Buffer, &Output)| {
-        let life = contents.life(buffer.id)?;
+    let judge = |(buffer, output): (&Buffer, &KernelOutput)| {
+        let state = contents.state(buffer.id)?;
         if output.launch.kernel.library
             || output.passed_on
             || buffer.memory.is_host_visible()
@@ -38,7 +38,7 @@ pub(in crate::checks) fn dropped_results(contents: &Contents, buffers: &Buffers)
         {
             return None;
         }
-        let element = life.widths.element();
+        let element = state.widths.element();
         if output.fetched.is_some() {
             return Some((buffer.id, partly(buffer, output, element)?));
         }
@@ -54,7 +54,7 @@ pub(in crate::checks) fn dropped_results(contents: &Contents, buffers: &Buffers)
         let factor = if output.bytes == element { 2 } else { BY_PRODUCT };
         let is_by_product = largest_used.get(&output.number).is_some_and(|&largest| output.bytes * factor <= largest);
         let severity = if is_by_product { Severity::Note } else { Severity::Warning };
-        (!is_state && !is_scratch && life.delivered.is_none())
+        (!is_state && !is_scratch && state.delivered.is_none())
             .then(|| (buffer.id, wholly(buffer, output, element).rated(severity)))
     };
     outputs().filter_map(judge).collect()
@@ -63,21 +63,21 @@ pub(in crate::checks) fn dropped_results(contents: &Contents, buffers: &Buffers)
 /// Of two buffers that swap roles at each step, the one that the host took by mistake.
 fn input_fetched_instead<'a>(
     buffer: &Buffer,
-    output: &Output,
+    output: &KernelOutput,
     contents: &Contents,
     buffers: &'a Buffers,
 ) -> Option<&'a Buffer> {
-    let is_input = |life: &Life| {
-        let before = life
+    let is_input = |state: &BufferState| {
+        let before = state
             .output
             .as_ref()
             .filter(|before| before.number < output.number && before.launch.function == output.launch.function);
-        before.is_some() && life.last_use == output.number && life.delivered >= Some(output.number)
+        before.is_some() && state.last_use == output.number && state.delivered >= Some(output.number)
     };
-    buffers.iter().find(|other| other.size == buffer.size && contents.life(other.id).is_some_and(is_input))
+    buffers.iter().find(|other| other.size == buffer.size && contents.state(other.id).is_some_and(is_input))
 }
 
-fn wholly(buffer: &Buffer, output: &Output, element: u64) -> Finding {
+fn wholly(buffer: &Buffer, output: &KernelOutput, element: u64) -> Finding {
     let (kernel, name) = (&output.launch.kernel.name, name(buffer));
     let written = format!("{} written here", amount(output.bytes / element, unit(element)));
     let copy = if buffer.symbol.is_some() {
@@ -96,14 +96,14 @@ fn wholly(buffer: &Buffer, output: &Output, element: u64) -> Finding {
 
 /// Whether a short copy looks meant: the top of a sorted array, or a sample to print. A size that
 /// lacks a factor divides the right one, and a stray `sizeof` gives that of a pointer or a vector.
-fn is_first_few(output: &Output, taken: u64, element: u64) -> bool {
+fn is_first_few(output: &KernelOutput, taken: u64, element: u64) -> bool {
     let is_few = taken > element && taken * BY_PRODUCT <= output.bytes;
     let could_be_sorted = output.scattered || output.recycled;
     is_few && !HANDLE_SIZES.contains(&taken) && (could_be_sorted || !output.bytes.is_multiple_of(taken))
 }
 
 /// A copy that starts at the beginning and stops far short was meant to take it all.
-fn partly(buffer: &Buffer, output: &Output, element: u64) -> Option<Finding> {
+fn partly(buffer: &Buffer, output: &KernelOutput, element: u64) -> Option<Finding> {
     let (stack, asynchronous, copied) = output.fetched.as_ref()?;
     let (taken, left) = (copied.end - copied.start, output.unread.len());
     let in_elements = element > 1 && taken * element == output.offered;

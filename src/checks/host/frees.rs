@@ -1,4 +1,4 @@
-//! The end of a buffer's life, and the host's own hands on it: `invalid-free`, `leak`, and
+//! Frees, and host code that touches a buffer directly: `invalid-free`, `leak`, and
 //! `device-pointer-on-host`.
 
 use crate::checks::words::{list, name};

@@ -1,8 +1,8 @@
 //! Launches that never start: `launch-failed` and `no-kernel-image`.
 
-use crate::checks::ledger::{Cause, Ledger};
+use crate::checks::log::{FindingId, FindingLog};
 use crate::checks::words::list;
-use crate::evidence::{Address, Call, CudaError, Image, Launch, Limits, Op};
+use crate::evidence::{Address, Call, CudaError, Image, Launch, LaunchRequest, Limits, Op};
 use crate::findings::{Finding, Mode, Severity, amount};
 
 /// Why `launch`, or a call that needs its module, was refused with `error`.
@@ -89,7 +89,7 @@ fn broken_limit(launch: &Launch, limits: &Limits) -> Option<(String, &'static st
 }
 
 struct Refusal {
-    cause: Cause,
+    cause: FindingId,
     function: Address,
     error: CudaError,
     /// Whether the program has been told.
@@ -105,10 +105,9 @@ struct Refusal {
 pub(in crate::checks) struct Refusals(Vec<Refusal>);
 
 impl Refusals {
-    pub fn add(&mut self, cause: Cause, call: &Call, function: Address, error: CudaError) {
+    pub fn add(&mut self, cause: FindingId, request: LaunchRequest, error: CudaError) {
         self.0.retain(|known| known.cause != cause);
-        // Unlike `<<<>>>`, the launch functions return the error, but a bare call is rare.
-        let seen = call.api != "cudaLaunchKernel";
+        let LaunchRequest { function, returns_error: seen, .. } = request;
         self.0.push(Refusal { cause, function, error, seen, hidden: false, retried: false });
     }
 
@@ -117,7 +116,7 @@ impl Refusals {
             match (&call.op, call.result) {
                 (Op::LastError { .. }, Err(error)) if error == refusal.error => refusal.seen = true,
                 (Op::Synchronize | Op::SynchronizeStream(_), Ok(_)) => refusal.hidden = true,
-                (&Op::Launch { function, .. }, Ok(_)) if function == refusal.function && refusal.seen => {
+                (Op::Launch(request), Ok(_)) if request.function == refusal.function && refusal.seen => {
                     refusal.retried = true
                 }
                 _ => {}
@@ -126,18 +125,18 @@ impl Refusals {
     }
 
     /// Whether the program has made up for this finding, so that nothing follows from it.
-    pub fn is_handled(&self, cause: Cause) -> bool {
+    pub fn is_handled(&self, cause: FindingId) -> bool {
         self.0.iter().any(|refusal| refusal.cause == cause && refusal.retried)
     }
 
-    pub fn is_unseen(&self, cause: Cause) -> bool {
+    pub fn is_unseen(&self, cause: FindingId) -> bool {
         self.0.iter().any(|refusal| refusal.cause == cause && !refusal.seen)
     }
 
     /// Adds to each finding what the program did about it.
-    pub fn conclude(&self, ledger: &mut Ledger) {
+    pub fn conclude(&self, log: &mut FindingLog) {
         for refusal in &self.0 {
-            let (finding, error) = (ledger.finding(refusal.cause), refusal.error);
+            let (finding, error) = (log.finding(refusal.cause), refusal.error);
             if refusal.retried {
                 finding.severity = Severity::Note;
             }

@@ -9,9 +9,9 @@ mod streams;
 mod symbols;
 
 pub(super) use contents::Contents;
-pub(super) use copies::{Moved, address_of_pointer, failed_copy, moved, unwritten_output};
+pub(super) use copies::{address_of_pointer, failed_copy, unwritten_output};
 pub(super) use dropped::dropped_results;
 pub(super) use frees::{failed_free, host_touch, leaks};
 pub(super) use launches::{Refusals, refusal};
-pub(super) use streams::{Streams, Use};
+pub(super) use streams::{BufferUse, StreamOrder};
 pub(super) use symbols::{assigned_on_host, invalid_symbol, kind_as_offset};

@@ -1,7 +1,7 @@
 //! Order between streams and the host: `stream-race` and `missing-sync`.
 //!
-//! A device here does each piece of work at once, but the order that CUDA promises is kept on
-//! paper: a vector clock for each stream and for the host, and the uses not yet waited for.
+//! A device here does each piece of work at once, but the order that CUDA promises is tracked
+//! separately: a vector clock for each stream and for the host, and the uses not yet waited for.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::checks::words::name;
-use crate::evidence::{Address, BufferId, Buffers, ByteSet, Event, Op, Reservation, Stack, Stream};
+use crate::evidence::{Address, BufferId, Buffers, ByteSet, Event, Op, Reservation, Stack, Stream, Wait};
 use crate::findings::{Finding, Mode};
 
 /// The most uses of one buffer that are remembered; beyond it the oldest is forgotten.
@@ -36,13 +36,13 @@ impl Clock {
 
 /// What a kernel or a copy does to one buffer.
 #[derive(Default)]
-pub(in crate::checks) struct Use {
+pub(in crate::checks) struct BufferUse {
     pub read: ByteSet,
     pub written: ByteSet,
     pub updated: ByteSet,
 }
 
-impl Use {
+impl BufferUse {
     fn sets(&self) -> [&ByteSet; 3] {
         [&self.read, &self.written, &self.updated]
     }
@@ -74,11 +74,11 @@ struct Pending {
     what: Arc<str>,
     stack: Stack,
     extent: Range<u64>,
-    bytes: Use,
+    bytes: BufferUse,
 }
 
 #[derive(Default)]
-pub(in crate::checks) struct Streams {
+pub(in crate::checks) struct StreamOrder {
     work: u64,
     host: Clock,
     clocks: FxHashMap<Stream, Clock>,
@@ -87,22 +87,15 @@ pub(in crate::checks) struct Streams {
     pending: FxHashMap<BufferId, Vec<Pending>>,
 }
 
-impl Streams {
+impl StreamOrder {
     /// Follows a call that succeeded and returned `made`.
     pub fn follow(&mut self, op: &Op, made: u64) {
         match *op {
-            // Freeing waits for the whole device.
-            Op::Synchronize | Op::Reset | Op::Free { address: Address(1..), .. } => {
-                self.pending.clear();
-                self.clocks.clear();
-                self.host = Clock::default();
-            }
             Op::CreateStream { non_blocking } => {
                 // A handle can be reused while the work of the stream that had it is pending.
                 self.non_blocking.retain(|stream| stream.0 != made);
                 self.non_blocking.extend(non_blocking.then_some(Stream(made)));
             }
-            Op::SynchronizeStream(stream) => self.wait(stream),
             Op::RecordEvent { event, stream } => {
                 let clock = self.advance(stream).clone();
                 self.events.insert(event, clock);
@@ -111,20 +104,24 @@ impl Streams {
                 let clock = self.events.get(&event).cloned().unwrap_or_default();
                 self.advance(stream).join(&clock);
             }
-            Op::SynchronizeEvent(event) => self.learn(&self.events.get(&event).cloned().unwrap_or_default()),
             Op::DestroyEvent(event) => drop(self.events.remove(&event)),
             _ => {}
         }
     }
 
-    /// The host waits for a stream.
-    pub fn wait(&mut self, stream: Stream) {
-        let clock = self.advance(stream).clone();
-        self.learn(&clock);
-    }
-
-    fn learn(&mut self, clock: &Clock) {
-        self.host.join(clock);
+    /// The host waits for some work.
+    pub fn wait(&mut self, wait: Wait) {
+        let clock = match wait {
+            Wait::Stream(stream) => self.advance(stream).clone(),
+            Wait::Event(event) => self.events.get(&event).cloned().unwrap_or_default(),
+            Wait::Device => {
+                self.pending.clear();
+                self.clocks.clear();
+                self.host = Clock::default();
+                return;
+            }
+        };
+        self.host.join(&clock);
         self.pending.retain(|_, uses| {
             uses.retain(|pending| !self.host.covers(pending));
             !uses.is_empty()
@@ -150,7 +147,7 @@ impl Streams {
         stream: Stream,
         what: &str,
         stack: &Stack,
-        uses: Vec<(BufferId, Use)>,
+        uses: Vec<(BufferId, BufferUse)>,
         buffers: &Buffers,
     ) -> Vec<Finding> {
         let (clock, what) = (self.advance(stream).clone(), Arc::<str>::from(what));
@@ -201,7 +198,11 @@ impl Streams {
     pub fn host_access(&self, address: Address, write: bool, stack: &Stack, buffers: &Buffers) -> Option<Finding> {
         let buffer = buffers.at(address).filter(|buffer| buffer.memory.is_host_visible())?;
         let byte = ByteSet::from(address.0 - buffer.base.0..address.0 - buffer.base.0 + 1);
-        let host = if write { Use { written: byte, ..Use::default() } } else { Use { read: byte, ..Use::default() } };
+        let host = if write {
+            BufferUse { written: byte, ..BufferUse::default() }
+        } else {
+            BufferUse { read: byte, ..BufferUse::default() }
+        };
         let (pending, (theirs, mine)) = self
             .pending
             .get(&buffer.id)?

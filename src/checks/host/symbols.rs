@@ -1,7 +1,7 @@
 //! `invalid-symbol`, and the other ways to go wrong with a `__device__` variable.
 
 use super::Contents;
-use crate::checks::kernel::{Object, Plan};
+use crate::checks::kernel::{MemoryObject, Targets};
 use crate::checks::source::{Sources, Statement, assignments};
 use crate::checks::words::{bare_name, name};
 use crate::evidence::{Buffer, Buffers, Call, Location, Op};
@@ -64,22 +64,22 @@ pub(in crate::checks) fn kind_as_offset(call: &Call, statement: &Statement) -> O
 
 /// A kernel reads a variable that the host assigned to, and never copied to.
 pub(in crate::checks) fn assigned_on_host(
-    plan: &Plan,
+    targets: &Targets,
     variable: &Buffer,
     contents: &Contents,
     sources: &Sources,
 ) -> Option<Finding> {
-    let life = contents.life(variable.id).filter(|life| life.placeholder_set && !contents.is_blind())?;
-    if !life.uploaded.is_empty() || !life.written.is_empty() {
+    let state = contents.state(variable.id).filter(|state| state.placeholder_set && !contents.is_blind())?;
+    if !state.uploaded.is_empty() || !state.written.is_empty() {
         return None;
     }
-    let (launch, name) = (&plan.launch, bare_name(variable));
+    let (launch, name) = (&targets.launch, bare_name(variable));
     let in_kernel = |line: &Location| launch.kernel.sites.iter().any(|site| site.stack.contains(line));
     let assignment =
         launch.stack.first().and_then(|here| assignments(&name, &here.file, sources).find(|line| !in_kernel(line)));
     let finding = Finding::error(Mode::DevicePointerOnHost, format!("host code assigns to `{name}`, which lives on the device"))
         .line(assignment.as_ref(), "this changes only a placeholder in host memory")
-        .line(plan.aimed_at(Object::Buffer(variable.id)).find_map(|site| site.stack.first()), "the kernel still reads the initial value")
+        .line(targets.aimed_at(MemoryObject::Buffer(variable.id)).find_map(|site| site.stack.first()), "the kernel still reads the initial value")
         .launched(launch)
         .note("a `__device__` or `__constant__` variable starts as zero, or as its initialiser, until something is copied to it")
         .fix(format!("put the value in a host variable, and copy it with `cudaMemcpyToSymbol({name}, &value, sizeof value)`"));

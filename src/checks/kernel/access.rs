@@ -20,7 +20,7 @@ pub(super) struct Access<'a> {
 
 /// Neighbouring lanes that touch neighbouring elements, or all the same one.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Piece {
+pub(super) struct LaneRun {
     /// The offset that the first lane touches.
     pub start: u64,
     pub first: u8,
@@ -30,7 +30,7 @@ pub(super) struct Piece {
     pub spread: bool,
 }
 
-impl Piece {
+impl LaneRun {
     pub fn bytes(self) -> Range<u64> {
         self.start..self.start + u64::from(self.size) * if self.spread { u64::from(self.lanes) } else { 1 }
     }
@@ -119,7 +119,7 @@ impl<'a> Access<'a> {
 
     /// Cuts the access into pieces, with offsets counted from `base`.
     #[inline]
-    pub fn pieces(&self, base: u64) -> impl Iterator<Item = Piece> {
+    pub fn runs(&self, base: u64) -> impl Iterator<Item = LaneRun> {
         let (size, mut left) = (u64::from(self.site.size), self.mask);
         let stored = self.values.filter(|_| kind(self.site) == TouchKind::Write);
         // Lanes that store different values in one place must meet one another as separate pieces.
@@ -141,15 +141,15 @@ impl<'a> Access<'a> {
                     .find(|&step| self.address(first + step) != start || !agree(first, first + step))
                     .unwrap_or(most),
             };
-            let piece = Piece {
+            let run = LaneRun {
                 start: start - base,
                 first: first as u8,
                 lanes: lanes as u8,
                 size: self.site.size,
                 spread: spread || lanes == 1,
             };
-            left &= !piece.mask();
-            Some(piece)
+            left &= !run.mask();
+            Some(run)
         })
     }
 }

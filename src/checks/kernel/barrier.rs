@@ -4,15 +4,15 @@
 //! unless the others then read what the leavers were to write. Going around a barrier and
 //! carrying on is not fine, and neither is waiting at a different one.
 
-use super::incident::{Example, Incident, Incidents, Kind, Object};
-use super::scene::Scene;
+use super::context::LaunchContext;
+use super::incident::{Example, Incident, Incidents, Kind, MemoryObject};
 use crate::checks::words::Thread;
 use crate::evidence::{Action, Kernel, Record, SiteId};
 use crate::findings::{Finding, Mode};
 
 /// Threads at one place.
 #[derive(Clone, Copy)]
-struct Party {
+struct ThreadsAtSite {
     site: SiteId,
     first: Thread,
     phase: u32,
@@ -22,25 +22,25 @@ struct Party {
 #[derive(Default)]
 pub(super) struct Barriers {
     /// The first to arrive at the latest barrier.
-    latest: Option<Party>,
+    latest: Option<ThreadsAtSite>,
     /// The first to leave by each exit.
-    gone: Vec<Party>,
+    exits: Vec<ThreadsAtSite>,
     /// The first barrier that some thread missed, and the exit that it took.
-    missed: Option<(Party, SiteId)>,
+    missed: Option<(ThreadsAtSite, SiteId)>,
 }
 
 impl Barriers {
     pub fn arrive(&mut self, record: &Record, thread: Thread, kernel: &Kernel, incidents: &mut Incidents) {
-        let arrivals = Party { site: record.site, first: thread, phase: record.phase };
+        let arrivals = ThreadsAtSite { site: record.site, first: thread, phase: record.phase };
         match self.latest {
             Some(latest) if latest.phase == record.phase => {
                 // The compiler may copy a barrier, so it is the lines that must match.
                 if latest.site != record.site && kernel.site(latest.site).stack != kernel.site(record.site).stack {
                     let example = Example { thread, other: latest.first, ..Example::default() };
                     incidents.note(
-                        Kind::Parted(latest.site),
+                        Kind::DifferentBarrier(latest.site),
                         record.site,
-                        Object::Nothing,
+                        MemoryObject::Nothing,
                         example,
                         record.mask.count_ones(),
                     );
@@ -48,43 +48,43 @@ impl Barriers {
             }
             _ => {
                 self.latest = Some(arrivals);
-                (0..self.gone.len()).for_each(|index| self.miss(arrivals, self.gone[index], kernel, incidents));
+                (0..self.exits.len()).for_each(|index| self.miss(arrivals, self.exits[index], kernel, incidents));
             }
         }
     }
 
     pub fn exit(&mut self, record: &Record, thread: Thread, kernel: &Kernel, incidents: &mut Incidents) {
-        let leavers = Party { site: record.site, first: thread, phase: record.phase };
-        match self.gone.iter_mut().find(|gone| gone.site == record.site) {
-            Some(gone) if gone.phase == record.phase => gone.first = gone.first.min(thread),
+        let exited = ThreadsAtSite { site: record.site, first: thread, phase: record.phase };
+        match self.exits.iter_mut().find(|exits| exits.site == record.site) {
+            Some(exits) if exits.phase == record.phase => exits.first = exits.first.min(thread),
             Some(_) => {}
-            None => self.gone.push(leavers),
+            None => self.exits.push(exited),
         }
         if let Some(latest) = self.latest.filter(|latest| latest.phase == record.phase) {
-            self.miss(latest, leavers, kernel, incidents);
+            self.miss(latest, exited, kernel, incidents);
         }
     }
 
-    fn miss(&mut self, barrier: Party, leavers: Party, kernel: &Kernel, incidents: &mut Incidents) {
-        self.missed.get_or_insert((barrier, leavers.site));
-        if matches!(&kernel.site(leavers.site).action, Action::Exit { past } if past.contains(&barrier.site)) {
-            let example = Example { thread: leavers.first, other: barrier.first, phase: barrier.phase, offset: 0 };
-            incidents.note(Kind::Skipped(leavers.site), barrier.site, Object::Nothing, example, 1);
+    fn miss(&mut self, barrier: ThreadsAtSite, exited: ThreadsAtSite, kernel: &Kernel, incidents: &mut Incidents) {
+        self.missed.get_or_insert((barrier, exited.site));
+        if matches!(&kernel.site(exited.site).action, Action::Exit { past } if past.contains(&barrier.site)) {
+            let example = Example { thread: exited.first, other: barrier.first, phase: barrier.phase, offset: 0 };
+            incidents.note(Kind::SkippedBarrier(exited.site), barrier.site, MemoryObject::Nothing, example, 1);
         }
     }
 
     /// A barrier before `phase` that opened without some threads, and the exit that they took.
-    pub fn deserted(&self, phase: u32) -> Option<(SiteId, SiteId)> {
+    pub fn first_missed(&self, phase: u32) -> Option<(SiteId, SiteId)> {
         self.missed.filter(|(barrier, _)| barrier.phase < phase).map(|(barrier, exit)| (barrier.site, exit))
     }
 }
 
 /// One finding for the launch: once a barrier is missed, those after it are out of step too.
-pub(super) fn describe(incidents: &Incidents, scene: Scene) -> Option<(Finding, Vec<Incident>)> {
+pub(super) fn describe(incidents: &Incidents, context: LaunchContext) -> Option<(Finding, Vec<Incident>)> {
     let chosen = |incident: &Incident| match incident.key.kind {
-        Kind::Skipped(_) | Kind::Parted(_) => !scene.plan.trusted(),
-        Kind::Deserted(..) => true,
-        Kind::Stuck => matches!(scene.site(incident.key.site).action, Action::Barrier { .. }),
+        Kind::SkippedBarrier(_) | Kind::DifferentBarrier(_) => !context.targets.trusted(),
+        Kind::UnwrittenAfterExit(..) => true,
+        Kind::Stuck => matches!(context.site(incident.key.site).action, Action::Barrier { .. }),
         _ => false,
     };
     let group = incidents.groups(chosen, |_, _| true).pop()?;
@@ -92,26 +92,26 @@ pub(super) fn describe(incidents: &Incidents, scene: Scene) -> Option<(Finding, 
     let first = group
         .iter()
         .min_by_key(|incident| (incident.key.kind == Kind::Stuck, incident.example.phase, incident.key.kind))?;
-    let stack = |site| &scene.site(site).stack;
-    let (thread, other) = (scene.thread(first.example.thread), scene.thread(first.example.other));
+    let stack = |site| &context.site(site).stack;
+    let (thread, other) = (context.thread(first.example.thread), context.thread(first.example.other));
     let finding = |message: &str| {
         Finding::error(Mode::DivergentBarrier, message).times(group.iter().map(|incident| incident.count).sum())
     };
     let every_thread = "move the `__syncthreads()` out of the condition, so that every thread of the block reaches it";
 
     let finding = match first.key.kind {
-        Kind::Deserted(barrier, exit) => finding(&format!("threads leave before a barrier, and their part of {} is never written", scene.name(first.key.object)))
+        Kind::UnwrittenAfterExit(barrier, exit) => finding(&format!("threads leave before a barrier, and their part of {} is never written", context.name(first.key.object)))
             .at(stack(barrier), "only some threads of the block come here")
-            .at(stack(first.key.site), format!("{}, which nothing wrote", scene.deed(first)))
-            .line(scene.line(exit), "the others have left here")
+            .at(stack(first.key.site), format!("{}, which nothing wrote", context.describe_access(first)))
+            .line(context.line(exit), "the others have left here")
             .note("a barrier does not wait for threads that have left the kernel, so nothing stalls and no error is raised")
             .fix("let every thread fill its part of shared memory and reach the barrier; guard only the accesses to global memory"),
-        Kind::Skipped(_) => finding("only some threads of a block reach this `__syncthreads()`")
+        Kind::SkippedBarrier(_) => finding("only some threads of a block reach this `__syncthreads()`")
             .at(stack(first.key.site), format!("{other} waits here"))
             .note(format!("{thread} goes around it and carries on"))
             .note("CUDA leaves this undefined: it may work, give wrong values or hang, depending on the GPU and the compiler")
             .fix(every_thread),
-        Kind::Parted(site) => finding("threads of one block wait at different barriers")
+        Kind::DifferentBarrier(site) => finding("threads of one block wait at different barriers")
             .at(stack(first.key.site), format!("{thread} waits here"))
             .at(stack(site), format!("while {other} waits here"))
             .note("a GPU lets both groups go on as if they had met, so work that one barrier was to wait for may not be done")
@@ -120,5 +120,5 @@ pub(super) fn describe(incidents: &Incidents, scene: Scene) -> Option<(Finding, 
 _ if stuck_elsewhere => return None,
         _ => finding("threads wait for good at a barrier that the others never reach").at(stack(first.key.site), format!("{thread} waits here")).fix(every_thread),
     };
-    Some((finding.launched(scene.launch()), group))
+    Some((finding.launched(context.launch()), group))
 }

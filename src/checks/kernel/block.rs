@@ -1,19 +1,19 @@
 //! Follows what concerns one block alone: shared and local memory, barriers and warp operations.
 //! Blocks need nothing of one another here, so they are followed in parallel.
 
-use super::access::{Access, Piece, kind};
+use super::access::{Access, LaneRun, kind};
 use super::barrier::Barriers;
-use super::incident::{Example, Incidents, Kind, Object};
-use super::plan::Plan;
+use super::incident::{Example, Incidents, Kind, MemoryObject};
 use super::race::{Clocks, History};
 use super::stray;
+use super::targets::Targets;
 use super::uninitialized::Defined;
 use super::warp::Shuffles;
 use crate::checks::words::Thread;
 use crate::evidence::{ByteSet, Lanes, Origin, Record, Space, Step, Trace, each_lane};
 use crate::findings::TouchKind;
 
-/// The most reads that are held back before they go into the history after all.
+/// The most reads that wait in [`Array::held`]. Beyond it they go into the history.
 const MOST_HELD: usize = 2048;
 
 /// The state of one shared array.
@@ -28,7 +28,7 @@ struct Array {
     held: Trace,
 }
 
-pub(super) struct Block {
+pub(super) struct BlockChecker {
     clocks: Clocks,
     /// Indexed as the plan's shared arrays; those that overlay an earlier one stay unused.
     arrays: Vec<Option<Array>>,
@@ -40,7 +40,7 @@ pub(super) struct Block {
     pub incidents: Incidents,
 }
 
-impl Block {
+impl BlockChecker {
     pub fn new(clocks: Clocks) -> Self {
         Self {
             clocks,
@@ -53,37 +53,39 @@ impl Block {
         }
     }
 
-    pub fn is_finished(&self, plan: &Plan) -> bool {
-        self.exited >= plan.launch.shape.block.count()
+    pub fn is_finished(&self, targets: &Targets) -> bool {
+        self.exited >= targets.launch.shape.block.count()
     }
 
-    pub fn follow(&mut self, trace: &Trace, plan: &Plan) {
+    pub fn follow(&mut self, trace: &Trace, targets: &Targets) {
         self.clocks.enter(trace.block);
         let writes_shared = |record: &Record| {
             matches!(record.step, Step::Access { space: Space::Shared, .. })
-                && kind(plan.site(record.site)) != TouchKind::Read
+                && kind(targets.site(record.site)) != TouchKind::Read
         };
         let mut phases = trace.records.chunk_by(|a, b| a.phase == b.phase).peekable();
         while let Some(records) = phases.next() {
             if self.clocks.reach(records[0].phase) {
-                self.open_barrier(plan);
+                self.open_barrier(targets);
             }
             let ends_here = phases.peek().is_some_and(|next| next[0].phase > records[0].phase);
             self.no_more_writes = ends_here && !records.iter().any(writes_shared);
-            self.follow_phase(trace, records, plan);
+            self.follow_phase(trace, records, targets);
         }
     }
 
-    fn follow_phase(&mut self, trace: &Trace, records: &[Record], plan: &Plan) {
-        let kernel = &*plan.launch.kernel;
+    fn follow_phase(&mut self, trace: &Trace, records: &[Record], targets: &Targets) {
+        let kernel = &*targets.launch.kernel;
         for record in records {
             let access = |addresses, values| Access::new(kernel, trace, record, addresses, values);
             let thread = Thread::new(trace.block, record.warp, record.mask.trailing_zeros() as usize);
             match record.step {
-                Step::Access { space: Space::Shared, addresses, values } => self.sort(access(addresses, values), plan),
+                Step::Access { space: Space::Shared, addresses, values } => {
+                    self.split_by_array(access(addresses, values), targets)
+                }
                 Step::Access { space: Space::Local, addresses, .. } => self.local(access(addresses, None)),
                 Step::Barrier => self.barriers.arrive(record, thread, kernel, &mut self.incidents),
-                Step::Mismatch { .. } if !plan.trusted() => {
+                Step::Mismatch { .. } if !targets.trusted() => {
                     self.shuffles.mismatch(trace, record, kernel, &mut self.incidents)
                 }
                 Step::Exit => {
@@ -96,7 +98,7 @@ impl Block {
                     self.incidents.note(
                         kind,
                         record.site,
-                        Object::Nothing,
+                        MemoryObject::Nothing,
                         Example { thread, ..Example::default() },
                         record.mask.count_ones(),
                     );
@@ -107,8 +109,8 @@ impl Block {
         }
     }
 
-    fn open_barrier(&mut self, plan: &Plan) {
-        for (array, layout) in self.arrays.iter_mut().zip(&plan.shared) {
+    fn open_barrier(&mut self, targets: &Targets) {
+        for (array, layout) in self.arrays.iter_mut().zip(&targets.shared) {
             let Some(array) = array else { continue };
             array.held.records.clear();
             array.held.rows.clear();
@@ -120,26 +122,26 @@ impl Block {
     }
 
     /// Shares out an access's lanes among the arrays they touch, and notes those that stray.
-    fn sort(&mut self, mut access: Access, plan: &Plan) {
+    fn split_by_array(&mut self, mut access: Access, targets: &Targets) {
         while access.mask != 0 {
             let lane = access.first_lane();
-            let index = plan.shared_array(access.record.site, access.address(lane));
-            let sound = index.map_or(0, |index| access.inside(&plan.shared_range(index)));
+            let index = targets.shared_array(access.record.site, access.address(lane));
+            let sound = index.map_or(0, |index| access.inside(&targets.shared_range(index)));
             if let Some(index) = index
                 && sound != 0
-                && !plan.trusted()
+                && !targets.trusted()
             {
-                self.touch(access.only(sound), index, plan);
+                self.touch(access.only(sound), index, targets);
             }
             if sound >> lane & 1 == 0 {
-                let array = index.map(|index| &plan.shared[index]);
+                let array = index.map(|index| &targets.shared[index]);
                 let offset = access.address(lane).wrapping_sub(array.map_or(0, |array| array.start));
-                let kind = array.map_or(Kind::Wild, |array| stray::classify(offset, access.site.size, array.size));
+                let kind = array.map_or(Kind::Unmapped, |array| stray::classify(offset, access.site.size, array.size));
                 let example = Example { thread: access.thread(lane), offset, ..Example::default() };
                 self.incidents.note(
                     kind,
                     access.record.site,
-                    index.map_or(Object::Nothing, Object::Shared),
+                    index.map_or(MemoryObject::Nothing, MemoryObject::Shared),
                     example,
                     1,
                 );
@@ -148,35 +150,35 @@ impl Block {
         }
     }
 
-    fn touch(&mut self, access: Access, index: usize, plan: &Plan) {
-        let (layout, object) = (&plan.shared[index], Object::Shared(index));
+    fn touch(&mut self, access: Access, index: usize, targets: &Targets) {
+        let (layout, object) = (&targets.shared[index], MemoryObject::Shared(index));
         // All `extern` arrays are the same bytes.
         let slot =
-            if layout.dynamic { plan.shared.iter().position(|array| array.dynamic).unwrap_or(index) } else { index };
+            if layout.dynamic { targets.shared.iter().position(|array| array.dynamic).unwrap_or(index) } else { index };
         if self.arrays.is_empty() {
-            self.arrays.resize_with(plan.shared.len(), || None);
+            self.arrays.resize_with(targets.shared.len(), || None);
         }
         let array = self.arrays[slot].get_or_insert_with(|| Array {
-            defined: plan
+            defined: targets
                 .launch
                 .kernel
                 .unseen
                 .is_none()
-                .then(|| Defined { bytes: ByteSet::default(), widths: plan.widths(object) }),
+                .then(|| Defined { bytes: ByteSet::default(), widths: targets.widths(object) }),
             history: History::new(layout.start),
             has_history: false,
             held: Trace { block: access.trace.block, ..Trace::default() },
         });
 
         if let Some(defined) = &mut array.defined {
-            for piece in access.pieces(layout.start) {
-                if let Some((lane, lanes)) = defined.touch(access.site, piece, layout.size) {
+            for run in access.runs(layout.start) {
+                if let Some((lane, lanes)) = defined.touch(access.site, run, layout.size) {
                     let kind = self
                         .barriers
-                        .deserted(access.record.phase)
-                        .map_or(Kind::Uninitialized, |(barrier, exit)| Kind::Deserted(barrier, exit));
+                        .first_missed(access.record.phase)
+                        .map_or(Kind::Uninitialized, |(barrier, exit)| Kind::UnwrittenAfterExit(barrier, exit));
                     let example =
-                        Example { thread: access.thread(lane), offset: piece.offset(lane), ..Example::default() };
+                        Example { thread: access.thread(lane), offset: run.offset(lane), ..Example::default() };
                     self.incidents.note(kind, access.record.site, object, example, lanes);
                 }
             }
@@ -185,7 +187,7 @@ impl Block {
         if self.no_more_writes && !array.has_history {
             return;
         }
-        // A held read is entered with the clocks of a later moment, so they must not have moved.
+        // A held read enters the history later, so the clocks must not advance meanwhile.
         let can_wait = !array.has_history && self.clocks.only_barriers() && array.held.records.len() < MOST_HELD;
         if can_wait && kind(access.site) == TouchKind::Read {
             let addresses = match access.addresses {
@@ -195,19 +197,19 @@ impl Block {
             let step = Step::Access { space: Space::Shared, addresses, values: None };
             return array.held.records.push(Record { mask: access.mask, step, ..*access.record });
         }
-        let mut enter = |access: &Access, piece: Piece| {
-            array.history.add(access, piece, &self.clocks, &mut |conflict| {
+        let mut enter = |access: &Access, run: LaneRun| {
+            array.history.add(access, run, &self.clocks, &mut |conflict| {
                 self.incidents.conflict(conflict, object, access.record.phase)
             });
         };
         if !std::mem::replace(&mut array.has_history, true) {
             for record in &array.held.records {
                 let Step::Access { addresses, .. } = record.step else { continue };
-                let read = Access::new(&plan.launch.kernel, &array.held, record, addresses, None);
-                read.pieces(layout.start).for_each(|piece| enter(&read, piece));
+                let read = Access::new(&targets.launch.kernel, &array.held, record, addresses, None);
+                read.runs(layout.start).for_each(|run| enter(&read, run));
             }
         }
-        access.pieces(layout.start).for_each(|piece| enter(&access, piece));
+        access.runs(layout.start).for_each(|run| enter(&access, run));
     }
 
     /// A device records a local access only when some lane of it strays.
@@ -223,7 +225,7 @@ impl Block {
             self.incidents.note(
                 stray::classify(example.offset, access.site.size, size),
                 access.record.site,
-                Object::Local,
+                MemoryObject::Local,
                 example,
                 1,
             );

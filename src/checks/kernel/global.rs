@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::access::{Access, Piece, kind};
-use super::incident::{Example, Incidents, Kind, Object};
-use super::plan::Plan;
+use super::access::{Access, LaneRun, kind};
+use super::incident::{Example, Incidents, Kind, MemoryObject};
 use super::race::{Clocks, History};
+use super::targets::Targets;
 use super::uninitialized::Defined;
 use crate::checks::host::Contents;
 use crate::evidence::{
@@ -23,11 +23,11 @@ struct Touched {
     /// Where threads with nothing to order them have both written.
     contested: ByteSet,
     has_writes: bool,
-    /// Until the first store, all that is met is consumed, and noting so can wait.
+    /// Reads are not recorded as consumed until the launch first stores to this buffer.
     has_stores: bool,
 }
 
-pub(super) struct Global {
+pub(super) struct GlobalChecker {
     clocks: Clocks,
     touched: BTreeMap<BufferId, Touched>,
     pub incidents: Incidents,
@@ -35,29 +35,29 @@ pub(super) struct Global {
 
 /// What the pass reads but does not change.
 #[derive(Clone, Copy)]
-pub(super) struct Context<'a> {
-    pub plan: &'a Plan,
+pub(super) struct Surroundings<'a> {
+    pub targets: &'a Targets,
     pub buffers: &'a Buffers,
     pub contents: &'a Contents,
 }
 
-impl Global {
+impl GlobalChecker {
     pub fn new(clocks: Clocks) -> Self {
         Self { clocks, touched: BTreeMap::new(), incidents: Incidents::default() }
     }
 
-    pub fn follow(&mut self, trace: &Trace, context: Context) {
-        let kernel = &*context.plan.launch.kernel;
+    pub fn follow(&mut self, trace: &Trace, around: Surroundings) {
+        let kernel = &*around.targets.launch.kernel;
         self.clocks.enter(trace.block);
         for record in &trace.records {
             self.clocks.reach(record.phase);
             let access = |addresses, values| Access::new(kernel, trace, record, addresses, values);
             match record.step {
                 Step::Access { space: Space::Global, addresses, values } => {
-                    self.sort(access(addresses, values), context)
+                    self.split_by_buffer(access(addresses, values), around)
                 }
                 Step::Returned { space: Space::Global, addresses } => {
-                    self.settle(access(addresses, None), context.buffers)
+                    self.settle(access(addresses, None), around.buffers)
                 }
                 _ => {}
             }
@@ -70,32 +70,32 @@ impl Global {
     }
 
     /// Shares out an access's lanes among the buffers they touch, and notes those that stray.
-    fn sort(&mut self, mut access: Access, context: Context) {
-        let target = match context.plan.target(access.record.site) {
-            Some(Object::Buffer(id)) => Some(&context.buffers[id]),
+    fn split_by_buffer(&mut self, mut access: Access, around: Surroundings) {
+        let target = match around.targets.target(access.record.site) {
+            Some(MemoryObject::Buffer(id)) => Some(&around.buffers[id]),
             _ => None,
         };
         while access.mask != 0 {
             let lane = access.first_lane();
             let address = access.address(lane);
-            let buffer = target.or_else(|| meant_for(Address(address), context));
+            let buffer = target.or_else(|| meant_for(Address(address), around));
             let sound =
                 buffer.filter(|buffer| buffer.freed.is_none()).map_or(0, |buffer| access.inside(&buffer.range()));
             if let Some(buffer) = buffer
                 && sound != 0
             {
-                self.touch(access.only(sound), buffer, context);
+                self.touch(access.only(sound), buffer, around);
             }
             // With a known target, every other lane strays; without, each may have a buffer of its own.
             let strays = !sound & if target.is_some() { access.mask } else { 1 << lane };
             for lane in each_lane(strays) {
                 let offset = access.address(lane).wrapping_sub(buffer.map_or(0, |buffer| buffer.base.0));
                 let kind = match buffer {
-                    None => Kind::Wild,
+                    None => Kind::Unmapped,
                     Some(buffer) if buffer.freed.is_some() => Kind::Freed,
                     Some(buffer) => super::stray::classify(offset, access.site.size, buffer.size),
                 };
-                let object = buffer.map_or(Object::Nothing, |buffer| Object::Buffer(buffer.id));
+                let object = buffer.map_or(MemoryObject::Nothing, |buffer| MemoryObject::Buffer(buffer.id));
                 self.incidents.note(
                     kind,
                     access.record.site,
@@ -108,32 +108,32 @@ impl Global {
         }
     }
 
-    fn touch(&mut self, access: Access, buffer: &Buffer, context: Context) {
-        let object = Object::Buffer(buffer.id);
+    fn touch(&mut self, access: Access, buffer: &Buffer, around: Surroundings) {
+        let object = MemoryObject::Buffer(buffer.id);
         let touched = self.touched.entry(buffer.id).or_insert_with(|| Touched {
             footprint: Footprint::default(),
-            defined: context.contents.gaps(buffer).map(|(bytes, mut widths)| {
-                widths.add(context.plan.widths(object));
+            defined: around.contents.gaps(buffer).map(|(bytes, mut widths)| {
+                widths.add(around.targets.widths(object));
                 Defined { bytes: bytes.clone(), widths }
             }),
-            history: context.plan.can_race(buffer.id).then(|| History::new(buffer.base.0)),
+            history: around.targets.can_race(buffer.id).then(|| History::new(buffer.base.0)),
             contested: ByteSet::default(),
             has_writes: false,
             has_stores: false,
         });
-        for piece in access.pieces(buffer.base.0) {
-            touched.mark(&access, piece);
+        for run in access.runs(buffer.base.0) {
+            touched.mark(&access, run);
             if let Some((lane, lanes)) =
-                touched.defined.as_mut().and_then(|defined| defined.touch(access.site, piece, buffer.size))
+                touched.defined.as_mut().and_then(|defined| defined.touch(access.site, run, buffer.size))
             {
-                let example = Example { thread: access.thread(lane), offset: piece.offset(lane), ..Example::default() };
+                let example = Example { thread: access.thread(lane), offset: run.offset(lane), ..Example::default() };
                 self.incidents.note(Kind::Uninitialized, access.record.site, object, example, lanes);
             }
             let Some(history) = &mut touched.history else { continue };
-            history.add(&access, piece, &self.clocks, &mut |conflict| {
-                let writes = |site| kind(context.plan.site(site)) != TouchKind::Read;
+            history.add(&access, run, &self.clocks, &mut |conflict| {
+                let writes = |site| kind(around.targets.site(site)) != TouchKind::Read;
                 if writes(conflict.earlier.0) && writes(conflict.later.0) && conflict.earlier.1 != conflict.later.1 {
-                    touched.contested.insert(conflict.offset..piece.bytes().end);
+                    touched.contested.insert(conflict.offset..run.bytes().end);
                 }
                 self.incidents.conflict(conflict, object, access.record.phase);
             });
@@ -166,8 +166,8 @@ impl Global {
 }
 
 impl Touched {
-    fn mark(&mut self, access: &Access, piece: Piece) {
-        let (footprint, bytes) = (&mut self.footprint, piece.bytes());
+    fn mark(&mut self, access: &Access, run: LaneRun) {
+        let (footprint, bytes) = (&mut self.footprint, run.bytes());
         let action = &access.site.action;
         if let Action::Store { .. } = action {
             if !std::mem::replace(&mut self.has_stores, true) {
@@ -196,16 +196,16 @@ fn consume_all(footprint: &mut Footprint) {
 }
 
 /// The buffer that holds an address of unknown origin, or that it has only just left.
-fn meant_for<'a>(address: Address, context: Context<'a>) -> Option<&'a Buffer> {
+fn meant_for<'a>(address: Address, around: Surroundings<'a>) -> Option<&'a Buffer> {
     /// Allocations are this far apart, so the slack after one belongs to nobody else.
     const SPACING: u64 = 512;
     const FARTHEST: u64 = 1 << 20;
     let near = |buffer: &&Buffer| {
-        let reach = if context.contents.is_blind() { 0 } else { buffer.size.min(FARTHEST) };
+        let reach = if around.contents.is_blind() { 0 } else { buffer.size.min(FARTHEST) };
         let end = (buffer.range().end + reach).next_multiple_of(SPACING);
         buffer.memory != Memory::Variable
             && (buffer.base.0.saturating_sub(reach.min(SPACING))..end).contains(&address.0)
     };
-    let below = |address| context.buffers.below(Address(address)).filter(near);
-    context.buffers.at(address).or_else(|| below(address.0)).or_else(|| below(address.0.saturating_add(SPACING)))
+    let below = |address| around.buffers.below(Address(address)).filter(near);
+    around.buffers.at(address).or_else(|| below(address.0)).or_else(|| below(address.0.saturating_add(SPACING)))
 }

@@ -9,7 +9,7 @@ use crate::evidence::{BufferId, SiteId};
 
 /// What an access was aimed at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::checks) enum Object {
+pub(in crate::checks) enum MemoryObject {
     Buffer(BufferId),
     /// An index into the launch's shared arrays.
     Shared(usize),
@@ -19,7 +19,7 @@ pub(in crate::checks) enum Object {
 
 /// The smallest group that holds two threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Reach {
+pub(super) enum Distance {
     Warp,
     Block,
     Grid,
@@ -27,26 +27,26 @@ pub(super) enum Reach {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
-    /// An address far from every object. It may still be valid: only a fault condemns it.
-    Wild,
+    /// An address far from every object. It may still be valid: it is wrong only if the kernel faults.
+    Unmapped,
     Freed,
     Outside,
     Misaligned,
     /// Threads went past this barrier, and left by the other site.
-    Skipped(SiteId),
+    SkippedBarrier(SiteId),
     /// Other threads of the block waited at the other barrier instead.
-    Parted(SiteId),
+    DifferentBarrier(SiteId),
     /// A lane is missing from its own mask.
-    Unnamed,
+    NotInMask,
     /// A lane depends on a value shuffled from one that is not there.
-    Absent,
+    AbsentLane,
     Stuck,
     /// A read of shared memory that is unwritten after the first site, a barrier, opened without
     /// the threads that had left by the second.
-    Deserted(SiteId, SiteId),
+    UnwrittenAfterExit(SiteId, SiteId),
     Uninitialized,
     /// With an earlier access at the other site.
-    Race(SiteId, Reach),
+    Race(SiteId, Distance),
     /// Threads stored one value in one place, which is no race.
     SameValue,
     Abort,
@@ -56,7 +56,7 @@ pub(super) enum Kind {
 pub(super) struct Key {
     pub kind: Kind,
     pub site: SiteId,
-    pub object: Object,
+    pub object: MemoryObject,
 }
 
 /// The lowest thread is kept as the example, so that it does not depend on the schedule.
@@ -83,7 +83,10 @@ impl Incident {
     /// The incident's site, and any other that it involves.
     pub fn sites(&self) -> impl Iterator<Item = SiteId> + use<> {
         let other = match self.key.kind {
-            Kind::Race(site, _) | Kind::Skipped(site) | Kind::Parted(site) | Kind::Deserted(site, _) => Some(site),
+            Kind::Race(site, _)
+            | Kind::SkippedBarrier(site)
+            | Kind::DifferentBarrier(site)
+            | Kind::UnwrittenAfterExit(site, _) => Some(site),
             _ => None,
         };
         std::iter::once(self.key.site).chain(other)
@@ -99,7 +102,7 @@ impl Incident {
 pub(super) struct Incidents(BTreeMap<Key, Incident>);
 
 impl Incidents {
-    pub fn note(&mut self, kind: Kind, site: SiteId, object: Object, example: Example, count: u32) {
+    pub fn note(&mut self, kind: Kind, site: SiteId, object: MemoryObject, example: Example, count: u32) {
         self.add(Incident {
             key: Key { kind, site, object },
             example,
@@ -108,15 +111,15 @@ impl Incidents {
         });
     }
 
-    pub fn conflict(&mut self, conflict: Conflict, object: Object, phase: u32) {
+    pub fn conflict(&mut self, conflict: Conflict, object: MemoryObject, phase: u32) {
         let ((earlier, other), (site, thread)) = (conflict.earlier, conflict.later);
         if other == thread {
             return;
         }
         let reach = match (other.block == thread.block, other.warp() == thread.warp()) {
-            (false, _) => Reach::Grid,
-            (true, false) => Reach::Block,
-            (true, true) => Reach::Warp,
+            (false, _) => Distance::Grid,
+            (true, false) => Distance::Block,
+            (true, true) => Distance::Warp,
         };
         let kind = if conflict.harmless { Kind::SameValue } else { Kind::Race(earlier, reach) };
         self.note(kind, site, object, Example { thread, other, offset: conflict.offset, phase }, conflict.lanes);

@@ -3,32 +3,32 @@
 mod access;
 mod barrier;
 mod block;
+mod context;
+mod filing;
 mod global;
 mod incident;
-mod plan;
 mod race;
 mod sample;
-mod scene;
 mod stray;
+mod targets;
 mod uninitialized;
-mod verdict;
 mod warp;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-pub(super) use incident::Object;
-pub(super) use plan::Plan;
-pub(super) use scene::Scene;
-pub(super) use verdict::Verdict;
+pub(super) use context::LaunchContext;
+pub(super) use filing::LaunchFindings;
+pub(super) use incident::MemoryObject;
+pub(super) use targets::Targets;
 
-use self::block::Block;
-use self::global::{Context, Global};
+use self::block::BlockChecker;
+use self::global::{GlobalChecker, Surroundings};
 use self::incident::{Incident, Incidents, Kind};
 use self::race::Clocks;
-use self::sample::Sample;
+use self::sample::AccessSample;
 use super::host::Contents;
-use super::ledger::Ledger;
+use super::log::FindingLog;
 use crate::evidence::{BufferId, Buffers, ByteSet, Footprints, Launch, Origin, SharedArray, SiteId, Trace};
 use crate::findings::Touch;
 
@@ -36,29 +36,29 @@ use crate::findings::Touch;
 const WORTH_SHARING: usize = 512;
 
 /// The state of the checks during a launch.
-pub(super) struct Watch {
-    pub plan: Plan,
+pub(super) struct LaunchChecker {
+    pub targets: Targets,
     /// Clocks that have seen nothing, from which each block's are made.
     clocks: Clocks,
-    global: Global,
-    blocks: FxHashMap<u64, Box<Block>>,
+    global: GlobalChecker,
+    blocks: FxHashMap<u64, Box<BlockChecker>>,
     incidents: Incidents,
-    sample: Sample,
+    sample: AccessSample,
     /// Where some thread was last seen.
     pub latest: Option<SiteId>,
 }
 
-impl Watch {
+impl LaunchChecker {
     pub fn new(launch: &Launch, shared: &[SharedArray], buffers: &Buffers, sampled: bool) -> Self {
-        let plan = Plan::new(launch, shared, buffers);
-        let clocks = if plan.trusted() { Clocks::default() } else { Clocks::new(&launch.kernel) };
+        let targets = Targets::new(launch, shared, buffers);
+        let clocks = if targets.trusted() { Clocks::default() } else { Clocks::new(&launch.kernel) };
         Self {
-            plan,
-            global: Global::new(clocks.fresh()),
+            targets,
+            global: GlobalChecker::new(clocks.fresh()),
             clocks,
             blocks: FxHashMap::default(),
             incidents: Incidents::default(),
-            sample: if sampled { Sample::open() } else { Sample::default() },
+            sample: if sampled { AccessSample::open() } else { AccessSample::default() },
             latest: None,
         }
     }
@@ -70,15 +70,16 @@ impl Watch {
         let mut by_block: Vec<_> = batch.iter().collect();
         by_block.sort_by_key(|trace| trace.block);
         let mut resume =
-            |number| self.blocks.remove(&number).unwrap_or_else(|| Box::new(Block::new(self.clocks.fresh())));
+            |number| self.blocks.remove(&number).unwrap_or_else(|| Box::new(BlockChecker::new(self.clocks.fresh())));
         let mut blocks: Vec<_> =
             by_block.chunk_by(|a, b| a.block == b.block).map(|traces| (resume(traces[0].block), traces)).collect();
 
-        let (plan, global) = (&self.plan, &mut self.global);
+        let (targets, global) = (&self.targets, &mut self.global);
         let mut follow_global =
-            || batch.iter().for_each(|trace| global.follow(trace, Context { plan, buffers, contents }));
-        let follow_block =
-            |(block, traces): &mut (Box<Block>, &[&Trace])| traces.iter().for_each(|trace| block.follow(trace, plan));
+            || batch.iter().for_each(|trace| global.follow(trace, Surroundings { targets, buffers, contents }));
+        let follow_block = |(block, traces): &mut (Box<BlockChecker>, &[&Trace])| {
+            traces.iter().for_each(|trace| block.follow(trace, targets))
+        };
         if batch.iter().map(|trace| trace.records.len()).sum::<usize>() < WORTH_SHARING {
             follow_global();
             blocks.iter_mut().for_each(follow_block);
@@ -89,7 +90,7 @@ impl Watch {
         self.incidents.absorb(&mut self.global.incidents);
         for (mut block, traces) in blocks {
             self.incidents.absorb(&mut block.incidents);
-            if block.is_finished(&self.plan) {
+            if block.is_finished(&self.targets) {
                 self.global.retire(traces[0].block);
             } else {
                 self.blocks.insert(traces[0].block, block);
@@ -102,7 +103,7 @@ impl Watch {
     }
 
     pub fn explains(&self, site: SiteId) -> bool {
-        let line = |site| self.plan.site(site).stack.first();
+        let line = |site| self.targets.site(site).stack.first();
         let mut named = self
             .incidents
             .iter()
@@ -116,25 +117,25 @@ impl Watch {
     /// were used in this way, of which the footprints know nothing.
     pub fn excuse_end_pointers(&mut self, footprints: &Footprints, buffers: &Buffers) -> Vec<BufferId> {
         let meant = |incident: &Incident| {
-            let Object::Buffer(next) = incident.key.object else { return None };
-            let Some(Origin::Argument(offset)) = self.plan.site(incident.key.site).origin else { return None };
+            let MemoryObject::Buffer(next) = incident.key.object else { return None };
+            let Some(Origin::Argument(offset)) = self.targets.site(incident.key.site).origin else { return None };
             let only_back =
                 incident.key.kind == Kind::Outside && incident.furthest < 0 && !footprints.contains_key(&next);
-            buffers.ending_at(self.plan.launch.pointer(offset)?).filter(|_| only_back).map(|buffer| buffer.id)
+            buffers.ending_at(self.targets.launch.pointer(offset)?).filter(|_| only_back).map(|buffer| buffer.id)
         };
         self.incidents.extract(|incident| meant(incident).is_some()).iter().filter_map(meant).collect()
     }
 
     /// Files the findings of the launch so far.
-    pub fn judge(&self, scene: Scene, ledger: &mut Ledger) -> Verdict {
-        if self.incidents.iter().next().is_none() && scene.ending.fault.is_none() {
-            return Verdict::default();
+    pub fn judge(&self, context: LaunchContext, log: &mut FindingLog) -> LaunchFindings {
+        if self.incidents.iter().next().is_none() && context.ending.fault.is_none() {
+            return LaunchFindings::default();
         }
-        verdict::reach(&self.incidents, &self.sample, scene, ledger)
+        filing::file_all(&self.incidents, &self.sample, context, log)
     }
 
-    pub fn touches(&self, scene: Scene) -> Vec<Touch> {
-        self.sample.touches(scene)
+    pub fn touches(&self, context: LaunchContext) -> Vec<Touch> {
+        self.sample.touches(context)
     }
 
     /// The footprints that the trace showed, and the bytes that several threads wrote.

@@ -1,10 +1,10 @@
-//! Keeps the first accesses of a launch's first blocks, as matter for pictures.
+//! Keeps the first accesses of a launch's first blocks, for pictures.
 
 use std::collections::BTreeMap;
 
 use super::access::kind;
-use super::incident::{Incident, Object};
-use super::scene::Scene;
+use super::context::LaunchContext;
+use super::incident::{Incident, MemoryObject};
 use crate::checks::words::Thread;
 use crate::evidence::{Address, Site, SiteId, Space, Step, Trace, each_lane};
 use crate::findings::{Touch, TouchKind};
@@ -26,14 +26,14 @@ struct Sampled {
 }
 
 #[derive(Default)]
-pub(super) struct Sample {
+pub(super) struct AccessSample {
     accesses: Vec<Sampled>,
     /// How many accesses have been taken from each block.
     taken: BTreeMap<u64, usize>,
     records_left: usize,
 }
 
-impl Sample {
+impl AccessSample {
     pub fn open() -> Self {
         Self { records_left: RECORDS, ..Self::default() }
     }
@@ -71,7 +71,7 @@ impl Sample {
     }
 
     /// The first accesses of a few threads: the lowest, and some that stray.
-    pub fn touches(&self, scene: Scene) -> Vec<Touch> {
+    pub fn touches(&self, context: LaunchContext) -> Vec<Touch> {
         const THREADS: usize = 16;
         const STRAYS: usize = 4;
         const EACH: usize = 8;
@@ -80,7 +80,7 @@ impl Sample {
         threads.dedup();
         threads.truncate(THREADS);
         let strays = |access: &&Sampled| {
-            locate(access, scene).is_some_and(|(object, offset)| offset >= scene.size(object, access.site))
+            locate(access, context).is_some_and(|(object, offset)| offset >= context.size(object, access.site))
         };
         for access in self.accesses.iter().filter(strays) {
             if threads.len() < THREADS + STRAYS && !threads.contains(&access.thread) {
@@ -91,7 +91,7 @@ impl Sample {
             self.accesses
                 .iter()
                 .filter(move |access| access.thread == thread)
-                .filter_map(|access| touch(access, scene))
+                .filter_map(|access| touch(access, context))
                 .take(EACH)
         };
         threads.into_iter().flat_map(of).collect()
@@ -99,19 +99,19 @@ impl Sample {
 
     /// Two threads that race as `race` says, and their accesses to its element in the order they
     /// happened. The first thread's is the access at `earlier`.
-    pub fn story(&self, race: &Incident, earlier: SiteId, scene: Scene) -> ([Thread; 2], Vec<Touch>) {
+    pub fn story(&self, race: &Incident, earlier: SiteId, context: LaunchContext) -> ([Thread; 2], Vec<Touch>) {
         const EACH: usize = 4;
         let (object, example) = (race.key.object, race.example);
         let here = |access: &&Sampled| {
-            let covers = |(at, offset): (Object, u64)| {
-                at == object && example.offset.wrapping_sub(offset) < scene.site(access.site).size.into()
+            let covers = |(at, offset): (MemoryObject, u64)| {
+                at == object && example.offset.wrapping_sub(offset) < context.site(access.site).size.into()
             };
             let in_time = if access.thread.block == example.thread.block {
                 access.phase == example.phase
             } else {
                 access.space == Space::Global
             };
-            in_time && locate(access, scene).is_some_and(covers)
+            in_time && locate(access, context).is_some_and(covers)
         };
         let accesses: Vec<_> = self.accesses.iter().filter(here).collect();
         let at = |site| accesses.iter().filter(move |access| access.site == site);
@@ -119,9 +119,9 @@ impl Sample {
         let seen = pair.iter().all(|&(site, thread)| at(site).any(|access| access.thread == thread));
         // Without fences nothing orders two blocks, so any two that were sampled race as well.
         let stand_ins = || {
-            let first = at(earlier).next().filter(|_| !scene.launch().kernel.publishes())?;
+            let first = at(earlier).next().filter(|_| !context.launch().kernel.publishes())?;
             let differs = |second: &&&Sampled| {
-                kind(scene.site(earlier)) != kind(scene.site(second.site)) || second.value != first.value
+                kind(context.site(earlier)) != kind(context.site(second.site)) || second.value != first.value
             };
             Some([
                 first.thread,
@@ -129,7 +129,7 @@ impl Sample {
             ])
         };
         let Some(leads) = seen.then_some([example.other, example.thread]).or_else(stand_ins) else {
-            let story = pair.map(|(site, thread)| describe(site, thread, object, example.offset, None, scene));
+            let story = pair.map(|(site, thread)| describe(site, thread, object, example.offset, None, context));
             return (pair.map(|(_, thread)| thread), story.into());
         };
         let mut told = [0; 2];
@@ -141,44 +141,53 @@ impl Sample {
         };
         (
             leads,
-            accesses.into_iter().filter(|access| is_told(access)).filter_map(|access| touch(access, scene)).collect(),
+            accesses.into_iter().filter(|access| is_told(access)).filter_map(|access| touch(access, context)).collect(),
         )
     }
 }
 
 /// The object that an access was meant for, and the offset into it.
-fn locate(access: &Sampled, scene: Scene) -> Option<(Object, u64)> {
-    let (object, base) = match (access.space, scene.plan.target(access.site)) {
+fn locate(access: &Sampled, context: LaunchContext) -> Option<(MemoryObject, u64)> {
+    let (object, base) = match (access.space, context.targets.target(access.site)) {
         (Space::Local, _) => return None,
-        (Space::Shared, _) => scene
-            .plan
+        (Space::Shared, _) => context
+            .targets
             .shared_array(access.site, access.address)
-            .map(|index| (Object::Shared(index), scene.plan.shared[index].start))?,
-        (Space::Global, Some(Object::Buffer(id))) => (Object::Buffer(id), scene.buffers[id].base.0),
-        (Space::Global, _) => {
-            scene.buffers.at(Address(access.address)).map(|buffer| (Object::Buffer(buffer.id), buffer.base.0))?
-        }
+            .map(|index| (MemoryObject::Shared(index), context.targets.shared[index].start))?,
+        (Space::Global, Some(MemoryObject::Buffer(id))) => (MemoryObject::Buffer(id), context.buffers[id].base.0),
+        (Space::Global, _) => context
+            .buffers
+            .at(Address(access.address))
+            .map(|buffer| (MemoryObject::Buffer(buffer.id), buffer.base.0))?,
     };
     Some((object, access.address.wrapping_sub(base)))
 }
 
-fn touch(access: &Sampled, scene: Scene) -> Option<Touch> {
-    let (object, offset) = locate(access, scene)?;
-    Some(describe(access.site, access.thread, object, offset, access.value, scene))
+fn touch(access: &Sampled, context: LaunchContext) -> Option<Touch> {
+    let (object, offset) = locate(access, context)?;
+    Some(describe(access.site, access.thread, object, offset, access.value, context))
 }
 
-fn describe(id: SiteId, thread: Thread, object: Object, offset: u64, value: Option<u64>, scene: Scene) -> Touch {
-    let (site, stray) = (scene.site(id), offset >= scene.size(object, id));
-    let float = site.float || scene.plan.aimed_at(object).any(|other| other.float && other.element == site.element);
+fn describe(
+    id: SiteId,
+    thread: Thread,
+    object: MemoryObject,
+    offset: u64,
+    value: Option<u64>,
+    context: LaunchContext,
+) -> Touch {
+    let (site, stray) = (context.site(id), offset >= context.size(object, id));
+    let float =
+        site.float || context.targets.aimed_at(object).any(|other| other.float && other.element == site.element);
     Touch {
         block: thread.block,
         thread: thread.index,
         kind: kind(site),
-        buffer: scene.bare_name(object),
-        element: scene.index(id, offset),
+        buffer: context.bare_name(object),
+        element: context.index(id, offset),
         stray,
         value: value.filter(|_| !(stray && kind(site) == TouchKind::Read)).map(|bits| number(bits, site, float)),
-        line: scene.line(id).map(|location| location.line),
+        line: context.line(id).map(|location| location.line),
     }
 }
 

@@ -2,8 +2,8 @@
 //! `misaligned-access` and `host-pointer-on-device`.
 
 use super::access::{kind, verb};
-use super::incident::{Incident, Incidents, Kind, Object};
-use super::scene::Scene;
+use super::context::LaunchContext;
+use super::incident::{Incident, Incidents, Kind, MemoryObject};
 use crate::checks::coverage::PITCHED;
 use crate::checks::source::Statement;
 use crate::checks::words::{self, count_was};
@@ -19,77 +19,78 @@ pub(super) fn classify(offset: u64, size: u8, extent: u64) -> Kind {
 }
 
 /// A finding for each mistake, with the incidents behind it.
-pub(super) fn describe(incidents: &Incidents, scene: Scene) -> Vec<(Finding, Vec<Incident>)> {
-    let related = |a: &Incident, b: &Incident| match (a.key.kind, lacks_shared(a, scene) == lacks_shared(b, scene)) {
+pub(super) fn describe(incidents: &Incidents, context: LaunchContext) -> Vec<(Finding, Vec<Incident>)> {
+    let related = |a: &Incident, b: &Incident| match (a.key.kind, lacks_shared(a, context) == lacks_shared(b, context))
+    {
         (kind, alike) if kind != b.key.kind || !alike => false,
         (Kind::Freed, _) => a.key.object == b.key.object,
-        (Kind::Wild, _) => scene.site(a.key.site).origin == scene.site(b.key.site).origin,
-        _ => a.key.object == b.key.object || scene.share_a_line(a, b) || a.example.thread == b.example.thread,
+        (Kind::Unmapped, _) => context.site(a.key.site).origin == context.site(b.key.site).origin,
+        _ => a.key.object == b.key.object || context.share_a_line(a, b) || a.example.thread == b.example.thread,
     };
     let has_other =
         incidents.iter().any(|incident| matches!(incident.key.kind, Kind::Freed | Kind::Outside | Kind::Misaligned));
     let mut found = Vec::new();
     for group in incidents.groups(|incident| incident.key.kind <= Kind::Misaligned, related) {
         let finding = match group[0].key.kind {
-            Kind::Wild => wild(&group, has_other, scene),
-            Kind::Freed => freed(&group, scene),
-            Kind::Misaligned => Some(misaligned(&group, scene)),
-            _ if lacks_shared(&group[0], scene) => Some(missing_shared(&group, scene)),
-            _ => Some(outside(&group, scene)),
+            Kind::Unmapped => unmapped(&group, has_other, context),
+            Kind::Freed => freed(&group, context),
+            Kind::Misaligned => Some(misaligned(&group, context)),
+            _ if lacks_shared(&group[0], context) => Some(missing_shared(&group, context)),
+            _ => Some(outside(&group, context)),
         };
         found.extend(finding.map(|finding| (finding, group)));
     }
     found
 }
 
-fn lacks_shared(incident: &Incident, scene: Scene) -> bool {
-    matches!(incident.key.object, Object::Shared(index) if scene.plan.shared[index].dynamic)
+fn lacks_shared(incident: &Incident, context: LaunchContext) -> bool {
+    matches!(incident.key.object, MemoryObject::Shared(index) if context.targets.shared[index].dynamic)
         && incident.example.offset as i64 >= 0
 }
 
-fn missing_shared(group: &[Incident], scene: Scene) -> Finding {
-    let (name, given) = (scene.name(group[0].key.object), scene.launch().shape.shared);
+fn missing_shared(group: &[Incident], context: LaunchContext) -> Finding {
+    let (name, given) = (context.name(group[0].key.object), context.launch().shape.shared);
     let needed = group
         .iter()
-        .map(|incident| incident.furthest as u64 + u64::from(scene.site(incident.key.site).size))
+        .map(|incident| incident.furthest as u64 + u64::from(context.site(incident.key.site).size))
         .max()
         .unwrap_or(0);
     let message = match given {
         0 => format!("{name} is `extern __shared__`, but the launch gives it no bytes"),
         _ => format!("{name} is used past the {} of shared memory that the launch gives", amount(given, "byte")),
     };
-    let element = u64::from(scene.site(group[0].key.site).element);
+    let element = u64::from(context.site(group[0].key.site).element);
     let in_elements = (element > 1
         && given > 0
         && needed <= given * element
-        && given.is_multiple_of(scene.launch().shape.block.count()))
+        && given.is_multiple_of(context.launch().shape.block.count()))
     .then(|| format!("{given} looks like a count of elements; the launch wants bytes, and each element has {element}"));
-    scene
-        .label(Finding::error(Mode::MissingSharedMemory, message), &group[..1], |incident| scene.deed(incident))
-        .times(scene.total(group))
-        .launched(scene.launch())
+    context
+        .label(Finding::error(Mode::MissingSharedMemory, message), &group[..1], |incident| context.describe_access(incident))
+        .times(context.total(group))
+        .launched(context.launch())
         .note(format!("an `extern __shared__` array has only as many bytes as the third number in `<<<grid, block, bytes>>>`; the kernel used at least {needed}"))
         .notes(in_elements)
         .fix("give the array's size in bytes as the launch's third number, such as `threads * sizeof(float)`")
 }
 
-fn outside(group: &[Incident], scene: Scene) -> Finding {
-    let (first, launch) = (&group[0], scene.launch());
-    let (object, site) = (first.key.object, scene.site(first.key.site));
-    let (size, element) = (scene.size(object, first.key.site), u64::from(site.element.max(1)));
+fn outside(group: &[Incident], context: LaunchContext) -> Finding {
+    let (first, launch) = (&group[0], context.launch());
+    let (object, site) = (first.key.object, context.site(first.key.site));
+    let (size, element) = (context.size(object, first.key.site), u64::from(site.element.max(1)));
     let (before, elements) = ((first.example.offset as i64) < 0, size / element);
     let holds = if size > 0 { format!(", which has {}", amount(elements, "element")) } else { String::new() };
     let side = if before { "before the start" } else { "past the end" };
-    let message = format!("{} {} {side} of {}{holds}", scene.kernel(), verb(site), scene.name(object));
-    let mut finding = scene
-        .label(Finding::error(Mode::OutOfBounds, message), group, |incident| scene.deed(incident))
+    let message = format!("{} {} {side} of {}{holds}", context.kernel(), verb(site), context.name(object));
+    let mut finding = context
+        .label(Finding::error(Mode::OutOfBounds, message), group, |incident| context.describe_access(incident))
         .launched(launch);
 
     let mut surplus = false;
-    if let Some(buffer) = scene.buffer(object) {
+    if let Some(buffer) = context.buffer(object) {
         finding = finding.allocated(buffer);
         let landing = |offset: u64| {
-            scene
+            context
                 .buffers
                 .at(Address(buffer.base.0.wrapping_add(offset)))
                 .filter(|other| other.id != buffer.id && other.freed.is_none())
@@ -122,7 +123,7 @@ fn outside(group: &[Incident], scene: Scene) -> Finding {
     };
     finding
         .notes(
-            scene
+            context
                 .ending
                 .fault
                 .is_none()
@@ -131,36 +132,36 @@ fn outside(group: &[Incident], scene: Scene) -> Finding {
         .fix(match (surplus, before) {
             (true, _) if launch.shape.threads() >= 2 * elements => format!(
                 "make {} large enough for every thread, or launch fewer and guard the access with `if (i < n)`",
-                scene.name(object)
+                context.name(object)
             ),
             (true, _) => "make the surplus threads do nothing: guard the access with `if (i < n)`".into(),
             (_, true) => "guard the access so that its index is never negative".into(),
-            _ if size > 0 => format!("keep the index below {elements}, or make {} larger", scene.name(object)),
+            _ if size > 0 => format!("keep the index below {elements}, or make {} larger", context.name(object)),
             _ => "keep the index inside the array".to_owned(),
         })
 }
 
-fn misaligned(group: &[Incident], scene: Scene) -> Finding {
+fn misaligned(group: &[Incident], context: LaunchContext) -> Finding {
     let first = &group[0];
-    let (size, name) = (scene.site(first.key.site).size, scene.name(first.key.object));
+    let (size, name) = (context.site(first.key.site).size, context.name(first.key.object));
     let message = format!("a {size}-byte access to {name} is not at a multiple of {size} bytes");
     let label = |incident: &Incident| {
-        let (thread, site) = (scene.thread(incident.example.thread), scene.site(incident.key.site));
+        let (thread, site) = (context.thread(incident.example.thread), context.site(incident.key.site));
         format!("{thread} {} {} bytes at byte {}", verb(site), site.size, incident.example.offset)
     };
-    scene
+    context
         .label(Finding::error(Mode::MisalignedAccess, message), group, label)
-        .launched(scene.launch())
+        .launched(context.launch())
         .note("a GPU moves a value in one piece only from an address that is a multiple of its size; casting the pointer does not make it so")
         .fix(format!("access the parts one at a time, or lay the data out so that this access starts at a multiple of {size}"))
 }
 
-fn freed(group: &[Incident], scene: Scene) -> Option<Finding> {
-    let buffer = scene.buffer(group[0].key.object)?;
-    let message = format!("{} uses {} after it was freed", scene.kernel(), words::name(buffer));
-    let finding = scene
-        .label(Finding::error(Mode::UseAfterFree, message), group, |incident| scene.deed(incident))
-        .launched(scene.launch())
+fn freed(group: &[Incident], context: LaunchContext) -> Option<Finding> {
+    let buffer = context.buffer(group[0].key.object)?;
+    let message = format!("{} uses {} after it was freed", context.kernel(), words::name(buffer));
+    let finding = context
+        .label(Finding::error(Mode::UseAfterFree, message), group, |incident| context.describe_access(incident))
+        .launched(context.launch())
         .at(buffer.freed.as_ref()?, "freed here")
         .allocated(buffer)
         .note("freed memory often keeps its contents and raises no error, until another allocation takes its place")
@@ -169,27 +170,27 @@ fn freed(group: &[Incident], scene: Scene) -> Option<Finding> {
 }
 
 /// An address outside every buffer is wrong only if the device faulted.
-fn wild(group: &[Incident], has_other_cause: bool, scene: Scene) -> Option<Finding> {
-    scene.ending.fault.filter(|&fault| fault != CudaError::ASSERT)?;
-    let (launch, address) = (scene.launch(), group[0].example.offset);
-    let argument = match scene.site(group[0].key.site).origin {
+fn unmapped(group: &[Incident], has_other_cause: bool, context: LaunchContext) -> Option<Finding> {
+    context.ending.fault.filter(|&fault| fault != CudaError::ASSERT)?;
+    let (launch, address) = (context.launch(), group[0].example.offset);
+    let argument = match context.site(group[0].key.site).origin {
         Some(Origin::Argument(offset)) => Some(offset),
         _ => None,
     };
     let pointer = argument.and_then(|offset| launch.pointer(offset)).map_or(address, |pointer| pointer.0);
-    let subject = argument.map_or("a pointer that it loads".into(), |offset| argument_name(offset, scene));
+    let subject = argument.map_or("a pointer that it loads".into(), |offset| argument_name(offset, context));
     let label = |incident: &Incident| {
-        let verb = verb(scene.site(incident.key.site));
-        format!("{} {verb} {}", scene.thread(incident.example.thread), Address(incident.example.offset))
+        let verb = verb(context.site(incident.key.site));
+        format!("{} {verb} {}", context.thread(incident.example.thread), Address(incident.example.offset))
     };
     let finding = |mode, what: &str| {
-        scene.label(Finding::error(mode, format!("{} uses {what}", scene.kernel())), group, label).launched(launch)
+        context.label(Finding::error(mode, format!("{} uses {what}", context.kernel())), group, label).launched(launch)
     };
 
-    let variable = scene.buffers.live().find(|buffer| {
+    let variable = context.buffers.live().find(|buffer| {
         buffer.symbol.as_ref().is_some_and(|(_, handle)| (handle.0..handle.0 + buffer.size).contains(&pointer))
     });
-    let hosts = &scene.ending.host_memory;
+    let hosts = &context.ending.host_memory;
     Some(if let Some(variable) = variable {
         let name = words::bare_name(variable);
         finding(Mode::HostPointerOnDevice, &format!("the host's address for the `__device__` variable `{name}`"))
@@ -198,7 +199,7 @@ fn wild(group: &[Incident], has_other_cause: bool, scene: Scene) -> Option<Findi
     } else if pointer < NEAR_NULL && !hosts.iter().any(|range| range.contains(&pointer)) {
         finding(Mode::OutOfBounds, &format!("a null pointer: {subject}"))
             .notes(
-                scene.contents.failed_allocation().map(|failure| format!("{failure}, and so left its pointer unset")),
+                context.contents.failed_allocation().map(|failure| format!("{failure}, and so left its pointer unset")),
             )
             .note("`cudaMalloc` sets the pointer whose address it is given: a copy passed to a helper by value leaves the original null")
 .fix("allocate the buffer with `cudaMalloc(&pointer, bytes)` before the launch, and check what that returns")
@@ -222,10 +223,10 @@ fn wild(group: &[Incident], has_other_cause: bool, scene: Scene) -> Option<Findi
 }
 
 /// "argument 2, `gap`,", as the launch spells it.
-fn argument_name(offset: u32, scene: Scene) -> String {
-    let parameters = &scene.launch().kernel.parameters;
+fn argument_name(offset: u32, context: LaunchContext) -> String {
+    let parameters = &context.launch().kernel.parameters;
     let index = parameters.iter().rposition(|parameter| parameter.offset <= offset).unwrap_or(0);
-    let name = match Statement::at(&scene.launch().stack, scene.sources).arguments(">>>").get(index) {
+    let name = match Statement::at(&context.launch().stack, context.sources).arguments(">>>").get(index) {
         Some(text) => format!("`{text}`"),
         None => format!("argument {}", index + 1),
     };

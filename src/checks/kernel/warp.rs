@@ -4,8 +4,8 @@
 //! A correct reduction over part of a warp does just that in its upper lanes. So a run of
 //! `__shfl_down_sync` steps is followed until such a value reaches the lowest lane.
 
-use super::incident::{Example, Incident, Incidents, Kind, Object};
-use super::scene::Scene;
+use super::context::LaunchContext;
+use super::incident::{Example, Incident, Incidents, Kind, MemoryObject};
 use crate::checks::words::Thread;
 use crate::evidence::{Action, Kernel, Record, SiteId, Step, Trace, WarpOp, each_lane};
 use crate::findings::{Finding, Mode};
@@ -45,7 +45,7 @@ impl Shuffles {
             incidents.note(
                 kind,
                 record.site,
-                Object::Nothing,
+                MemoryObject::Nothing,
                 example(mask.trailing_zeros() as usize),
                 mask.count_ones(),
             );
@@ -54,9 +54,9 @@ impl Shuffles {
         let unnamed = lanes(&|lane| named(lane) >> lane & 1 == 0);
         let orphans = lanes(&|lane| (present & named(lane)) >> source(lane) & 1 == 0);
         match kernel.site(record.site).action {
-            _ if unnamed != 0 => return note(Kind::Unnamed, unnamed),
+            _ if unnamed != 0 => return note(Kind::NotInMask, unnamed),
             Action::Warp(WarpOp::Shuffle { down: false, guarded: false }) if orphans != 0 => {
-                return note(Kind::Absent, orphans);
+                return note(Kind::AbsentLane, orphans);
             }
             Action::Warp(WarpOp::Shuffle { down: true, guarded: false }) if orphans != 0 => {}
             _ => return,
@@ -99,9 +99,9 @@ impl Shuffles {
                 && reduction.present.count_ones() as usize != 2 * reduction.latest;
             if reaches_result || lone {
                 incidents.note(
-                    Kind::Absent,
+                    Kind::AbsentLane,
                     reduction.start.0,
-                    Object::Nothing,
+                    MemoryObject::Nothing,
                     reduction.start.1,
                     reduction.tainted.count_ones(),
                 );
@@ -111,42 +111,42 @@ impl Shuffles {
 }
 
 /// A finding for each line, with the incidents behind it.
-pub(super) fn describe(incidents: &Incidents, scene: Scene) -> Vec<(Finding, Vec<Incident>)> {
+pub(super) fn describe(incidents: &Incidents, context: LaunchContext) -> Vec<(Finding, Vec<Incident>)> {
     let chosen = |incident: &Incident| match incident.key.kind {
-        Kind::Unnamed | Kind::Absent => true,
-        Kind::Stuck => matches!(scene.site(incident.key.site).action, Action::Warp(_) | Action::SyncWarp),
+        Kind::NotInMask | Kind::AbsentLane => true,
+        Kind::Stuck => matches!(context.site(incident.key.site).action, Action::Warp(_) | Action::SyncWarp),
         _ => false,
     };
     let related = |a: &Incident, b: &Incident| {
-        scene.share_a_line(a, b) || (a.key.kind, a.example.offset) == (b.key.kind, b.example.offset)
+        context.share_a_line(a, b) || (a.key.kind, a.example.offset) == (b.key.kind, b.example.offset)
     };
     incidents
         .groups(chosen, related)
         .into_iter()
-        .map(|group| (finding(&group, scene).launched(scene.launch()), group))
+        .map(|group| (finding(&group, context).launched(context.launch()), group))
         .collect()
 }
 
-fn finding(group: &[Incident], scene: Scene) -> Finding {
+fn finding(group: &[Incident], context: LaunchContext) -> Finding {
     let first = group.iter().min_by_key(|incident| incident.key.kind).unwrap_or(&group[0]);
     let (present, named) = ((first.example.offset >> 32) as u32, first.example.offset as u32);
     let (lane, source) = (first.example.thread.lane(), first.example.other.lane());
     let finding = |message: &str, label: String| {
         Finding::error(Mode::BadWarpMask, message)
             .times(group.iter().map(|incident| incident.count).sum())
-            .at(&scene.site(first.key.site).stack, label)
+            .at(&context.site(first.key.site).stack, label)
     };
     let from_ballot =
         "name exactly the lanes that make the call, with a mask from `__ballot_sync` taken before the branch";
     match first.key.kind {
-        Kind::Unnamed => finding("a lane makes a warp operation whose mask leaves it out", format!("lane {lane} is not in the mask {named:#010x}"))
+        Kind::NotInMask => finding("a lane makes a warp operation whose mask leaves it out", format!("lane {lane} is not in the mask {named:#010x}"))
             .note("every lane that makes the call must have its own bit set; the result is undefined otherwise")
             .fix(from_ballot),
-        Kind::Absent => finding("a shuffle takes values from lanes that are not there", format!("lane {lane} reads from lane {source}"))
+        Kind::AbsentLane => finding("a shuffle takes values from lanes that are not there", format!("lane {lane} reads from lane {source}"))
             .note(format!("the mask is {named:#010x}, and the lanes that take part are {:#010x}", present & named))
             .note("what a shuffle returns for an absent lane is undefined, often zero, and here it goes into the result")
             .fix("keep all 32 lanes in the shuffle, giving the spare ones a neutral value, or ignore what comes from past the last lane"),
-        _ => finding("lanes wait for good at a warp operation", format!("{} waits here", scene.thread(first.example.thread)))
+        _ => finding("lanes wait for good at a warp operation", format!("{} waits here", context.thread(first.example.thread)))
             .note("the mask names lanes that have gone another way and never make this call")
             .fix(from_ballot),
     }

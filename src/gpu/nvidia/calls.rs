@@ -3,7 +3,7 @@
 use cudarc::driver::sys::CUfunction;
 
 use super::cudart::{Functions, Sides, status};
-use crate::evidence::{Address, CudaError, Memory, Op, Parameter, Rows, Shape, Stream, Transfer};
+use crate::evidence::{Address, CudaError, LaunchRequest, Memory, Op, Parameter, Rows, Shape, Stream, Transfer};
 
 /// A pointer to each argument, as launches take them.
 pub(super) fn pointers(parameters: &[Parameter], arguments: &[u8]) -> Vec<*const u8> {
@@ -39,8 +39,8 @@ impl Functions {
                 Op::Allocate { memory: Memory::Pinned, size, flags } => (self.cudaHostAlloc)(&mut made, size, flags),
                 Op::Allocate { size, .. } => (self.cudaMalloc)(&mut made, size),
                 Op::AllocateRows { width, height } => (self.cudaMallocPitch)(&mut made, &mut pitch, width, height),
-                Op::Free { address, host: false } => (self.cudaFree)(address.0),
-                Op::Free { address, host: true } => (self.cudaFreeHost)(address.0),
+                Op::Free { address, host: false, .. } => (self.cudaFree)(address.0),
+                Op::Free { address, host: true, .. } => (self.cudaFreeHost)(address.0),
                 Op::Pin { address, size, flags } => {
                     made = address.0;
                     (self.cudaHostRegister)(address.0, size, flags)
@@ -60,7 +60,7 @@ impl Functions {
                 Op::SymbolAddress { symbol } => (self.cudaGetSymbolAddress)(&mut made, symbol.0),
                 Op::SymbolSize { symbol } => (self.cudaGetSymbolSize)(&mut made, symbol.0),
                 // Only a function that is not a kernel comes this way, and the runtime refuses it.
-                Op::Launch { function, shape, stream } => {
+                Op::Launch(LaunchRequest { function, shape, stream, .. }) => {
                     return self.launch(function, shape, stream, &[], &[]).map(|()| 0);
                 }
                 Op::SetKernelAttribute { function, attribute, value } => {

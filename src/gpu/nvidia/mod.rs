@@ -14,7 +14,7 @@ pub use facts::{Facts, Unusable, Version};
 
 use self::cudart::Functions;
 use self::registration::Registration;
-use crate::evidence::{Address, Buffers, CudaError, Ending, Launch, Limits, Observer, Op};
+use crate::evidence::{Address, Buffers, CudaError, Ending, Launch, LaunchObserver, Limits, Op};
 use crate::findings::{DeviceKind, DeviceName};
 use crate::runtime::{Answer, Control, Device, Module, Stop};
 
@@ -102,7 +102,13 @@ impl Device for Card {
         Ok(result)
     }
 
-    fn launch(&mut self, launch: &Launch, _: &Buffers, _: &mut dyn Observer, control: &Control) -> Answer<Ending> {
+    fn launch(
+        &mut self,
+        launch: &Launch,
+        _: &Buffers,
+        _: &mut dyn LaunchObserver,
+        control: &Control,
+    ) -> Answer<Ending> {
         let Launch { function, shape, stream, kernel, arguments, .. } = launch;
         if let Err(refusal) = self.functions.launch(*function, *shape, *stream, &kernel.parameters, arguments) {
             self.concealed_fault &= !refusal.is_fault();

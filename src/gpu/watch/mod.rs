@@ -16,10 +16,11 @@ use self::map::Surroundings;
 use self::passes::Passes;
 use self::workspace::Workspace;
 use super::layout::{BLOCK_BYTES, Plan};
-use super::machine::{Job, Machine, Unobserved};
+use super::machine::{Job, Machine};
 use super::rewrite::{self, Rewritten, Twin};
 use crate::evidence::{
-    Address, Buffers, CudaError, Dim3, Ending, Launch, Limits, Observer, Op, Parameter, Shape, SharedArray,
+    Address, Buffers, CudaError, Dim3, Ending, Launch, LaunchObserver, Limits, Op, Parameter, Shape, SharedArray,
+    Unobserved,
 };
 use crate::findings::DeviceName;
 use crate::ptx::{self, Length, StateSpace};
@@ -211,7 +212,7 @@ impl<M: Machine> Device for Watcher<M> {
         &mut self,
         launch: &Launch,
         buffers: &Buffers,
-        observer: &mut dyn Observer,
+        observer: &mut dyn LaunchObserver,
         control: &Control,
     ) -> Answer<Ending> {
         let mut begun = false;

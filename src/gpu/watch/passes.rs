@@ -9,12 +9,13 @@ use super::ring::Ring;
 use super::workspace::{Cursor, Workspace};
 use super::{Helpers, Interruption, Loaded, Watchable, footprints, helper_job};
 use crate::evidence::{
-    Action, BufferId, Buffers, ByteSet, CudaError, Ending, Footprints, Launch, Observer, Shape, SiteId,
+    Action, BufferId, Buffers, ByteSet, CudaError, Ending, Footprints, Launch, LaunchObserver, Shape, SiteId,
+    Unobserved,
 };
 use crate::gpu::layout::{
     CELL, MARKED_BLOCKS, Marks, MixedPage, Move, PAGE, Piece, Plan, Region, Report, Slot, classes, flags,
 };
-use crate::gpu::machine::{Job, Machine, Unobserved};
+use crate::gpu::machine::{Job, Machine};
 use crate::runtime::Control;
 
 /// A cell has 32 bits for its block and its phase together.
@@ -143,21 +144,21 @@ impl<'a, M: Machine> Passes<'a, M> {
         Ok(())
     }
 
-    pub(super) fn run(mut self, observer: &mut dyn Observer) -> Result<Ending, Interruption> {
+    pub(super) fn run(mut self, observer: &mut dyn LaunchObserver) -> Result<Ending, Interruption> {
         self.control.blocks.store(self.launch.shape.grid.count(), Ordering::Relaxed);
         let ending = if self.live { self.run_live(observer) } else { self.run_screened(observer) };
         self.control.blocks.store(0, Ordering::Relaxed);
         ending
     }
 
-    fn run_live(&mut self, observer: &mut dyn Observer) -> Result<Ending, Interruption> {
+    fn run_live(&mut self, observer: &mut dyn LaunchObserver) -> Result<Ending, Interruption> {
         let plan = Plan { flags: self.plan.flags | Plan::LIVE, samples: u64::MAX, ..self.plan };
         let ring = self.space.ring()?;
         self.trace(plan, ring, None, &[], observer)?;
         Ok(Ending::default())
     }
 
-    fn run_screened(&mut self, observer: &mut dyn Observer) -> Result<Ending, Interruption> {
+    fn run_screened(&mut self, observer: &mut dyn LaunchObserver) -> Result<Ending, Interruption> {
         let logs = observer.sampling() || self.launch.shape.threads() <= Self::SMALL;
         let Screening { report, doubted, footprints } = self.screen(if logs { M::SLOTS } else { 0 })?;
         let wanted = observer.wanted(&footprints, self.buffers);
@@ -237,7 +238,7 @@ impl<'a, M: Machine> Passes<'a, M> {
         Ok(Screening { report, doubted, footprints: footprints::read(&self.map.shadows, from(plan.pages), mixed) })
     }
 
-    fn deliver_log(&mut self, records: u64, observer: &mut dyn Observer) -> Result<(), CudaError> {
+    fn deliver_log(&mut self, records: u64, observer: &mut dyn LaunchObserver) -> Result<(), CudaError> {
         let mut decoder = Decoder::new(&self.launch.kernel, observer);
         self.space.read::<Slot>(self.plan.slots, records as usize)?.iter().for_each(|slot| decoder.push(slot));
         decoder.deliver(observer, self.buffers);
@@ -270,7 +271,7 @@ impl<'a, M: Machine> Passes<'a, M> {
         mut ring: Ring,
         before: Option<Move>,
         suspects: &[SiteId],
-        observer: &mut dyn Observer,
+        observer: &mut dyn LaunchObserver,
     ) -> Result<(), Interruption> {
         let twin = self.prepare(Plan { slots: ring.slots(), reader: ring.reader(), ..plan })?;
         let jobs =

@@ -2,7 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::evidence::{Action, Buffers, Kernel, Lanes, Observer, Record, SiteId, Space, Step, Trace, WARP, each_lane};
+use crate::evidence::{
+    Action, Buffers, Kernel, Lanes, LaunchObserver, Record, SiteId, Space, Step, Trace, WARP, each_lane,
+};
 use crate::gpu::layout::{Code, Slot};
 
 /// Gathers records into batches for the observer.
@@ -21,7 +23,7 @@ pub struct Decoder<'k> {
 }
 
 impl<'k> Decoder<'k> {
-    pub fn new(kernel: &'k Kernel, observer: &dyn Observer) -> Self {
+    pub fn new(kernel: &'k Kernel, observer: &dyn LaunchObserver) -> Self {
         let (ordered, sampling) = (kernel.publishes(), observer.sampling());
         Self { kernel, ordered, sampling, batch: Vec::new(), places: FxHashMap::default(), over: false, decoded: 0 }
     }
@@ -83,7 +85,7 @@ impl<'k> Decoder<'k> {
     }
 
     /// Hands over the records pushed since the last time.
-    pub fn deliver(&mut self, observer: &mut dyn Observer, buffers: &Buffers) {
+    pub fn deliver(&mut self, observer: &mut dyn LaunchObserver, buffers: &Buffers) {
         if !self.batch.is_empty() {
             observer.trace(&self.batch, buffers);
             self.batch.clear();

@@ -24,7 +24,7 @@ use super::build::{Built, Manifest};
 use super::foreign;
 use super::message::Job;
 use super::source::UserFiles;
-use crate::evidence::{Address, Observer};
+use crate::evidence::{Address, HostObserver};
 use crate::findings::DeviceKind;
 use crate::gpu::Cudart;
 use crate::session::Session;

@@ -16,7 +16,7 @@ use super::loading::{demangled, from_cpp_library};
 use super::stacks::Trail;
 use super::{HELD, Host, cpu, ending};
 use crate::checks::End;
-use crate::evidence::{Address, Observer};
+use crate::evidence::{Address, HostObserver};
 use crate::program::message::Fate;
 
 /// The bytes of stack for the handlers, which must run when the thread's own stack is full.

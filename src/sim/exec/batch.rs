@@ -1,6 +1,6 @@
 //! Gathers the traces of many blocks for the observer.
 
-use crate::evidence::{Buffers, Observer, Trace};
+use crate::evidence::{Buffers, LaunchObserver, Trace};
 
 /// The bytes of records at which a batch is handed over: enough to share among cores, and few enough
 /// to stay in their caches.
@@ -41,7 +41,7 @@ impl Batch {
         self.bytes + outstanding >= BYTES
     }
 
-    pub fn deliver(&mut self, observer: &mut dyn Observer, buffers: &Buffers) {
+    pub fn deliver(&mut self, observer: &mut dyn LaunchObserver, buffers: &Buffers) {
         let traces = &mut self.traces[..self.length];
         if !traces.is_empty() {
             observer.trace(traces, buffers);

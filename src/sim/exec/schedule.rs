@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::batch::{self, Batch};
 use super::block::Block;
 use super::state::{DeviceState, Failure, Grid};
-use crate::evidence::{Buffers, CudaError, Launch, Observer, SharedArray, WARP};
+use crate::evidence::{Buffers, CudaError, Launch, LaunchObserver, SharedArray, WARP};
 use crate::runtime::{Control, Stop};
 use crate::sim::code::Program;
 use crate::sim::facts;
@@ -45,7 +45,7 @@ pub struct Scheduler {
 struct Run<'a> {
     scheduler: &'a mut Scheduler,
     device: &'a mut DeviceState,
-    observer: &'a mut dyn Observer,
+    observer: &'a mut dyn LaunchObserver,
     buffers: &'a Buffers,
     control: &'a Control,
     grid: Grid<'a>,
@@ -73,7 +73,7 @@ impl Scheduler {
         launch: &Launch,
         device: &mut DeviceState,
         buffers: &Buffers,
-        observer: &mut dyn Observer,
+        observer: &mut dyn LaunchObserver,
         control: &Control,
     ) -> Result<Option<CudaError>, Stop> {
         let shape = launch.shape;

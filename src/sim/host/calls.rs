@@ -14,13 +14,17 @@ impl Simulator {
     /// # Safety
     /// The host memory that `op` names must be valid for what CUDA would do with it.
     pub(super) unsafe fn call(&mut self, op: &Op, buffers: &Buffers) -> Result<u64, CudaError> {
+        // A reset is how a program gets past a fault.
+        if *op != Op::Reset && op.wait(buffers).is_some() {
+            self.wait()?;
+        }
         match *op {
             Op::Allocate { memory, size, flags } => return self.allocate(memory, size, flags),
             Op::AllocateRows { width, height } => {
                 let size = width.checked_next_multiple_of(Op::PITCH).and_then(|pitch| pitch.checked_mul(height));
                 return self.allocate(Memory::Device, size.ok_or(CudaError::MEMORY_ALLOCATION)?, 0);
             }
-            Op::Free { address, host } => self.free(address, host, buffers)?,
+            Op::Free { address, host, .. } => self.free(address, host, buffers)?,
             Op::Pin { address, size, .. } => {
                 if size == 0 || transfer::kind(Rows::flat(address, size), &Buffers::default()).is_err() {
                     return Err(CudaError::INVALID_VALUE);
@@ -55,10 +59,10 @@ impl Simulator {
             Op::SymbolSize { symbol } => return Ok(self.variable(symbol)?.1),
             Op::Launch { .. } => return Err(CudaError::INVALID_RESOURCE_HANDLE),
             Op::SetKernelAttribute { function, attribute, value } => self.set_attribute(function, attribute, value)?,
-            Op::Synchronize => self.wait()?,
+            Op::Synchronize => {}
             Op::CreateStream { .. } => return Ok(self.streams.create_stream()),
             Op::DestroyStream(stream) => self.streams.destroy_stream(stream)?,
-            Op::SynchronizeStream(stream) => self.wait().and(self.streams.check_stream(stream))?,
+            Op::SynchronizeStream(stream) => self.streams.check_stream(stream)?,
             Op::CreateEvent { flags } => return self.streams.create_event(flags),
             Op::DestroyEvent(event) => self.streams.destroy_event(event)?,
             Op::RecordEvent { event, stream } => {
@@ -69,7 +73,7 @@ impl Simulator {
             Op::WaitEvent { event, stream } => {
                 self.streams.check_stream(stream).and(self.streams.check_event(event))?
             }
-            Op::SynchronizeEvent(event) => self.wait().and(self.streams.check_event(event))?,
+            Op::SynchronizeEvent(event) => self.streams.check_event(event)?,
             Op::ElapsedTime { start, end } => return Ok(self.streams.milliseconds(start, end)?.to_bits().into()),
             Op::LastError { .. } => self.last_error.map_or(Ok(()), Err)?,
             Op::Reset => self.reset(buffers),
@@ -111,7 +115,6 @@ impl Simulator {
         if !fits || self.state.global.is_registered(address.0) {
             return Err(CudaError::INVALID_VALUE);
         }
-        self.wait()?;
         self.state.global.free(address.0);
         Ok(())
     }
@@ -127,12 +130,6 @@ impl Simulator {
         buffers: &Buffers,
     ) -> Result<(), CudaError> {
         self.streams.check_stream(when.stream)?;
-        let kinds = [to, from].map(|side| transfer::kind(side, buffers));
-        let on_device = kinds.iter().all(|kind| matches!(kind, Ok(Some(Memory::Device | Memory::Variable))));
-        // Even an asynchronous copy waits if it is into pageable memory.
-        if (!when.asynchronous && !on_device) || kinds[0] == Ok(None) {
-            self.wait()?;
-        }
         // SAFETY: passed on from the caller.
         unsafe { transfer::copy(&mut self.state.global, to, from, direction, buffers) }?;
         self.state.clock += CALL_TICKS + to.width * to.height / BYTES_PER_TICK;

@@ -12,7 +12,7 @@ use streams::Streams;
 
 use super::exec::{DeviceState, Scheduler};
 use super::facts::{self, LIMITS};
-use crate::evidence::{Address, Buffers, CudaError, Ending, Launch, Limits, Observer, Op};
+use crate::evidence::{Address, Buffers, CudaError, Ending, Launch, LaunchObserver, Limits, Op};
 use crate::findings::{DeviceKind, DeviceName};
 use crate::runtime::{Answer, Control, Device, Module, Output, Stop};
 
@@ -133,7 +133,7 @@ impl Device for Simulator {
         &mut self,
         launch: &Launch,
         buffers: &Buffers,
-        observer: &mut dyn Observer,
+        observer: &mut dyn LaunchObserver,
         control: &Control,
     ) -> Answer<Ending> {
         let module = match self.accept(launch) {

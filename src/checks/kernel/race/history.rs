@@ -8,7 +8,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::order::{Clocks, Time};
-use crate::checks::kernel::access::{Access, Piece};
+use crate::checks::kernel::access::{Access, LaneRun};
 use crate::checks::words::Thread;
 use crate::evidence::{Action, Lanes, Order, Scope, SiteId, each_lane};
 
@@ -160,7 +160,7 @@ impl History {
     pub(in crate::checks::kernel) fn add(
         &mut self,
         access: &Access,
-        piece: Piece,
+        run: LaneRun,
         clocks: &Clocks,
         found: &mut impl FnMut(Conflict),
     ) {
@@ -172,23 +172,23 @@ impl History {
             // A volatile store after a fence is a flag being raised.
             Action::Store { order, scope, .. } => {
                 let plain = order == Order::Plain
-                    || (order == Order::Volatile && !clocks.fenced(access.record.warp, piece.mask()));
+                    || (order == Order::Volatile && !clocks.fenced(access.record.warp, run.mask()));
                 (if plain { Kind::Write } else { Kind::AtomicWrite }, order, scope)
             }
             Action::Atomic { order, scope, .. } => (Kind::AtomicWrite, order, scope),
             _ => return,
         };
-        let (skew, piece) = (self.skew, Piece { start: piece.start + self.skew, ..piece });
-        let (range, stride) = (piece.bytes(), if piece.spread { piece.size } else { 0 });
+        let (skew, run) = (self.skew, LaneRun { start: run.start + self.skew, ..run });
+        let (range, stride) = (run.bytes(), if run.spread { run.size } else { 0 });
         for index in range.start / LINE..range.end.div_ceil(LINE) {
-            let start = piece.start as i64 - (index * LINE) as i64;
+            let start = run.start as i64 - (index * LINE) as i64;
             let mark = Mark {
                 bytes: bytes(start..start + (range.end - range.start) as i64),
                 block: access.trace.block,
                 time: clocks.now(),
                 site: access.record.site,
-                lanes: piece.mask(),
-                origin: (start - i64::from(piece.first) * i64::from(stride)) as i16,
+                lanes: run.mask(),
+                origin: (start - i64::from(run.first) * i64::from(stride)) as i16,
                 stride,
                 warp: access.record.warp,
                 kind,

@@ -2,9 +2,9 @@
 
 use crate::checks::coverage;
 use crate::checks::kernel::access::{kind, verb};
-use crate::checks::kernel::incident::{Incident, Incidents, Kind, Object, Reach};
-use crate::checks::kernel::sample::Sample;
-use crate::checks::kernel::scene::Scene;
+use crate::checks::kernel::context::LaunchContext;
+use crate::checks::kernel::incident::{Distance, Incident, Incidents, Kind, MemoryObject};
+use crate::checks::kernel::sample::AccessSample;
 use crate::checks::words;
 use crate::evidence::{Action, Scope, SiteId};
 use crate::findings::{Finding, Mode, TouchKind};
@@ -14,7 +14,7 @@ use crate::findings::{Finding, Mode, TouchKind};
 struct Pair<'a> {
     incident: &'a Incident,
     earlier: SiteId,
-    reach: Reach,
+    reach: Distance,
 }
 
 impl<'a> Pair<'a> {
@@ -23,78 +23,78 @@ impl<'a> Pair<'a> {
         Some(Self { incident, earlier, reach })
     }
 
-    fn has(self, wanted: TouchKind, scene: Scene) -> bool {
-        self.incident.sites().any(|site| kind(scene.site(site)) == wanted)
+    fn has(self, wanted: TouchKind, context: LaunchContext) -> bool {
+        self.incident.sites().any(|site| kind(context.site(site)) == wanted)
     }
 }
 
 /// A finding for each set of lines that race with one another, with the incidents behind it.
 pub(in crate::checks::kernel) fn describe(
     incidents: &Incidents,
-    sample: &Sample,
-    scene: Scene,
+    sample: &AccessSample,
+    context: LaunchContext,
 ) -> Vec<(Finding, Vec<Incident>)> {
-    let is_shared = |incident: &Incident| matches!(incident.key.object, Object::Shared(_));
-    let related = |a: &Incident, b: &Incident| is_shared(a) == is_shared(b) && scene.share_a_line(a, b);
+    let is_shared = |incident: &Incident| matches!(incident.key.object, MemoryObject::Shared(_));
+    let related = |a: &Incident, b: &Incident| is_shared(a) == is_shared(b) && context.share_a_line(a, b);
     let groups = incidents.groups(|incident| Pair::of(incident).is_some(), related);
-    groups.into_iter().filter_map(|group| Some((finding(&group, incidents, sample, scene)?, group))).collect()
+    groups.into_iter().filter_map(|group| Some((finding(&group, incidents, sample, context)?, group))).collect()
 }
 
-fn finding(group: &[Incident], all: &Incidents, sample: &Sample, scene: Scene) -> Option<Finding> {
+fn finding(group: &[Incident], all: &Incidents, sample: &AccessSample, context: LaunchContext) -> Option<Finding> {
     let pairs: Vec<_> = group.iter().filter_map(Pair::of).collect();
     let reach = pairs.iter().map(|pair| pair.reach).max()?;
     // Several writers to an element that is also read: each adds to a value that is out of date.
-    let rivals = |object: Object| {
-        let clash = |pair: &Pair| pair.incident.key.object == object && !pair.has(TouchKind::Read, scene);
+    let rivals = |object: MemoryObject| {
+        let clash = |pair: &Pair| pair.incident.key.object == object && !pair.has(TouchKind::Read, context);
         pairs.iter().any(clash)
             || all.iter().any(|incident| incident.key.kind == Kind::SameValue && incident.key.object == object)
     };
-    let reads = pairs.iter().filter(|pair| pair.has(TouchKind::Read, scene));
-    let update = reads.clone().find(|pair| !pair.has(TouchKind::Atomic, scene) && rivals(pair.incident.key.object));
+    let reads = pairs.iter().filter(|pair| pair.has(TouchKind::Read, context));
+    let update = reads.clone().find(|pair| !pair.has(TouchKind::Atomic, context) && rivals(pair.incident.key.object));
     let shown =
         *update.or(reads.clone().find(|pair| pair.reach == reach)).or(pairs.iter().find(|pair| pair.reach == reach))?;
 
-    let (incident, launch) = (shown.incident, scene.launch());
+    let (incident, launch) = (shown.incident, context.launch());
     let object = incident.key.object;
-    let (name, element) = (scene.name(object), scene.element(incident));
-    let message = match (update, shown.has(TouchKind::Read, scene)) {
+    let (name, element) = (context.name(object), context.element(incident));
+    let message = match (update, shown.has(TouchKind::Read, context)) {
         (Some(_), _) => format!("threads update {name} at the same time, so updates can be lost"),
         (None, true) => format!("threads read {name} while others write it"),
-        (None, false) if shown.has(TouchKind::Write, scene) && shown.has(TouchKind::Atomic, scene) => {
+        (None, false) if shown.has(TouchKind::Write, context) && shown.has(TouchKind::Atomic, context) => {
             format!("threads overwrite {name} while others update it atomically")
         }
         (None, false) => format!("several threads write the same element of {name}, with nothing to order them"),
     };
-    let mode = if matches!(object, Object::Shared(_)) { Mode::SharedRace } else { Mode::GlobalRace };
+    let mode = if matches!(object, MemoryObject::Shared(_)) { Mode::SharedRace } else { Mode::GlobalRace };
     let mut finding = Finding::error(mode, message)
-        .times(group.iter().map(|incident| incident.count).max()?.max(scene.total(&group[..1])));
-    let ([one, other], story) = sample.story(incident, shown.earlier, scene);
+        .times(group.iter().map(|incident| incident.count).max()?.max(context.total(&group[..1])));
+    let ([one, other], story) = sample.story(incident, shown.earlier, context);
     finding.story = story;
 
-    let deed = |site, thread| format!("{} {}", scene.thread(thread), verb(scene.site(site)));
-    let (first, second) = (deed(shown.earlier, one), deed(incident.key.site, other));
-    finding = match scene.line(shown.earlier) == scene.line(incident.key.site) {
-        true => finding.at(&scene.site(incident.key.site).stack, "both accesses are here"),
+    let describe_access = |site, thread| format!("{} {}", context.thread(thread), verb(context.site(site)));
+    let (first, second) = (describe_access(shown.earlier, one), describe_access(incident.key.site, other));
+    finding = match context.line(shown.earlier) == context.line(incident.key.site) {
+        true => finding.at(&context.site(incident.key.site).stack, "both accesses are here"),
         false => finding
-            .at(&scene.site(shown.earlier).stack, format!("{first} {element}"))
-            .at(&scene.site(incident.key.site).stack, format!("{second} it")),
+            .at(&context.site(shown.earlier).stack, format!("{first} {element}"))
+            .at(&context.site(incident.key.site).stack, format!("{second} it")),
     };
     for site in group.iter().flat_map(Incident::sites) {
-        finding = finding.line(scene.line(site), "this line races too");
+        finding = finding.line(context.line(site), "this line races too");
     }
     finding = finding.launched(launch).note(format!("{first} {element} and {second} it, and either can come first"));
 
     let mut names: Vec<_> =
-        group.iter().map(|incident| scene.name(incident.key.object)).filter(|other| *other != name).collect();
+        group.iter().map(|incident| context.name(incident.key.object)).filter(|other| *other != name).collect();
     names.sort();
     names.dedup();
     finding = finding.notes((!names.is_empty()).then(|| format!("the same goes for {}", words::list(&names))));
-    Some(advise(finding, shown, reach, update.is_some(), scene))
+    Some(advise(finding, shown, reach, update.is_some(), context))
 }
 
 /// Says why nothing orders the accesses, and what would.
-fn advise(finding: Finding, shown: Pair, reach: Reach, update: bool, scene: Scene) -> Finding {
-    let kernel = &scene.launch().kernel;
+fn advise(finding: Finding, shown: Pair, reach: Distance, update: bool, context: LaunchContext) -> Finding {
+    let kernel = &context.launch().kernel;
     let has = |wanted: fn(&Action) -> bool| kernel.sites.iter().any(|site| wanted(&site.action));
     let narrow = |action: &Action| {
         matches!(action, Action::Fence { scope: Scope::Block } | Action::Atomic { scope: Scope::Block, .. })
@@ -105,38 +105,38 @@ fn advise(finding: Finding, shown: Pair, reach: Reach, update: bool, scene: Scen
         _ => false,
     });
 
-    if reach == Reach::Grid && has(narrow) {
+    if reach == Distance::Grid && has(narrow) {
         return finding
             .note("the kernel uses an atomic or a fence of block scope, which means nothing to threads of other blocks")
             .fix("use the device-wide form: `atomicAdd` for `atomicAdd_block`, `__threadfence()` for `__threadfence_block()`");
     }
     let finding = finding
         .notes((signals && !kernel.publishes()).then(|| "an atomic or a flag does not order the other accesses around it: a lock or a hand-over needs a `__threadfence()` between the data and the flag".into()))
-        .notes((reach == Reach::Grid && has(|action| matches!(action, Action::Barrier { .. }))).then(|| "`__syncthreads()` waits for one block only; blocks run in any order".into()));
+        .notes((reach == Distance::Grid && has(|action| matches!(action, Action::Barrier { .. }))).then(|| "`__syncthreads()` waits for one block only; blocks run in any order".into()));
 
     if update {
         return finding
             .note("an update is a read and then a write; threads that read the same old value overwrite one another's results")
             .fix("make the update one step, with `atomicAdd` or another atomic, and set any starting value before the launch");
     }
-    if !shown.has(TouchKind::Read, scene) && !shown.has(TouchKind::Atomic, scene) {
+    if !shown.has(TouchKind::Read, context) && !shown.has(TouchKind::Atomic, context) {
         let one_writer =
             "give each thread an element of its own, let one thread do the write, or put a barrier between the writes";
         return finding
-            .notes(coverage::unused_axes(scene.launch()))
+            .notes(coverage::unused_axes(context.launch()))
             .note("which value is left is a matter of timing")
             .fix(one_writer);
     }
     match reach {
-        Reach::Warp => finding
+        Distance::Warp => finding
             .note("these threads share a warp and often run in step, so the answer can be right by luck; since Volta nothing promises it")
             .fix("put `__syncthreads()` or `__syncwarp()` between the two accesses: read into a variable, wait, then write"),
-        Reach::Block => finding
+        Distance::Block => finding
             .note("warps run at their own pace, so the result can change from run to run")
             .fix("put `__syncthreads()` between the two accesses, where every thread of the block reaches it"),
-        Reach::Grid if !shown.has(TouchKind::Read, scene) => finding
+        Distance::Grid if !shown.has(TouchKind::Read, context) => finding
 .note("a block that starts late wipes out what earlier blocks have added")
 .fix("set the starting value before the launch, with `cudaMemset`, and use only atomics in the kernel"),
-Reach::Grid => finding.fix("split the work into two launches, or write to a different buffer than the one being read"),
+Distance::Grid => finding.fix("split the work into two launches, or write to a different buffer than the one being read"),
     }
 }

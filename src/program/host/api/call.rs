@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char, c_void};
 use std::ptr::NonNull;
 
 use super::{stdio, streams};
-use crate::evidence::{CudaError, Observer, Op, Stack, Stream};
+use crate::evidence::{CudaError, HostObserver, Op, Stack, Stream};
 use crate::program::host::stacks::Trail;
 use crate::program::host::{Host, NVIDIA, ending, signals};
 use crate::runtime::{Answer, Caller, Stop};
@@ -49,6 +49,8 @@ pub struct Call {
     /// The name as it was linked, with any suffix for a version or for per-thread default streams.
     symbol: &'static str,
     trail: Trail,
+    /// Whether nvcc made the call for a `<<<>>>`.
+    pub is_chevrons: bool,
 }
 
 /// Answers a call to `symbol` with `ours`, or by handing NVIDIA's function to `nvidias`.
@@ -59,7 +61,8 @@ pub fn dispatch(
     ours: impl FnOnce(&Call) -> Outcome,
 ) -> u32 {
     signals::prepare_thread();
-    let call = Call { symbol, trail: NEXT_CALLER.take().unwrap_or_else(|| Trail::walk(None)) };
+    let chevrons = NEXT_CALLER.take();
+    let call = Call { symbol, is_chevrons: chevrons.is_some(), trail: chevrons.unwrap_or_else(|| Trail::walk(None)) };
     let cudart = NVIDIA.get();
     let is_ours = cudart.is_none() || kind == Kind::Local || (kind == Kind::Watched && !streams::is_capturing());
     let error = match (is_ours.then(|| ours(&call)), cudart) {
@@ -101,16 +104,12 @@ impl Call {
     pub fn make(&self, op: Op) -> Outcome<u64> {
         let allocates = matches!(op, Op::Allocate { .. } | Op::AllocateRows { .. } | Op::Pin { .. });
         let is_bookkeeping = matches!(op, Op::Query { .. } | Op::LastError { .. } | Op::RecordEvent { .. });
-        // As on a GPU, what kernels print comes out when the host waits for them.
-        let waits = match op {
-            Op::Copy { when, .. } | Op::CopySymbol { when, .. } => !when.asynchronous,
-            Op::Synchronize | Op::SynchronizeStream(_) | Op::SynchronizeEvent(_) | Op::Free { .. } | Op::Reset => true,
-            _ => false,
-        };
         let (result, printed) = Host::with(|host| {
             if !is_bookkeeping {
                 host.guard.lift();
             }
+            // As on a GPU, what kernels print comes out when the host waits for them.
+            let waits = op.wait(&host.session.buffers).is_some();
             let name = allocates.then(|| host.stacks.name(&self.trail, &host.files)).flatten();
             // SAFETY: the memory that `op` names is the program's to vouch for.
             let result = self.on(host, |session, caller| unsafe { session.call(Caller { name, ..caller }, op) });

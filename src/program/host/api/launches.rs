@@ -7,7 +7,7 @@ use std::{mem, slice};
 use cudarc::runtime::sys::cudaFuncAttributes;
 
 use super::call::{Call, INVALID_VALUE, NEXT_CALLER, Outcome, Refusal, put, take};
-use crate::evidence::{Address, CudaError, Dim3, Kernel, Observer, Op, Shape, Stack};
+use crate::evidence::{Address, CudaError, Dim3, HostObserver, Kernel, LaunchRequest, Op, Shape, Stack};
 use crate::program::host::Host;
 use crate::program::host::stacks::Trail;
 use crate::sim::facts;
@@ -122,7 +122,8 @@ unsafe fn launch(
 ) -> Outcome {
     let Configuration { grid, block, shared, stream } = configuration;
     let shape = Shape { grid: Dim3(grid.0), block: Dim3(block.0), shared, cooperative };
-    let (function, stream) = (Address(function), call.stream(stream));
+    let function = Address(function);
+    let request = LaunchRequest { function, shape, stream: call.stream(stream), returns_error: !call.is_chevrons };
     Host::with(|host| {
         host.guard.lift();
         for handle in host.placeholders.take_changed() {
@@ -136,7 +137,7 @@ unsafe fn launch(
             // SAFETY: passed on from the caller.
             packed.extend(unsafe { slice::from_raw_parts(*argument, parameter.size as usize) });
         }
-        call.on(host, |session, caller| session.launch(caller, function, shape, stream, packed)).map(drop)
+        call.on(host, |session, caller| session.launch(caller, request, packed)).map(drop)
     })
 }
 

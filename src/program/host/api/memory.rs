@@ -58,10 +58,12 @@ export! {
     Watched cudaHostRegister: (address: u64, size: u64, flags: u32)
         = |call| call.perform(Op::Pin { address: Address(address), size, flags });
     Watched cudaHostUnregister: (address: u64) = |call| call.perform(Op::Unpin { address: Address(address) });
-    Watched cudaFree: (address: u64) = |call| call.perform(Op::Free { address: Address(address), host: false });
-    Watched cudaFreeAsync | cudaFreeAsync_ptsz: (address: u64, _stream: u64)
-        = |call| call.perform(Op::Free { address: Address(address), host: false });
-    Watched cudaFreeHost: (address: u64) = |call| call.perform(Op::Free { address: Address(address), host: true });
+    Watched cudaFree: (address: u64)
+        = |call| call.perform(Op::Free { address: Address(address), host: false, stream: None });
+    Watched cudaFreeAsync | cudaFreeAsync_ptsz: (address: u64, stream: u64)
+        = |call| call.perform(Op::Free { address: Address(address), host: false, stream: Some(call.stream(stream)) });
+    Watched cudaFreeHost: (address: u64)
+        = |call| call.perform(Op::Free { address: Address(address), host: true, stream: None });
 
     Query cudaHostGetDevicePointer: (out: *mut u64, address: u64, _flags: u32)
         = |_| if memory_at(address).is_some_and(Memory::is_host_visible) { put(out, address) } else { Err(INVALID_VALUE) };

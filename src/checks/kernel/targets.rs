@@ -1,31 +1,33 @@
-//! What is settled about a launch before it runs.
+//! Which object each access of a launch is aimed at, as far as is known before it runs.
 
 use std::ops::Range;
 
 use super::access::kind;
-use super::incident::Object;
-use crate::checks::padding::Widths;
+use super::incident::MemoryObject;
+use crate::checks::padding::ScalarSizes;
 use crate::evidence::{Action, BufferId, Buffers, Launch, Origin, Scope, SharedArray, Site, SiteId, Space, Stack};
 use crate::findings::TouchKind;
 
-pub(in crate::checks) struct Plan {
+pub(in crate::checks) struct Targets {
     pub launch: Launch,
     pub(super) shared: Vec<SharedArray>,
     /// For each site, the object that its accesses must stay inside, where that is certain.
-    targets: Vec<Option<Object>>,
+    by_site: Vec<Option<MemoryObject>>,
 }
 
-impl Plan {
+impl Targets {
     pub(super) fn new(launch: &Launch, shared: &[SharedArray], buffers: &Buffers) -> Self {
         let target = |site: &Site| match &site.origin {
-            Some(Origin::Shared(symbol)) => shared.iter().position(|array| array.symbol == *symbol).map(Object::Shared),
-            Some(Origin::Local { .. }) => Some(Object::Local),
-            _ => launch.target(site, buffers).map(|buffer| Object::Buffer(buffer.id)),
+            Some(Origin::Shared(symbol)) => {
+                shared.iter().position(|array| array.symbol == *symbol).map(MemoryObject::Shared)
+            }
+            Some(Origin::Local { .. }) => Some(MemoryObject::Local),
+            _ => launch.target(site, buffers).map(|buffer| MemoryObject::Buffer(buffer.id)),
         };
         Self {
             launch: launch.clone(),
             shared: shared.to_vec(),
-            targets: launch.kernel.sites.iter().map(target).collect(),
+            by_site: launch.kernel.sites.iter().map(target).collect(),
         }
     }
 
@@ -33,8 +35,8 @@ impl Plan {
         self.launch.kernel.site(id)
     }
 
-    pub(super) fn target(&self, id: SiteId) -> Option<Object> {
-        self.targets[id.0 as usize]
+    pub(super) fn target(&self, id: SiteId) -> Option<MemoryObject> {
+        self.by_site[id.0 as usize]
     }
 
     pub(super) fn shared_range(&self, index: usize) -> Range<u64> {
@@ -45,7 +47,7 @@ impl Plan {
     /// one that starts nearest below.
     pub(super) fn shared_array(&self, site: SiteId, address: u64) -> Option<usize> {
         match self.target(site) {
-            Some(Object::Shared(index)) => Some(index),
+            Some(MemoryObject::Shared(index)) => Some(index),
             _ => (0..self.shared.len())
                 .filter(|&index| self.shared[index].start <= address)
                 .max_by_key(|&index| self.shared[index].start),
@@ -53,21 +55,21 @@ impl Plan {
     }
 
     /// The sites that are certain to access `object`.
-    pub(in crate::checks) fn aimed_at(&self, object: Object) -> impl Iterator<Item = &Site> {
+    pub(in crate::checks) fn aimed_at(&self, object: MemoryObject) -> impl Iterator<Item = &Site> {
         self.launch
             .kernel
             .sites
             .iter()
-            .zip(&self.targets)
+            .zip(&self.by_site)
             .filter(move |(_, target)| **target == Some(object))
             .map(|(site, _)| site)
     }
 
     /// The sites that could access `object`.
-    fn reaching(&self, object: Object) -> impl Iterator<Item = &Site> {
-        let space = if matches!(object, Object::Shared(_)) { Space::Shared } else { Space::Global };
-        let sites = self.launch.kernel.sites.iter().zip(&self.targets);
-        let reaches = move |site: &Site, target: Option<Object>| {
+    fn reaching(&self, object: MemoryObject) -> impl Iterator<Item = &Site> {
+        let space = if matches!(object, MemoryObject::Shared(_)) { Space::Shared } else { Space::Global };
+        let sites = self.launch.kernel.sites.iter().zip(&self.by_site);
+        let reaches = move |site: &Site, target: Option<MemoryObject>| {
             site.size > 0 && target.map_or(site.space.is_none_or(|named| named == space), |target| target == object)
         };
         sites.filter(move |(site, target)| reaches(site, **target)).map(|(site, _)| site)
@@ -75,18 +77,19 @@ impl Plan {
 
     /// The place in the kernel that most surely writes a buffer.
     pub(in crate::checks) fn writing_line(&self, buffer: BufferId) -> Stack {
-        let mut sites = self.aimed_at(Object::Buffer(buffer));
+        let mut sites = self.aimed_at(MemoryObject::Buffer(buffer));
         sites.find(|site| kind(site) != TouchKind::Read).map(|site| site.stack.clone()).unwrap_or_default()
     }
 
     /// Whether the data decide where each of the kernel's stores to a buffer goes.
     pub(in crate::checks) fn scatters(&self, buffer: BufferId) -> bool {
-        let mut stores = self.aimed_at(Object::Buffer(buffer)).filter(|site| kind(site) != TouchKind::Read).peekable();
+        let mut stores =
+            self.aimed_at(MemoryObject::Buffer(buffer)).filter(|site| kind(site) != TouchKind::Read).peekable();
         stores.peek().is_some() && stores.all(|site| matches!(site.action, Action::Store { scatters: true, .. }))
     }
 
     /// The sizes of the scalars in `object`, judged by the accesses most surely made to it.
-    pub(in crate::checks) fn widths(&self, object: Object) -> Widths {
+    pub(in crate::checks) fn widths(&self, object: MemoryObject) -> ScalarSizes {
         match self.aimed_at(object).next() {
             Some(_) => self.aimed_at(object).map(|site| site.element).collect(),
             None => self.reaching(object).map(|site| site.element).collect(),
@@ -102,7 +105,7 @@ impl Plan {
 
     /// Whether any two of the kernel's accesses to a buffer could race.
     pub(super) fn can_race(&self, buffer: BufferId) -> bool {
-        let sites = || self.reaching(Object::Buffer(buffer));
+        let sites = || self.reaching(MemoryObject::Buffer(buffer));
         let only_reads = sites().all(|site| kind(site) == TouchKind::Read);
         let only_atomics = sites().all(|site| matches!(site.action, Action::Atomic { scope: Scope::Device, .. }));
         !(only_reads || only_atomics || self.trusted() || self.launch.shape.threads() == 1)

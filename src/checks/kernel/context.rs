@@ -1,7 +1,7 @@
-//! A launch that is being put into words.
+//! All that is needed to word a finding about a launch.
 
-use super::incident::{Incident, Object};
-use super::plan::Plan;
+use super::incident::{Incident, MemoryObject};
+use super::targets::Targets;
 use crate::checks::host::Contents;
 use crate::checks::source::Sources;
 use crate::checks::words::{self, Thread};
@@ -9,21 +9,21 @@ use crate::evidence::{Buffer, Buffers, Ending, Launch, Location, Origin, Site, S
 use crate::findings::Finding;
 
 #[derive(Clone, Copy)]
-pub(in crate::checks) struct Scene<'a> {
-    pub plan: &'a Plan,
+pub(in crate::checks) struct LaunchContext<'a> {
+    pub targets: &'a Targets,
     pub ending: &'a Ending,
     pub buffers: &'a Buffers,
     pub contents: &'a Contents,
     pub sources: &'a Sources,
 }
 
-impl Scene<'_> {
+impl LaunchContext<'_> {
     pub(super) fn launch(&self) -> &Launch {
-        &self.plan.launch
+        &self.targets.launch
     }
 
     pub(super) fn site(&self, id: SiteId) -> &Site {
-        self.plan.site(id)
+        self.targets.site(id)
     }
 
     pub(super) fn line(&self, id: SiteId) -> Option<&Location> {
@@ -43,33 +43,33 @@ impl Scene<'_> {
         thread.describe(self.launch())
     }
 
-    pub(super) fn buffer(&self, object: Object) -> Option<&Buffer> {
+    pub(super) fn buffer(&self, object: MemoryObject) -> Option<&Buffer> {
         match object {
-            Object::Buffer(id) => Some(&self.buffers[id]),
+            MemoryObject::Buffer(id) => Some(&self.buffers[id]),
             _ => None,
         }
     }
 
-    pub(super) fn bare_name(&self, object: Object) -> String {
+    pub(super) fn bare_name(&self, object: MemoryObject) -> String {
         match object {
-            Object::Buffer(id) => words::bare_name(&self.buffers[id]),
-            Object::Shared(index) => self.plan.shared[index].name.clone(),
-            Object::Local | Object::Nothing => "local".into(),
+            MemoryObject::Buffer(id) => words::bare_name(&self.buffers[id]),
+            MemoryObject::Shared(index) => self.targets.shared[index].name.clone(),
+            MemoryObject::Local | MemoryObject::Nothing => "local".into(),
         }
     }
 
-    pub(super) fn name(&self, object: Object) -> String {
+    pub(super) fn name(&self, object: MemoryObject) -> String {
         match object {
-            Object::Local => "a local array".into(),
+            MemoryObject::Local => "a local array".into(),
             _ => format!("`{}`", self.bare_name(object)),
         }
     }
 
     /// The bytes in the object that a site accesses.
-    pub(super) fn size(&self, object: Object, site: SiteId) -> u64 {
+    pub(super) fn size(&self, object: MemoryObject, site: SiteId) -> u64 {
         match (object, &self.site(site).origin) {
-            (Object::Buffer(id), _) => self.buffers[id].size,
-            (Object::Shared(index), _) => self.plan.shared[index].size,
+            (MemoryObject::Buffer(id), _) => self.buffers[id].size,
+            (MemoryObject::Shared(index), _) => self.targets.shared[index].size,
             (_, Some(Origin::Local { size, .. })) => (*size).into(),
             _ => 0,
         }
@@ -85,7 +85,7 @@ impl Scene<'_> {
         let (object, site) = (incident.key.object, incident.key.site);
         let index = self.index(site, incident.example.offset);
         match object {
-            Object::Local => format!("element {index}"),
+            MemoryObject::Local => format!("element {index}"),
             _ if index == 0 && self.size(object, site) == u64::from(self.site(site).element) => self.name(object),
             _ => format!("`{}[{index}]`", self.bare_name(object)),
         }
@@ -117,7 +117,7 @@ impl Scene<'_> {
     }
 
     /// "thread 3 reads `in[3]`".
-    pub(super) fn deed(&self, incident: &Incident) -> String {
+    pub(super) fn describe_access(&self, incident: &Incident) -> String {
         let verb = super::access::verb(self.site(incident.key.site));
         format!("{} {verb} {}", self.thread(incident.example.thread), self.element(incident))
     }

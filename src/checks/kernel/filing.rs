@@ -1,0 +1,162 @@
+//! Turns a launch's incidents into findings, with each cause ahead of what it led to.
+
+use super::access::kind;
+use super::context::LaunchContext;
+use super::incident::{Incident, Incidents, Kind, MemoryObject};
+use super::sample::AccessSample;
+use super::{barrier, race, stray, uninitialized, warp};
+use crate::checks::log::{FindingId, FindingLog};
+use crate::evidence::{Action, BufferId, CudaError};
+use crate::findings::{Finding, Mode, TouchKind, amount};
+
+/// What a launch's findings account for.
+#[derive(Default)]
+pub(in crate::checks) struct LaunchFindings {
+    /// Why the kernel died or never finished.
+    pub fatal: Option<FindingId>,
+    /// The buffers whose later troubles follow from a finding.
+    pub blamed_on: Vec<(BufferId, FindingId)>,
+}
+
+pub(super) fn file_all(
+    incidents: &Incidents,
+    sample: &AccessSample,
+    context: LaunchContext,
+    log: &mut FindingLog,
+) -> LaunchFindings {
+    let mut verdict = LaunchFindings::default();
+    // The objects whose unwritten bytes are already accounted for.
+    let mut blamed: Vec<(MemoryObject, FindingId)> = Vec::new();
+    let earlier = |group: &[Incident]| {
+        context.buffer(group[0].key.object).and_then(|buffer| context.contents.blamed_on(buffer.id))
+    };
+
+    for (finding, group) in stray::describe(incidents, context) {
+        // A copy that was too long for its buffer has already shown that the buffer is too small.
+        let explained = earlier(&group)
+            .filter(|&cause| finding.mode == Mode::OutOfBounds && log.finding(cause).mode == Mode::BadCopy);
+        let cause = log.file_unless(explained, finding);
+        verdict.fatal =
+            verdict.fatal.or(context.ending.fault.filter(|&fault| fault != CudaError::ASSERT).and(Some(cause)));
+        for incident in group.iter().filter(|incident| {
+            incident.key.kind == Kind::Freed || kind(context.site(incident.key.site)) != TouchKind::Read
+        }) {
+            blamed.push((incident.key.object, cause));
+            verdict.blamed_on.extend(context.buffer(incident.key.object).map(|buffer| (buffer.id, cause)));
+        }
+    }
+
+    let mut out_of_step = None;
+    for (finding, group) in barrier::describe(incidents, context).into_iter().chain(warp::describe(incidents, context))
+    {
+        let (mode, cause) = (finding.mode, log.file(finding));
+        out_of_step = out_of_step.or((mode == Mode::DivergentBarrier).then_some(cause));
+        verdict.fatal =
+            verdict.fatal.or(group.iter().any(|incident| incident.key.kind == Kind::Stuck).then_some(cause));
+    }
+
+    // A read that comes too early finds nothing written, and then the race is the mistake. It is
+    // not when the read belongs to an update of something that never had a value.
+    let races = race::describe(incidents, sample, context);
+    let is_early = |read: &Incident, race: &Incident| {
+        let cleared_elsewhere = race.sites().any(|site| {
+            kind(context.site(site)) == TouchKind::Write && context.line(site) != context.line(read.key.site)
+        });
+        let in_shared = matches!(read.key.object, MemoryObject::Shared(_));
+        race.key.object == read.key.object
+            && (in_shared || cleared_elsewhere || !uninitialized::accumulates(read, context))
+    };
+    let (early, unwritten): (Vec<_>, Vec<_>) =
+        uninitialized::describe(incidents, context).into_iter().partition(|(_, reads)| {
+            races.iter().flat_map(|race| &race.1).any(|race| reads.iter().any(|read| is_early(read, race)))
+        });
+    let blame = |blamed: &[(MemoryObject, FindingId)], group: &[Incident]| {
+        blamed.iter().find(|blamed| blamed.0 == group[0].key.object).map(|blamed| blamed.1)
+    };
+    for (finding, group) in unwritten {
+        let in_shared = matches!(group[0].key.object, MemoryObject::Shared(_));
+        let cause =
+            log.file_unless(blame(&blamed, &group).or(earlier(&group)).or(out_of_step.filter(|_| in_shared)), finding);
+        verdict.blamed_on.extend(context.buffer(group[0].key.object).map(|buffer| (buffer.id, cause)));
+    }
+    blamed.clear();
+    for (finding, group) in races {
+        let cause = log.file_unless(out_of_step, finding);
+        blamed.extend(group.iter().map(|incident| (incident.key.object, cause)));
+    }
+    for (finding, group) in early {
+        log.file_unless(blame(&blamed, &group), finding);
+    }
+
+    for group in incidents.groups(|incident| incident.key.kind == Kind::Abort, |a, b| context.share_a_line(a, b)) {
+        let cause = log.file(abort(&group, context));
+        verdict.fatal = verdict.fatal.or(Some(cause));
+    }
+    let polls = |incident: &Incident| incident.key.kind == Kind::Stuck && context.site(incident.key.site).size > 0;
+    if let Some(group) = incidents.groups(polls, |_, _| true).pop() {
+        verdict.fatal = Some(log.file(endless_wait(&group, context)));
+    }
+    if let Some(fault) = context.ending.fault
+        && verdict.fatal.is_none()
+    {
+        verdict.fatal = Some(log.file(unexplained(fault, context)));
+    }
+    verdict
+}
+
+fn abort(group: &[Incident], context: LaunchContext) -> Finding {
+    let asserted = context.site(group[0].key.site).action == Action::Assert;
+    let message = format!("{} in {}", if asserted { "an assertion fails" } else { "a thread traps" }, context.kernel());
+    context
+        .label(Finding::error(Mode::DeviceAssert, message), group, |incident| {
+            format!("{} stops here", context.thread(incident.example.thread))
+        })
+        .launched(context.launch())
+        .note(format!(
+            "one such thread ends the whole launch, with all {} and their unfinished results",
+            amount(context.launch().shape.threads(), "thread")
+        ))
+        .fix("find why the condition is false for this thread's index or input")
+}
+
+fn endless_wait(group: &[Incident], context: LaunchContext) -> Finding {
+    let message = format!("{} can never finish: its threads wait for a value that nobody will write", context.kernel());
+    context
+        .label(Finding::error(Mode::Hang, message), group, |incident| {
+            format!("{} waits here", context.thread(incident.example.thread))
+        })
+        .launched(context.launch())
+        .note("blocks that do not fit on the GPU start only when others end, so they cannot be waited for")
+        .fix("release every lock that is taken, and raise the flag before anything waits for it")
+}
+
+/// A fault that no recorded access accounts for.
+fn unexplained(fault: CudaError, context: LaunchContext) -> Finding {
+    // A GPU's error for a call into host code varies with the address, so the arguments must tell.
+    if context.launch().pointers().any(|pointer| context.ending.host_code.iter().any(|code| code.contains(&pointer.0)))
+    {
+        return Finding::error(
+            Mode::HostPointerOnDevice,
+            format!("{} is given the address of a host function", context.kernel()),
+        )
+        .launched(context.launch())
+        .line(context.launch().kernel.location.as_ref(), "in this kernel")
+        .note("a function's address taken in host code is that of the host's copy, which a GPU cannot run")
+        .fix(
+            "keep the pointer in a `__device__` variable and fetch it with `cudaMemcpyFromSymbol`, or pass a functor",
+        );
+    }
+    let mode = match fault {
+        CudaError::ASSERT => Mode::DeviceAssert,
+        CudaError::MISALIGNED_ADDRESS => Mode::MisalignedAccess,
+        CudaError::ILLEGAL_ADDRESS | CudaError::HARDWARE_STACK_ERROR => Mode::OutOfBounds,
+        CudaError::INVALID_PC => Mode::HostPointerOnDevice,
+        CudaError::LAUNCH_TIMEOUT => Mode::Hang,
+        _ => Mode::LaunchFailed,
+    };
+    Finding::error(mode, format!("{} died with `{fault}`", context.kernel()))
+        .line(context.launch().kernel.location.as_ref(), "in this kernel")
+        .launched(context.launch())
+        .note("none of its loads and stores was seen to stray; a stack overflow or a bad function pointer looks like this")
+        .fix("look for recursion that goes too deep, and for calls through pointers taken on the host")
+}
