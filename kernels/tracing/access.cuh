@@ -7,7 +7,6 @@
 // What pitfalls_access answers. With FOLLOW, the flags of the record that is still to be made go with it.
 enum Verdict : u32 { SUPPRESS, PERFORM, FOLLOW };
 
-constexpr u64 SHARED_REGION = 1ull << 63;
 // An address this close to a region is taken to have strayed from it. One further off is wild.
 constexpr u64 NEAR = 1 << 20;
 // A loop over suppressed accesses may never end, so a block gets only so many.
@@ -77,7 +76,7 @@ __device__ inline bool holds(const Region &region, u64 key, u32 size) {
 // Whether a quiet load is in its array and reads what has been written. No race is possible, so it
 // then need not be entered in its cells, which in a tiled kernel spares most of the work.
 __device__ inline bool is_settled(Block &block, u32 traits, u64 key) {
-    Region region = fetch(block.plan.regions + (traits >> 16));
+    Region region = fetch(block.plan.regions + (traits >> OBJECT_SHIFT));
     u32 size = 1 << (traits & WIDTH), all = region.flags & Region::SCREENED && holds(region, key, size) ? WRITTEN : 0;
     const u64 *cell = shared_cells(block) + cell_offset(region, key) / sizeof(u64);
 #pragma unroll 1
@@ -99,7 +98,7 @@ HOOK u32 pitfalls_access(u32 site, u32 traits, u64 address, u64 low, u64 high) {
     // The thread that this one waits for may be gone.
     if (traits & ORDERED && fresh(plan.report->left)) leave(block);
 
-    Region region = fetch(plan.regions + (traits >> 16));
+    Region region = fetch(plan.regions + (traits >> OBJECT_SHIFT));
     if (traits & RELATIVE) address += region.start;
     u64 key = traits & SHARED ? address + SHARED_REGION : min(address, SHARED_REGION - 1), size = 1 << (traits & WIDTH);
     u32 how = region.flags, step = ACCESS | (traits & SHARED ? Slot::IN_SHARED : 0) | (traits & STORES ? Slot::VALUES : 0);

@@ -18,8 +18,6 @@ struct alignas(16) Block {
     u8 epochs[32];  // each warp's count of __syncwarp, which wraps
 };
 
-// The host allows this much for it.
-constexpr u32 BLOCK_BYTES = 256;
 static_assert(sizeof(Block) <= BLOCK_BYTES);
 
 extern __shared__ __align__(16) u8 pitfalls_shared[];

@@ -23,7 +23,13 @@ enum Trait : u32 {
     QUIET = 1 << 13,     // a shared load whose array is not written between the barriers around it
 };
 
-// A buffer, a variable or a shared array. A shared one's addresses have the top bit set.
+constexpr u32 OBJECT_SHIFT = 16;
+// Added to an address in shared memory.
+constexpr u64 SHARED_REGION = 1ull << 63;
+// The bytes of dynamic shared memory that the hooks keep for a block, besides its cells.
+constexpr u32 BLOCK_BYTES = 256;
+
+// A buffer, a variable or a shared array.
 struct alignas(16) Region {
     enum Flag : u32 {
         SEARCH = 1,      // stands for whichever region holds the address

@@ -1,5 +1,6 @@
 //! What is known of a kernel from its code alone.
 
+use std::fmt::{self, Display, Formatter};
 use std::sync::Arc;
 
 use super::{Location, Space, Stack};
@@ -29,9 +30,8 @@ pub struct Kernel {
     pub static_shared: u64,
     /// The most threads in a block, from `__launch_bounds__`.
     pub max_threads: Option<u32>,
-    /// An instruction that it can reach and that touches memory without being a site, such as `tex`,
-    /// `wmma.load` or `cp.async`. A trace of such a kernel does not hold all of its accesses.
-    pub unseen: Option<String>,
+    /// What it does that no site shows. A trace of such a kernel does not hold all of its accesses.
+    pub unseen: Option<Unseen>,
 }
 
 impl Kernel {
@@ -47,6 +47,35 @@ impl Kernel {
             Action::Store { order, .. } | Action::Atomic { order, .. } => order.releases(),
             _ => false,
         })
+    }
+}
+
+/// The instructions of a kernel that touch memory, or wait for other threads, without being sites: `tex`,
+/// `wmma.load`, `cp.async` and their like, and calls of code that is not in the module.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unseen {
+    /// The name of the first of them, for messages.
+    pub name: String,
+    /// Whether threads can wait for one another at one of them.
+    pub synchronises: bool,
+    /// Whether they can touch shared memory.
+    pub shared: bool,
+    /// Whether they can write outside shared memory.
+    pub writes: bool,
+    /// The objects outside shared memory that they can reach; `None` if that could be any.
+    pub origins: Option<Vec<Origin>>,
+}
+
+impl Unseen {
+    /// Instructions that reach nothing so far.
+    pub fn named(name: String) -> Self {
+        Self { name, synchronises: false, shared: false, writes: false, origins: Some(Vec::new()) }
+    }
+}
+
+impl Display for Unseen {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
     }
 }
 

@@ -20,7 +20,7 @@ pub use call::{Call, Direction, Event, LaunchRequest, Op, Rows, Stream, Transfer
 pub use effect::{Movement, Wait};
 pub use error::CudaError;
 pub use host::{HostObserver, Reservation};
-pub use kernel::{Action, Axes, Kernel, Load, Order, Origin, Parameter, Scope, Site, SiteId, WarpOp};
+pub use kernel::{Action, Axes, Kernel, Load, Order, Origin, Parameter, Scope, Site, SiteId, Unseen, WarpOp};
 pub use launch::{Dim3, Ending, Footprint, Footprints, Image, Launch, Limits, Shape, SharedArray};
 pub use location::{Location, Stack};
 pub use observer::{CallObserver, LaunchObserver, Unobserved};

@@ -54,7 +54,8 @@ impl Region {
 /// Why something must be traced: a bit for each class of sites, and one for ordering.
 pub type Marks = u16;
 
-const CLASSES: u32 = 15;
+/// The bits of [`Marks`] that stand for sites.
+pub const CLASSES: u32 = 15;
 pub const MARKED_BLOCKS: u64 = 1 << 20;
 
 /// The marks that these sites leave on what they doubt.

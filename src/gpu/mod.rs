@@ -3,7 +3,7 @@
 //! `nvidia` runs calls and kernels as they are. `rewrite` gives each kernel a twin that calls hooks,
 //! and `watch` gets evidence out of the twins, on a GPU or, in a `rehearsal`, on another device.
 
-mod layout;
+pub mod layout;
 mod machine;
 mod nvidia;
 mod rehearsal;

@@ -4,23 +4,25 @@
 
 use std::sync::Arc;
 
-use super::{Body, Instruction, Statement};
+use super::{Body, Instruction, Opcode, Statement};
 
 /// Replaces each branch that leads straight to a `ret` by a `ret`, under the same guard and on the same line.
 pub(super) fn separate(body: &mut Body) {
     let last = body.instructions().last();
     let closed = last.is_some_and(|(index, last)| {
-        index + 1 == body.statements.len() && last.guard.is_none() && matches!(&*last.opcode, "ret" | "exit" | "bra")
+        index + 1 == body.statements.len()
+            && last.guard.is_none()
+            && matches!(last.opcode, Opcode::Ret | Opcode::Exit | Opcode::Bra)
     });
     if !closed {
         let stack = last.map(|(_, last)| last.stack.clone()).unwrap_or_default();
-        let (opcode, modifiers) = ("ret".into(), Arc::default());
-        let ret = Instruction { guard: None, opcode, modifiers, operands: Vec::new(), stack, in_cub: false };
+        let ret =
+            Instruction { guard: None, opcode: Opcode::Ret, suffixes: Arc::default(), operands: Vec::new(), stack };
         body.statements.push(Statement::Instruction(ret));
     }
     for index in returning_branches(body) {
         if let Statement::Instruction(branch) = &mut body.statements[index] {
-            (branch.opcode, branch.modifiers) = ("ret".into(), Arc::default());
+            (branch.opcode, branch.suffixes) = (Opcode::Ret, Arc::default());
             branch.operands.clear();
         }
     }
@@ -34,7 +36,7 @@ fn returning_branches(body: &Body) -> Vec<usize> {
     for (index, instruction) in body.instructions() {
         if let Some(&label) = instruction.branch().and_then(|label| labels.get(&**label)) {
             branches_to[label].push((index, instruction.guard.is_none()));
-        } else if instruction.guard.is_none() && matches!(&*instruction.opcode, "ret" | "exit") {
+        } else if instruction.guard.is_none() && matches!(instruction.opcode, Opcode::Ret | Opcode::Exit) {
             returning.push(index);
         }
     }

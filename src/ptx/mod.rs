@@ -2,20 +2,26 @@
 
 mod analysis;
 mod exits;
+mod mnemonic;
 mod names;
 mod parse;
+mod predefined;
 mod print;
 mod syntax;
+mod types;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use analysis::{Analysis, Reached};
+pub use mnemonic::{Modifier, Opcode, Suffix};
 pub use names::source_name;
+pub use predefined::{Builtin, ScalarRegister, Special, VectorRegister};
 use rustc_hash::FxHashMap;
 pub use syntax::{
-    Body, Call, Directive, Function, Guard, Initial, Instruction, Length, Linkage, Name, Operand, Register, StateSpace,
-    Statement, Type, Variable,
+    Body, Call, Directive, Function, Guard, Initial, Instruction, Length, Linkage, Operand, Register, Statement,
+    Variable,
 };
+pub use types::{Name, StateSpace, Type};
 
 use crate::evidence::{Image, Kernel, Location};
 

@@ -138,9 +138,9 @@ impl Display for Statement {
 }
 
 impl Instruction {
-    /// The opcode with its modifiers: `ld.global.f32`.
+    /// The opcode with its suffixes: `ld.global.f32`.
     pub fn mnemonic(&self) -> String {
-        self.modifiers.iter().fold(self.opcode.to_string(), |mnemonic, modifier| mnemonic + "." + modifier)
+        self.suffixes.iter().fold(self.opcode.to_string(), |mnemonic, suffix| format!("{mnemonic}.{suffix}"))
     }
 }
 
@@ -150,8 +150,9 @@ impl Display for Instruction {
         if let Some(guard) = &self.guard {
             write!(f, "@{}{} ", if guard.negated { "!" } else { "" }, guard.predicate.name)?;
         }
-        let gap = if self.operands.is_empty() { "" } else { " " };
-        write!(f, "{}{gap}{};", self.mnemonic(), Commas(&self.operands))
+        self.opcode.fmt(f)?;
+        self.suffixes.iter().try_for_each(|suffix| write!(f, ".{suffix}"))?;
+        write!(f, "{}{};", if self.operands.is_empty() { "" } else { " " }, Commas(&self.operands))
     }
 }
 
@@ -159,11 +160,10 @@ impl Display for Operand {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::Register(register) => f.write_str(&register.name),
-            Self::Special(name)
-            | Self::Variable(name)
-            | Self::Parameter(name)
-            | Self::Function(name)
-            | Self::Label(name) => f.write_str(name),
+            Self::Special(special) => special.fmt(f),
+            Self::Variable(name) | Self::Parameter(name) | Self::Function(name) | Self::Label(name) => {
+                f.write_str(name)
+            }
             Self::Integer(value) => write!(f, "{value}"),
             Self::F32(bits) => write!(f, "0f{bits:08X}"),
             Self::F64(bits) => write!(f, "0d{bits:016X}"),

@@ -1,4 +1,4 @@
-//! The syntax tree. It is generic: an instruction is an opcode, modifiers and operands, whatever they mean.
+//! The syntax tree. It holds any instruction, including those of a PTX that is newer than this code.
 //!
 //! Nested scopes are gone: a body is flat, and each of its names is unique in it and hides no name of the module.
 
@@ -6,69 +6,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::mnemonic::{Modifier, Opcode, Suffix};
+use super::predefined::{Builtin, Special};
+use super::types::{Name, StateSpace, Type};
 use crate::evidence::{Location, Stack};
-
-/// An identifier, an opcode or a modifier. Modifiers are kept without their dot.
-pub type Name = Arc<str>;
-
-/// The type of a register or of a variable's elements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "lowercase")]
-pub enum Type {
-    Pred,
-    B8,
-    B16,
-    B32,
-    B64,
-    B128,
-    U8,
-    U16,
-    U32,
-    U64,
-    S8,
-    S16,
-    S32,
-    S64,
-    F16,
-    F16x2,
-    Bf16,
-    Bf16x2,
-    F32,
-    F64,
-    Texref,
-    Samplerref,
-    Surfref,
-}
-
-impl Type {
-    /// The size in bytes. A predicate counts as one.
-    pub fn size(self) -> u32 {
-        match self {
-            Self::Pred | Self::B8 | Self::U8 | Self::S8 => 1,
-            Self::B16 | Self::U16 | Self::S16 | Self::F16 | Self::Bf16 => 2,
-            Self::B32 | Self::U32 | Self::S32 | Self::F16x2 | Self::Bf16x2 | Self::F32 => 4,
-            Self::B64 | Self::U64 | Self::S64 | Self::F64 | Self::Texref | Self::Samplerref | Self::Surfref => 8,
-            Self::B128 => 16,
-        }
-    }
-
-    pub fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F16x2 | Self::Bf16 | Self::Bf16x2 | Self::F32 | Self::F64)
-    }
-}
-
-/// Where a variable lives, or what an instruction addresses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "lowercase")]
-pub enum StateSpace {
-    Global,
-    Const,
-    Shared,
-    Local,
-    Param,
-    /// Only for the parameters of hand-written functions, which the body then names as registers.
-    Reg,
-}
 
 /// Who else sees a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -187,19 +128,17 @@ pub enum Statement {
     Verbatim(String),
 }
 
-/// `@guard opcode.modifiers operands;`
+/// `@guard opcode.suffixes operands;`
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Instruction {
     pub guard: Option<Guard>,
     /// `ld` in `ld.global.L1::evict_last.f32`.
-    pub opcode: Name,
+    pub opcode: Opcode,
     /// `global`, `L1::evict_last` and `f32`.
-    pub modifiers: Arc<[Name]>,
+    pub suffixes: Arc<[Suffix]>,
     pub operands: Vec<Operand>,
     /// The user's lines that lead here through inlining.
     pub stack: Stack,
-    /// Whether its own line is in one of CUB's headers.
-    pub in_cub: bool,
 }
 
 /// The predicate under which an instruction runs.
@@ -213,8 +152,7 @@ pub struct Guard {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Operand {
     Register(Register),
-    /// A special register with its component, such as `%tid.x` or `%laneid`.
-    Special(Name),
+    Special(Special),
     /// A variable of the body or of the module.
     Variable(Name),
     /// One of the function's own parameters or return values.
@@ -300,44 +238,65 @@ pub struct Call<'a> {
 }
 
 impl Instruction {
-    pub fn has(&self, modifier: &str) -> bool {
-        self.modifiers.iter().any(|own| **own == *modifier)
+    pub fn has(&self, modifier: Modifier) -> bool {
+        self.modifiers().any(|own| own == modifier)
     }
 
-    /// The modifiers that are types, in order.
+    /// The suffixes that are known modifiers, in order.
+    pub fn modifiers(&self) -> impl Iterator<Item = Modifier> {
+        self.suffixes.iter().filter_map(|suffix| if let Suffix::Modifier(each) = suffix { Some(*each) } else { None })
+    }
+
+    /// The suffixes that are types, in order.
     pub fn types(&self) -> impl Iterator<Item = Type> {
-        self.modifiers.iter().filter_map(|modifier| modifier.parse().ok())
+        self.suffixes.iter().filter_map(|suffix| if let Suffix::Type(ty) = suffix { Some(*ty) } else { None })
     }
 
-    /// The first state space among the modifiers. `shared::cta` counts as `shared`.
+    /// The suffixes that are state spaces, in order.
+    pub fn spaces(&self) -> impl Iterator<Item = StateSpace> {
+        self.suffixes.iter().filter_map(|suffix| if let Suffix::Space(space, _) = suffix { Some(*space) } else { None })
+    }
+
+    /// The first of its state spaces.
     pub fn space(&self) -> Option<StateSpace> {
-        self.modifiers.iter().find_map(|modifier| modifier.split(':').next()?.parse().ok())
+        self.spaces().next()
     }
 
     /// The number in `.v2`, `.v4` or `.v8`, or else 1.
     pub fn vector(&self) -> u32 {
-        [("v2", 2), ("v4", 4), ("v8", 8)].into_iter().find(|(name, _)| self.has(name)).map_or(1, |(_, length)| length)
+        let lengths = [(Modifier::V2, 2), (Modifier::V4, 4), (Modifier::V8, 8)];
+        lengths.into_iter().find(|&(modifier, _)| self.has(modifier)).map_or(1, |(_, length)| length)
     }
 
-    /// The base and offset of the first operand in brackets.
-    pub fn address(&self) -> Option<(&Operand, i64)> {
-        self.operands.iter().find_map(|operand| match operand {
+    /// The base and offset of each operand in brackets.
+    pub fn addresses(&self) -> impl Iterator<Item = (&Operand, i64)> {
+        self.operands.iter().filter_map(|operand| match operand {
             Operand::Address { base, offset } => Some((&**base, *offset)),
             _ => None,
         })
     }
 
+    /// The first of its addresses.
+    pub fn address(&self) -> Option<(&Operand, i64)> {
+        self.addresses().next()
+    }
+
+    /// The driver's function that it calls, if any.
+    pub fn builtin(&self) -> Option<Builtin> {
+        if let Operand::Function(name) = self.call()?.target { Builtin::named(name) } else { None }
+    }
+
     /// The label of a `bra`; `None` for any other instruction.
     pub fn branch(&self) -> Option<&Name> {
         match &self.operands[..] {
-            [Operand::Label(label)] if &*self.opcode == "bra" => Some(label),
+            [Operand::Label(label)] if self.opcode == Opcode::Bra => Some(label),
             _ => None,
         }
     }
 
     /// The parts of a `call`; `None` for any other instruction.
     pub fn call(&self) -> Option<Call<'_>> {
-        if &*self.opcode != "call" {
+        if self.opcode != Opcode::Call {
             return None;
         }
         let (returns, rest) = match &self.operands[..] {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::memory;
 use super::registers::{Reg, Registers, Row};
 use crate::evidence::{SharedArray, SiteId};
-use crate::ptx::Type;
+use crate::ptx::{Builtin, Modifier, Opcode, Type};
 use crate::runtime::Stop;
 
 /// The local address of a kernel's frame. The bytes on either side of a stack take small strays in silence.
@@ -71,7 +71,7 @@ pub type Compute = Box<dyn Fn(&mut Registers, u32) + Send + Sync>;
 
 pub enum Op {
     Compute(Compute),
-    Read(Reg, Special),
+    Read(Reg, LaunchValue),
     Load(Box<Access>),
     Store(Box<Access>),
     Atomic(Box<Atomic>),
@@ -94,7 +94,7 @@ pub enum Op {
 
 /// A value that depends on the launch, on the thread or on the time.
 #[derive(Clone, Copy, Debug)]
-pub enum Special {
+pub enum LaunchValue {
     Thread(usize),
     Block(usize),
     BlockSize(usize),
@@ -193,18 +193,25 @@ pub struct Barrier {
 }
 
 /// What is asked of the predicates of several threads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
-#[strum(serialize_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Vote {
-    #[strum(serialize = "all", serialize = "and")]
     All,
-    #[strum(serialize = "any", serialize = "or")]
     Any,
     Uni,
     Popc,
 }
 
 impl Vote {
+    pub fn named(modifier: Modifier) -> Option<Self> {
+        Some(match modifier {
+            Modifier::All | Modifier::And => Self::All,
+            Modifier::Any | Modifier::Or => Self::Any,
+            Modifier::Uni => Self::Uni,
+            Modifier::Popc => Self::Popc,
+            _ => return None,
+        })
+    }
+
     pub fn result(self, true_votes: u32, voters: u32) -> u32 {
         match self {
             Self::All => (true_votes == voters).into(),
@@ -239,8 +246,7 @@ pub enum Exchange {
     Elect,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
-#[strum(serialize_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shuffle {
     Up,
     Down,
@@ -248,9 +254,20 @@ pub enum Shuffle {
     Idx,
 }
 
+impl Shuffle {
+    pub fn named(modifier: Modifier) -> Option<Self> {
+        Some(match modifier {
+            Modifier::Up => Self::Up,
+            Modifier::Down => Self::Down,
+            Modifier::Bfly => Self::Bfly,
+            Modifier::Idx => Self::Idx,
+            _ => return None,
+        })
+    }
+}
+
 /// A way of combining two integers, in `redux` and in atomics.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
-#[strum(serialize_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reduction {
     Add,
     Min,
@@ -260,22 +277,35 @@ pub enum Reduction {
     Xor,
 }
 
+impl Reduction {
+    pub fn named(modifier: Modifier) -> Option<Self> {
+        Some(match modifier {
+            Modifier::Add => Self::Add,
+            Modifier::Min => Self::Min,
+            Modifier::Max => Self::Max,
+            Modifier::And => Self::And,
+            Modifier::Or => Self::Or,
+            Modifier::Xor => Self::Xor,
+            _ => return None,
+        })
+    }
+
+    /// The one that an arithmetic instruction makes of its two operands.
+    pub fn made_by(opcode: &Opcode) -> Option<Self> {
+        match opcode {
+            Opcode::Add => Some(Self::Add),
+            Opcode::Min => Some(Self::Min),
+            Opcode::Max => Some(Self::Max),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Callee {
     /// An index into [`Program::functions`].
     Function(usize),
     Pointer(Reg),
-}
-
-/// The functions that CUDA provides.
-#[derive(Clone, Copy, Debug, strum::EnumString)]
-#[strum(serialize_all = "lowercase")]
-pub enum Builtin {
-    Vprintf,
-    #[strum(serialize = "__assertfail")]
-    AssertFail,
-    Malloc,
-    Free,
 }
 
 /// The caller's side of a call.

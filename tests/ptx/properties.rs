@@ -59,6 +59,16 @@ proptest! {
     }
 
     #[test]
+    fn any_instruction_prints_as_it_was_written(
+        opcode in "ld|vabsdiff4|nanosleep|[a-z]{2,5}[0-9]",
+        suffixes in "(\\.(f32|shared|NaN|nan|acq_rel|f4e|L2::cache_hint|[a-zA-Z]{1,4})(::[a-z]{1,3})?){0,4}",
+        special in "%(tid|laneid|clock64|envreg[0-9]{1,3}|[a-z]{4})(\\.[xyzw])?",
+    ) {
+        let written = format!("{opcode}{suffixes} %r1, {special};");
+        prop_assert!(parse(&source(&written)).unwrap().to_string().contains(&written));
+    }
+
+    #[test]
     fn senseless_code_can_be_analysed(parts in prop::array::uniform3(prop::collection::vec(instruction(), 0..12))) {
         let [first, second, third] = parts.map(|part| part.join("\n"));
         let text = source(&format!("{first} L: {second} M: {third}"));

@@ -5,7 +5,7 @@ use crate::{HEADER, SAMPLER, parse, source};
 
 fn instructions(module: &Module, opcode: &str) -> Vec<Instruction> {
     let body = module.functions.last().unwrap().body.as_ref().unwrap();
-    body.instructions().map(|(_, each)| each.clone()).filter(|each| &*each.opcode == opcode).collect()
+    body.instructions().map(|(_, each)| each.clone()).filter(|each| each.opcode == opcode.into()).collect()
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! The rewritten PTX runs on the simulator, so that this is tested without a GPU, and on the GPU.
 
 mod cases;
+mod layout;
 mod rig;
 #[path = "../support/mod.rs"]
 mod support;
@@ -71,7 +72,7 @@ fn main() -> ExitCode {
 }
 
 fn trials() -> Result<Vec<Trial>, scenario::Error> {
-    let mut trials = Vec::new();
+    let mut trials = vec![trial("layout".to_owned(), check_lacks(), layout::agrees_with_the_header)];
     for stem in ["kernels", "heap"] {
         trials.push(trial(format!("ptxas::{stem}"), check_lacks(), || ptxas_accepts(stem)));
     }

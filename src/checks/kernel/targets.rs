@@ -100,7 +100,7 @@ impl Targets {
     /// NVIDIA's own, or it has a kind of barrier that no trace shows.
     pub(super) fn trusted(&self) -> bool {
         let kernel = &self.launch.kernel;
-        kernel.library || kernel.unseen.as_ref().is_some_and(|instruction| instruction.contains("barrier"))
+        kernel.library || kernel.unseen.as_ref().is_some_and(|unseen| unseen.synchronises)
     }
 
     /// Whether any two of the kernel's accesses to a buffer could race.

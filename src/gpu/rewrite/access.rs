@@ -4,12 +4,12 @@ use super::copier::{Copier, emit};
 use super::objects;
 use crate::evidence::{Action, Order, Origin, Scope, Site, SiteId, Space};
 use crate::gpu::layout::{flags, traits};
-use crate::ptx::{Instruction, Operand, StateSpace, Statement, Type};
+use crate::ptx::{Instruction, Opcode, Operand, StateSpace, Statement, Type};
 
 /// The operand that is loaded or stored, or that takes an atomic's old value.
 fn data(access: &Instruction) -> &[Operand] {
-    let index = usize::from(&*access.opcode == "st");
-    access.operands.get(index).filter(|_| &*access.opcode != "red").map_or(&[], Operand::elements)
+    let index = usize::from(access.opcode == Opcode::St);
+    access.operands.get(index).filter(|_| access.opcode != Opcode::Red).map_or(&[], Operand::elements)
 }
 
 /// What the hooks can know of an access from its action alone.
@@ -136,7 +136,7 @@ impl Copier<'_, '_> {
     /// Carries the access out where `%pitfalls_p` holds. Elsewhere it reads zeros.
     fn perform_if_allowed(&mut self, access: &Instruction) {
         emit!(self, "@%pitfalls_p {access}");
-        for register in data(access).iter().filter(|_| &*access.opcode != "st").filter_map(Operand::register) {
+        for register in data(access).iter().filter(|_| access.opcode != Opcode::St).filter_map(Operand::register) {
             match register.ty.size() {
                 1 => emit!(self, "@!%pitfalls_p cvt.u8.u32 {}, 0;", register.name),
                 16 => emit!(

@@ -5,7 +5,9 @@ use std::fmt::Display;
 use super::copier::{Copier, TwinBuilder, emit};
 use crate::evidence::{Action, Site, SiteId};
 use crate::gpu::layout::Code;
-use crate::ptx::{Body, Function, Instruction, Operand, Reached, Statement};
+use crate::ptx::{
+    Body, Builtin, Function, Instruction, Modifier, Operand, Reached, ScalarRegister, Special, Statement,
+};
 
 /// The registers that added code may use within one site: an address, two words of data, a verdict,
 /// and temporaries of each width.
@@ -14,7 +16,7 @@ const REGISTERS: &str = ".reg .b64 %pitfalls_a, %pitfalls_low, %pitfalls_high, %
 
 /// One of the added registers, as an operand.
 fn added(name: &str) -> Operand {
-    Operand::Special(name.into())
+    Operand::Special(Special::Unknown(name.into()))
 }
 
 impl<'f, 'm> Copier<'f, 'm> {
@@ -80,10 +82,10 @@ impl<'f, 'm> Copier<'f, 'm> {
     }
 
     fn counted(&mut self, barrier: &Instruction, SiteId(site): SiteId) {
-        emit!(self, "mov.b32 %pitfalls_v, {};", barrier.operands[usize::from(barrier.has("red"))]);
+        emit!(self, "mov.b32 %pitfalls_v, {};", barrier.operands[usize::from(barrier.has(Modifier::Red))]);
         self.call("order", &[&site, &(Code::Arrive as u8), &"%pitfalls_v"]);
         self.keep(barrier);
-        if !barrier.has("arrive") {
+        if !barrier.has(Modifier::Arrive) {
             self.call("order", &[&site, &(Code::Depart as u8), &"%pitfalls_v"]);
         }
     }
@@ -92,7 +94,9 @@ impl<'f, 'm> Copier<'f, 'm> {
     fn warp(&mut self, operation: &Instruction, SiteId(site): SiteId) {
         let mut operation = operation.clone();
         // In the order of the hooks' `Pattern`, which starts with reading no other lane.
-        let pattern = ["up", "down", "bfly", "idx", "warp"].iter().position(|each| operation.has(each));
+        let pattern = [Modifier::Up, Modifier::Down, Modifier::Bfly, Modifier::Idx, Modifier::Warp]
+            .into_iter()
+            .position(|each| operation.has(each));
         let pattern = pattern.map_or(0, |index| index + 1);
         let (operand, bounds) = match &operation.operands[..] {
             [_, _, operand, bounds, _] => (operand.clone(), bounds.clone()),
@@ -121,7 +125,8 @@ impl<'f, 'm> Copier<'f, 'm> {
             let target = usize::from(matches!(copy.operands[0], Operand::List(_)));
             copy.operands[target] = self.callee(&instruction.operands[target]);
         }
-        for operand in copy.operands.iter_mut().filter(|each| **each == added("%dynamic_smem_size")) {
+        let size = Operand::Special(Special::Scalar(ScalarRegister::DynamicSmemSize));
+        for operand in copy.operands.iter_mut().filter(|each| **each == size) {
             self.call("dynamic_shared", &[]);
             *operand = added("%pitfalls_v");
         }
@@ -131,7 +136,9 @@ impl<'f, 'm> Copier<'f, 'm> {
     /// What the twin calls where the original calls `target`.
     fn callee(&mut self, target: &Operand) -> Operand {
         match target {
-            Operand::Function(name) if &**name == "vprintf" => Operand::Function("pitfalls_printf".into()),
+            Operand::Function(name) if Builtin::named(name) == Some(Builtin::Vprintf) => {
+                Operand::Function("pitfalls_printf".into())
+            }
             Operand::Function(name) => Operand::Function(self.twin.names.get(name).unwrap_or(name).clone()),
             // Pointers in memory stay those of the originals, which untouched kernels will call too.
             pointer => {

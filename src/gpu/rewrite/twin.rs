@@ -7,7 +7,9 @@ use super::copier::{Copier, TwinBuilder};
 use super::hooks;
 use super::objects::Object;
 use crate::evidence::{Action, Parameter};
-use crate::ptx::{Analysis, Directive, Function, Instruction, Module, Operand, Statement};
+use crate::ptx::{
+    Analysis, Builtin, Directive, Function, Instruction, Module, Opcode, Operand, Special, StateSpace, Statement,
+};
 
 /// What the host must know to launch a twin.
 #[derive(Debug)]
@@ -32,12 +34,12 @@ fn instructions(function: &Function) -> impl Iterator<Item = &Instruction> {
 }
 
 pub(super) fn uses_heap(function: &Function) -> bool {
-    matches!(&*function.name, "malloc" | "free")
+    matches!(Builtin::named(&function.name), Some(Builtin::Malloc | Builtin::Free))
 }
 
 /// Whether it reads where the driver has put the barrier of a cooperative launch.
 fn finds_grid_barrier(instruction: &Instruction) -> bool {
-    instruction.operands.iter().any(|each| matches!(each, Operand::Special(name) if name.starts_with("%envreg")))
+    instruction.operands.iter().any(|each| matches!(each, Operand::Special(Special::Environment(_))))
 }
 
 /// Whether these functions call through a pointer, or call one another in a circle.
@@ -81,12 +83,13 @@ impl Twin {
         let mut parameters = kernel.parameters.clone();
         let end = parameters.last().map_or(0, |last| last.offset + last.size);
         parameters.push(Parameter { offset: end.next_multiple_of(8), size: 8 });
-        let takes_parameter_address = |each: &Instruction| &*each.opcode == "cvta" && each.has("param");
+        let takes_parameter_address =
+            |each: &Instruction| each.opcode == Opcode::Cvta && each.space() == Some(StateSpace::Param);
         let twin = Self {
             symbol: functions[0].name.to_string(),
             parameters,
             objects: builder.objects,
-            irreversible: code().any(|each| matches!(&*each.opcode, "sust" | "sured"))
+            irreversible: code().any(|each| matches!(each.opcode, Opcode::Sust | Opcode::Sured))
                 || reached.iter().copied().any(uses_heap),
             foreign: cooperative || code().any(takes_parameter_address),
             recursive: can_recurse(reached),

@@ -5,7 +5,7 @@
 use std::cell::LazyCell;
 
 use super::flow::{At, Flow, Registers};
-use crate::ptx::{Instruction, Length, Operand, Register, StateSpace, Statement, Type};
+use crate::ptx::{Instruction, Length, Opcode, Operand, Register, StateSpace, Statement, Type};
 
 /// What becomes of some bytes, one bit each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -91,10 +91,6 @@ impl<'m, 'f> Fates<'m, 'f> {
 
     /// The fate of the bytes that the load at `at` reads.
     pub fn of_load(&self, at: At, load: &Instruction, ty: Type) -> Fate {
-        // CUB's block algorithms read past the valid part of their storage, and ignore what they get.
-        if load.in_cub && load.space() == Some(StateSpace::Shared) {
-            return Fate::default();
-        }
         let elements = load.destination().map_or(&[][..], Operand::elements).iter().zip(0..);
         let elements = elements.filter(|(element, _)| element.register().is_none_or(|each| !self.is_spare(each)));
         let fate = elements.map(|(element, index)| self.of(element).narrowed(ty).at(index * ty.size()));
@@ -112,8 +108,10 @@ impl<'m, 'f> Fates<'m, 'f> {
         let (mut pending, mut is_choice) = (vec![value.index], false);
         while let Some(register) = pending.pop() {
             for (_, reader) in self.flow.readers(register) {
-                match (&*reader.opcode, reader.sources()) {
-                    ("selp", [a, b, condition]) if depends(a) != depends(b) && !depends(condition) => is_choice = true,
+                match (&reader.opcode, reader.sources()) {
+                    (Opcode::Selp, [a, b, condition]) if depends(a) != depends(b) && !depends(condition) => {
+                        is_choice = true
+                    }
                     _ if reader.is_arithmetic() => pending
                         .extend(reader.written().iter().map(|each| each.index).filter(|&index| seen.insert(index))),
                     _ => return false,
@@ -142,13 +140,13 @@ impl<'m, 'f> Fates<'m, 'f> {
     fn of_source(&self, instruction: &Instruction, index: usize, element: u32) -> Option<Fate> {
         let ty = instruction.types().last()?;
         let size = ty.size();
-        if &*instruction.opcode == "st" {
+        if instruction.opcode == Opcode::St {
             return (index == 1 && !self.passes_scalar(instruction)).then(|| COPIED.slice(0, size));
         }
         let destination = instruction.destination()?;
         let result = self.of(destination);
-        Some(match (&*instruction.opcode, index, instruction.sources()) {
-            ("mov", 0, [source]) => {
+        Some(match (&instruction.opcode, index, instruction.sources()) {
+            (Opcode::Mov, 0, [source]) => {
                 let (into, from) = (destination.elements(), source.elements());
                 let part = |parts: &[Operand]| size / parts.len().max(1) as u32;
                 if into.len() == from.len() {
@@ -157,25 +155,25 @@ impl<'m, 'f> Fates<'m, 'f> {
                 let parts = into.iter().zip(0..).map(|(each, place)| self.of(each).at(place * part(into)));
                 parts.fold(Fate::default(), Fate::with).slice(element * part(from), part(from))
             }
-            ("cvt", 0, [_]) if instruction.modifiers.len() == 2 && !instruction.types().any(Type::is_float) => {
+            (Opcode::Cvt, 0, [_]) if instruction.suffixes.len() == 2 && !instruction.types().any(Type::is_float) => {
                 result.slice(0, instruction.types().next()?.size()).narrowed(ty)
             }
-            ("shfl", 0, _) => result,
+            (Opcode::Shfl, 0, _) => result,
             // A value that may not be the one chosen is not certainly computed with.
-            ("selp", 0 | 1, _) => Fate { computed: 0, copied: result.computed | result.copied },
-            ("shl", 0, [_, bits]) => result.slice(bytes(bits)?, size),
-            ("shr", 0, [_, bits]) => result.at(bytes(bits)?).narrowed(ty),
-            ("bfe", 0, [_, start, length]) => {
+            (Opcode::Selp, 0 | 1, _) => Fate { computed: 0, copied: result.computed | result.copied },
+            (Opcode::Shl, 0, [_, bits]) => result.slice(bytes(bits)?, size),
+            (Opcode::Shr, 0, [_, bits]) => result.at(bytes(bits)?).narrowed(ty),
+            (Opcode::Bfe, 0, [_, start, length]) => {
                 let field = bytes(length)?;
                 let sign = result.slice(field, size).map(|upper| u32::from(upper != 0)).at(field.checked_sub(1)?);
                 result.slice(0, field).with(sign).at(bytes(start)?)
             }
-            ("bfi", 0, [_, _, start, length]) => result.slice(bytes(start)?, bytes(length)?),
-            ("bfi", 1, [_, _, start, length]) => {
+            (Opcode::Bfi, 0, [_, _, start, length]) => result.slice(bytes(start)?, bytes(length)?),
+            (Opcode::Bfi, 1, [_, _, start, length]) => {
                 let field = low(bytes(length)?) << bytes(start)?;
                 result.map(|bytes| bytes & !field)
             }
-            ("and", 0, [_, Operand::Integer(mask)]) => {
+            (Opcode::And, 0, [_, Operand::Integer(mask)]) => {
                 let byte = |(mask, place): (u8, u32)| match mask {
                     0 => Fate::default(),
                     0xff => result.slice(place, 1).at(place),
@@ -183,7 +181,7 @@ impl<'m, 'f> Fates<'m, 'f> {
                 };
                 mask.to_le_bytes().into_iter().zip(0..).map(byte).fold(Fate::default(), Fate::with)
             }
-            ("prmt", 0 | 1, [_, _, Operand::Integer(selectors)]) if instruction.modifiers.len() == 1 => {
+            (Opcode::Prmt, 0 | 1, [_, _, Operand::Integer(selectors)]) if instruction.suffixes.len() == 1 => {
                 let byte = |place: u32| result.slice(place, 1).at((selectors >> (4 * place) & 7) as u32);
                 (0..4).map(byte).fold(Fate::default(), Fate::with).slice(4 * index as u32, 4)
             }

@@ -2,7 +2,7 @@
 
 use super::flow::{Flow, Registers};
 use super::roles::registers;
-use crate::ptx::{Instruction, Operand, Register, Type};
+use crate::ptx::{Instruction, Opcode, Operand, Register, Type};
 
 /// Whether a value of this type is one floating-point number.
 pub(super) fn is_number(ty: Type) -> bool {
@@ -11,9 +11,9 @@ pub(super) fn is_number(ty: Type) -> bool {
 
 /// The registers between which an instruction moves a whole value unchanged.
 fn moved(instruction: &Instruction) -> Vec<&Register> {
-    let values = match &*instruction.opcode {
-        "mov" | "shfl" => 2,
-        "selp" => 3,
+    let values = match instruction.opcode {
+        Opcode::Mov | Opcode::Shfl => 2,
+        Opcode::Selp => 3,
         _ => 0,
     };
     let operands = instruction.operands.iter().take(values);

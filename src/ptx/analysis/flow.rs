@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::ptx::{Body, Instruction, Operand, Register, Statement};
+use crate::ptx::{Body, Instruction, Opcode, Operand, Register, Statement};
 
 /// An index into [`Body::statements`].
 pub(super) type At = usize;
@@ -33,7 +33,7 @@ impl<'m> Flow<'m> {
         for (at, instruction) in body.instructions() {
             instruction.written().iter().for_each(|register| writers[register.index as usize].push(at));
             instruction.read().iter().for_each(|register| readers[register.index as usize].push(at));
-            if !matches!(&*instruction.opcode, "bra" | "brx" | "ret" | "exit" | "trap") {
+            if !matches!(instruction.opcode, Opcode::Bra | Opcode::Brx | Opcode::Ret | Opcode::Exit | Opcode::Trap) {
                 continue;
             }
             if instruction.guard.is_none() {

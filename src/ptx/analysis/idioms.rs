@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::flow::{At, Flow, Registers};
 use super::places::{Place, Places, moves_of_address};
 use crate::evidence::Order;
-use crate::ptx::{Instruction, Operand, Register, StateSpace};
+use crate::ptx::{Instruction, Modifier, Opcode, Operand, Register, StateSpace, Type};
 
 pub(super) struct Idioms<'m, 'f> {
     flow: &'f Flow<'m>,
@@ -24,25 +24,26 @@ fn guarded_by(instruction: &Instruction, registers: &Registers) -> bool {
 }
 
 /// Whether it is this operation, on memory that other threads see.
-fn is_public(instruction: &Instruction, opcode: &str) -> bool {
-    &*instruction.opcode == opcode
-        && matches!(instruction.space(), None | Some(StateSpace::Global | StateSpace::Shared))
+fn is_public(instruction: &Instruction, opcode: Opcode) -> bool {
+    instruction.opcode == opcode && matches!(instruction.space(), None | Some(StateSpace::Global | StateSpace::Shared))
 }
 
 impl<'m, 'f> Idioms<'m, 'f> {
     pub fn new(flow: &'f Flow<'m>, places: &'f Places<'m>) -> Self {
         let instructions = || flow.body.instructions();
         let atomics = instructions()
-            .filter(|(_, instruction)| matches!(&*instruction.opcode, "atom" | "red"))
+            .filter(|(_, instruction)| matches!(instruction.opcode, Opcode::Atom | Opcode::Red))
             .filter_map(|(at, atomic)| Some((at, atomic, places.address(atomic)?)))
             .collect();
         let exits = instructions().filter(|(_, instruction)| instruction.leaves()).map(|(at, _)| at).collect();
-        let fetches = |each: &Instruction| ["ld", "atom", "shfl"].iter().any(|opcode| is_public(each, opcode));
+        let fetches = |each: &Instruction| {
+            [Opcode::Ld, Opcode::Atom, Opcode::Shfl].into_iter().any(|opcode| is_public(each, opcode))
+        };
         let fetched: Vec<_> =
             instructions().filter(|(_, each)| fetches(each)).flat_map(|(_, each)| each.written()).collect();
         let mut idioms = Self { flow, places, atomics, spinning: Vec::new(), exits, data: flow.derived(&fetched) };
         idioms.spinning =
-            instructions().filter(|&(at, load)| is_public(load, "ld") && idioms.spins(at, load)).collect();
+            instructions().filter(|&(at, load)| is_public(load, Opcode::Ld) && idioms.spins(at, load)).collect();
         idioms
     }
 
@@ -67,7 +68,8 @@ impl<'m, 'f> Idioms<'m, 'f> {
         // A plain load in a loop that stores is a bound, such as `i < *n`, which the compiler could not hoist.
         let plain = load.order() == Order::Plain;
         let moves = moves_of_address(self.flow, load);
-        let stores = |each: &Instruction| is_public(each, "st") || is_public(each, "atom") || each.call().is_some();
+        let stores =
+            |each: &Instruction| is_public(each, Opcode::St) || is_public(each, Opcode::Atom) || each.call().is_some();
         let stop = |each: At| moves.contains(&each) || plain && self.flow.instruction(each).is_some_and(stores);
         let after = self.flow.after(self.flow.successors(at), stop);
         if !after[at] || stop(at) {
@@ -82,7 +84,7 @@ impl<'m, 'f> Idioms<'m, 'f> {
     pub fn polls(&self, at: At, load: &'m Instruction) -> bool {
         let first_round = |spin: &'m Instruction| {
             spin.stack == load.stack
-                && spin.modifiers == load.modifiers
+                && spin.suffixes == load.suffixes
                 && self.places.address(spin) == self.places.address(load)
                 && !self.decisions(&self.flow.derived(&load.written())).is_empty()
         };
@@ -97,7 +99,7 @@ impl<'m, 'f> Idioms<'m, 'f> {
             other.base == place.base && (0..size.into()).contains(&other.offset.wrapping_sub(place.offset))
         };
         let mut atomics =
-            self.atomics.iter().filter(|&&(_, atomic, other)| within(other) || atomic.has("cas")).peekable();
+            self.atomics.iter().filter(|&&(_, atomic, other)| within(other) || atomic.has(Modifier::Cas)).peekable();
         if atomics.peek().is_none() {
             return false;
         }
@@ -107,7 +109,7 @@ impl<'m, 'f> Idioms<'m, 'f> {
         let stop = |each: At| each == at || moves.contains(&each);
         let after = self.flow.after(self.flow.successors(at), stop);
         atomics.any(|&(atomic_at, atomic, other)| {
-            let guesses = atomic.has("cas") && atomic.sources().get(1).is_some_and(is_value);
+            let guesses = atomic.has(Modifier::Cas) && atomic.sources().get(1).is_some_and(is_value);
             // A walk along links, as in union-find, ends at the element that it then tries to swap.
             if guesses && atomic.address().is_some_and(|(address, _)| is_value(address)) {
                 return true;
@@ -128,8 +130,10 @@ impl<'m, 'f> Idioms<'m, 'f> {
     /// comparison again, sets a flag, or tells the thread what it found.
     fn bears_stale_look(&self, atomic: &Instruction) -> bool {
         let is_flag = |operand: &Operand| operand.register().is_none_or(|each| !self.data.contains(&each.index));
-        ["cas", "min", "max", "and", "or"].iter().any(|operation| atomic.has(operation))
-            || (atomic.has("exch") && atomic.sources().get(1).is_some_and(is_flag))
+        [Modifier::Cas, Modifier::Min, Modifier::Max, Modifier::And, Modifier::Or]
+            .into_iter()
+            .any(|operation| atomic.has(operation))
+            || (atomic.has(Modifier::Exch) && atomic.sources().get(1).is_some_and(is_flag))
             || self.flow.is_used(atomic)
     }
 
@@ -146,8 +150,8 @@ impl<'m, 'f> Idioms<'m, 'f> {
         let mut pending = vec![result.index];
         while let Some(register) = pending.pop() {
             for (reader_at, reader) in self.flow.readers(register) {
-                let condition = match (&*reader.opcode, reader.sources()) {
-                    ("selp", [_, _, condition]) => condition.register(),
+                let condition = match (&reader.opcode, reader.sources()) {
+                    (Opcode::Selp, [_, _, condition]) => condition.register(),
                     _ => reader.guard.as_ref().map(|guard| &guard.predicate),
                 };
                 if condition.is_some_and(|condition| self.has_free_part(condition, &dependent))
@@ -174,7 +178,7 @@ impl<'m, 'f> Idioms<'m, 'f> {
             if !dependent.contains(&part) {
                 return true;
             }
-            for (_, logic) in self.flow.writers(part).filter(|(_, writer)| writer.has("pred")) {
+            for (_, logic) in self.flow.writers(part).filter(|(_, writer)| writer.types().any(|ty| ty == Type::Pred)) {
                 if matches!(logic.sources(), [Operand::Integer(_)]) {
                     return true;
                 }

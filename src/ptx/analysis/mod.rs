@@ -11,17 +11,19 @@ mod places;
 mod quiet;
 mod roles;
 mod sites;
+mod unseen;
 mod value;
 
 use std::sync::Arc;
 
 use calls::Calls;
 use flow::{At, Flow};
-use origins::Variables;
+use origins::{Origins, Variables};
+use places::Places;
 use rustc_hash::FxHashSet;
 use value::Parameters;
 
-use super::{Body, Function, Module, Operand, StateSpace, Variable, source_name};
+use super::{Body, Builtin, Function, Module, Operand, Special, StateSpace, Variable, VectorRegister, source_name};
 use crate::evidence::{Action, Kernel, Parameter, Site, SiteId};
 
 /// A kernel, and what a device needs to run or rewrite it.
@@ -116,15 +118,19 @@ impl<'m> Analyser<'m> {
         let mut ids = Vec::new();
         if let (Some(body), Some(parameters)) = (&function.body, parameters) {
             ids.resize(body.statements.len(), None);
-            for (at, site) in sites::describe(&Flow::new(body), &self.variables, parameters) {
+            let flow = Flow::new(body);
+            let places = Places::new(&flow);
+            let origins = Origins::new(&flow, &places, &self.variables, parameters);
+            for (at, site) in sites::describe(&flow, &places, &origins, function.entry) {
                 ids[at] = Some(SiteId(self.kernel.sites.len() as u32));
                 self.kernel.sites.push(site);
             }
-            let unseen = body.instructions().find(|&(at, each)| ids[at].is_none() && sites::is_unseen(each));
-            self.kernel.unseen = self.kernel.unseen.take().or(unseen.map(|(_, each)| each.mnemonic()));
+            for (_, instruction) in body.instructions().filter(|&(at, _)| ids[at].is_none()) {
+                unseen::add_instruction(&mut self.kernel.unseen, instruction, &origins);
+            }
             self.note_names(body);
-        } else if sites::is_unseen_function(&function.name) {
-            self.kernel.unseen.get_or_insert_with(|| format!("call {}", source_name(&function.name)));
+        } else if Builtin::named(&function.name).is_none() {
+            unseen::add_function(&mut self.kernel.unseen, &function.name);
         }
         self.functions.push(Reached { function: index, sites: ids });
     }
@@ -135,15 +141,15 @@ impl<'m> Analyser<'m> {
         for operand in body.instructions().flat_map(|(_, instruction)| &instruction.operands) {
             operand.each_leaf(&mut |leaf| match leaf {
                 Operand::Variable(name) => _ = named.insert(name),
-                Operand::Special(name) => {
-                    let (register, component) = name.split_once('.').unwrap_or((name, ""));
+                Operand::Special(Special::Vector(register, axis)) => {
                     let axes = match register {
-                        "%tid" => &mut self.kernel.thread_axes,
-                        "%ctaid" => &mut self.kernel.block_axes,
+                        VectorRegister::Tid => &mut self.kernel.thread_axes,
+                        VectorRegister::Ctaid => &mut self.kernel.block_axes,
                         _ => return,
                     };
-                    for (used, axis) in axes.iter_mut().zip(["x", "y", "z"]) {
-                        *used |= component == axis || component.is_empty();
+                    match axis {
+                        Some(axis) => axes[*axis] = true,
+                        None => *axes = [true; 3],
                     }
                 }
                 _ => {}

@@ -9,7 +9,7 @@ use super::places::{Base, Places};
 use super::value::Value::{Argument, Frame, Integer, Mixed, Pointer, Unknown, Unset};
 use super::value::{Parameters, Value};
 use crate::evidence::Origin;
-use crate::ptx::{Instruction, Operand, StateSpace, Variable};
+use crate::ptx::{Instruction, Opcode, Operand, StateSpace, Type, Variable};
 
 /// The module's variables by name.
 pub(super) type Variables<'m> = FxHashMap<&'m str, &'m Variable>;
@@ -32,7 +32,9 @@ pub(super) struct Origins<'m, 'f> {
 fn local_object(instruction: &Instruction) -> Option<u32> {
     match instruction.sources() {
         [Operand::Register(base), Operand::Integer(offset)]
-            if &*instruction.opcode == "add" && instruction.has("u64") && matches!(&*base.name, "%SP" | "%SPL") =>
+            if instruction.opcode == Opcode::Add
+                && instruction.types().eq([Type::U64])
+                && matches!(&*base.name, "%SP" | "%SPL") =>
         {
             (*offset).try_into().ok()
         }
@@ -54,26 +56,32 @@ impl<'m, 'f> Origins<'m, 'f> {
         let mut origins = Self { flow, places, variables, own_variables, parameters, pointers, locals, values };
         // The first pass finds out which arguments are pointers, and the second follows them.
         origins.solve();
-        origins.pointers = flow.body.instructions().filter_map(|(_, each)| origins.argument_as_address(each)).collect();
+        origins.pointers =
+            flow.body.instructions().flat_map(|(_, each)| origins.arguments_as_addresses(each)).collect();
         origins.solve();
         origins
     }
 
     /// The object that an access was meant for.
     pub fn of(&self, access: &Instruction) -> Option<Origin> {
-        match self.value(access.address()?.0) {
+        self.of_address(access.address()?.0)
+    }
+
+    /// The object that the base of an address points into.
+    pub fn of_address(&self, base: &Operand) -> Option<Origin> {
+        match self.value(base) {
             Pointer(origin) => Some(origin),
             _ => None,
         }
     }
 
-    fn argument_as_address(&self, instruction: &Instruction) -> Option<u32> {
-        let address = match &*instruction.opcode {
-            "cvta" if instruction.has("global") => instruction.sources().first()?,
-            _ if instruction.space() == Some(StateSpace::Param) => return None,
-            _ => instruction.address()?.0,
-        };
-        if let Argument(offset) = self.value(address) { Some(offset) } else { None }
+    fn arguments_as_addresses(&self, instruction: &Instruction) -> Vec<u32> {
+        let argument = |address| if let Argument(offset) = self.value(address) { Some(offset) } else { None };
+        match (&instruction.opcode, instruction.space()) {
+            (Opcode::Cvta, Some(StateSpace::Global)) => instruction.sources().iter().filter_map(argument).collect(),
+            (_, Some(StateSpace::Param)) => Vec::new(),
+            _ => instruction.addresses().filter_map(|(base, _)| argument(base)).collect(),
+        }
     }
 
     fn solve(&mut self) {
@@ -116,25 +124,25 @@ impl<'m, 'f> Origins<'m, 'f> {
         let source = |index: usize| sources.get(index).map_or(Unknown, |source| self.value(source));
         let product = || source(0).scaled().plus(source(1).scaled());
         let whole = matches!(instruction.destination(), Some(Operand::Register(_)));
-        let value = match (&*instruction.opcode, sources) {
-            ("ld", _) if instruction.types().any(|ty| ty.size() < 8) => Integer,
-            ("ld", _) => self.parameter(instruction, element).unwrap_or(Unknown),
+        let value = match (&instruction.opcode, sources) {
+            (Opcode::Ld, _) if instruction.types().any(|ty| ty.size() < 8) => Integer,
+            (Opcode::Ld, _) => self.parameter(instruction, element).unwrap_or(Unknown),
             _ if !instruction.is_arithmetic() || !whole => Unknown,
-            ("mov", _) => source(0),
-            ("cvta", _) if source(0) == Integer => Unknown,
-            ("cvta" | "cvt", _) => source(0),
-            ("selp", _) => source(0).or(source(1)),
-            ("add", _) => match (source(0), local_object(instruction)) {
+            (Opcode::Mov, _) => source(0),
+            (Opcode::Cvta, _) if source(0) == Integer => Unknown,
+            (Opcode::Cvta | Opcode::Cvt, _) => source(0),
+            (Opcode::Selp, _) => source(0).or(source(1)),
+            (Opcode::Add, _) => match (source(0), local_object(instruction)) {
                 (Frame(frame), Some(offset)) => self.local(offset, frame),
                 (first, _) => first.plus(source(1)),
             },
-            ("sub", _) => source(0).minus(source(1)),
-            ("mad", _) => product().plus(source(2)),
-            ("mul" | "shl" | "shr" | "div", _) => product(),
-            ("rem", _) => Integer,
-            ("and", [_, Operand::Integer(0..=0x7fff_ffff)]) => Integer,
+            (Opcode::Sub, _) => source(0).minus(source(1)),
+            (Opcode::Mad, _) => product().plus(source(2)),
+            (Opcode::Mul | Opcode::Shl | Opcode::Shr | Opcode::Div, _) => product(),
+            (Opcode::Rem, _) => Integer,
+            (Opcode::And, [_, Operand::Integer(0..=0x7fff_ffff)]) => Integer,
             // The compiler adds to an aligned address by setting its low bits.
-            ("or", [_, Operand::Integer(0..=0xff)]) => source(0).plus(Integer),
+            (Opcode::Or, [_, Operand::Integer(0..=0xff)]) => source(0).plus(Integer),
             _ => (0..sources.len()).map(|index| source(index).obscured()).fold(Unset, Value::or),
         };
         // Only the address of a shared or constant variable fits in fewer than eight bytes.
@@ -166,7 +174,7 @@ impl<'m, 'f> Origins<'m, 'f> {
     pub fn stored_arguments(&self) -> FxHashMap<&'m str, FxHashMap<i64, Value>> {
         let mut stored: FxHashMap<_, FxHashMap<_, Value>> = FxHashMap::default();
         let is_word = |store: &Instruction| store.types().any(|ty| ty.size() == 8);
-        for (_, store) in self.flow.body.instructions().filter(|(_, each)| &*each.opcode == "st" && is_word(each)) {
+        for (_, store) in self.flow.body.instructions().filter(|(_, each)| each.opcode == Opcode::St && is_word(each)) {
             let (Some((Operand::Variable(name), start)), [_, data]) = (store.address(), store.sources()) else {
                 continue;
             };

@@ -5,14 +5,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::flow::{At, Flow};
 use super::roles::registers;
 use crate::evidence::Order;
-use crate::ptx::{Instruction, Name, Operand};
+use crate::ptx::{Instruction, Opcode, Operand, Special, Suffix};
 
 /// A value, less any constant added to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Base<'m> {
     Zero,
-    /// A variable's or parameter's address, or a special register.
+    /// A variable's or parameter's address.
     Named(&'m str),
+    Special(&'m Special),
     /// Whatever this register holds.
     Register(u32),
     /// The result of an operation; equal numbers mean the same operation on the same values.
@@ -38,25 +39,25 @@ pub(super) struct Places<'m> {
 /// Whether its result is the same for as long as its operands are. That is taken to hold for a plain
 /// load too, which the compiler repeats only because some store might have changed the memory.
 fn is_steady(instruction: &Instruction) -> bool {
-    instruction.is_arithmetic() || &*instruction.opcode == "ld" && instruction.order() == Order::Plain
+    instruction.is_arithmetic() || instruction.opcode == Opcode::Ld && instruction.order() == Order::Plain
 }
 
 impl<'m> Places<'m> {
     pub fn new(flow: &Flow<'m>) -> Self {
         let own = |index| Place { base: Base::Register(index as u32), offset: 0 };
         let mut places = Self { by_register: (0..flow.body.registers.len()).map(own).collect() };
-        let mut numbers: FxHashMap<(&Name, &[Name], Vec<Place<'m>>), usize> = FxHashMap::default();
+        let mut numbers: FxHashMap<(&Opcode, &[Suffix], Vec<Place<'m>>), usize> = FxHashMap::default();
         for (_, instruction) in flow.body.instructions().filter(|(_, instruction)| is_steady(instruction)) {
             let Some(Operand::Register(result)) = instruction.destination() else { continue };
             let sources: Option<Vec<Place<'m>>> =
                 instruction.sources().iter().map(|source| places.of(source)).collect();
             let (Some(sources), Some(_)) = (sources, flow.definition(result.index)) else { continue };
-            places.by_register[result.index as usize] = match (&*instruction.opcode, &sources[..]) {
-                ("mov" | "cvta", &[source]) => source,
-                ("add", &[source, Place { base: Base::Zero, offset }]) => source.plus(offset),
+            places.by_register[result.index as usize] = match (&instruction.opcode, &sources[..]) {
+                (Opcode::Mov | Opcode::Cvta, &[source]) => source,
+                (Opcode::Add, &[source, Place { base: Base::Zero, offset }]) => source.plus(offset),
                 _ => {
                     let next = numbers.len();
-                    let number = *numbers.entry((&instruction.opcode, &instruction.modifiers, sources)).or_insert(next);
+                    let number = *numbers.entry((&instruction.opcode, &instruction.suffixes, sources)).or_insert(next);
                     Place { base: Base::Computed(number), offset: 0 }
                 }
             };
@@ -68,9 +69,8 @@ impl<'m> Places<'m> {
         match operand {
             Operand::Register(register) => Some(self.by_register[register.index as usize]),
             Operand::Integer(offset) => Some(Place { base: Base::Zero, offset: *offset }),
-            Operand::Variable(name) | Operand::Parameter(name) | Operand::Special(name) => {
-                Some(Place { base: Base::Named(name), offset: 0 })
-            }
+            Operand::Variable(name) | Operand::Parameter(name) => Some(Place { base: Base::Named(name), offset: 0 }),
+            Operand::Special(special) => Some(Place { base: Base::Special(special), offset: 0 }),
             Operand::Address { base, offset } | Operand::Sum { base, offset } => Some(self.of(base)?.plus(*offset)),
             _ => None,
         }

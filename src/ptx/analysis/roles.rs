@@ -1,16 +1,16 @@
 //! What an instruction reads and writes, as far as that can be told without knowing every opcode.
 
 use crate::evidence::Order;
-use crate::ptx::{Instruction, Name, Operand, Register};
+use crate::ptx::{Instruction, Modifier, Opcode, Operand, Register};
 
 impl Instruction {
     /// The operand that it writes.
     pub(super) fn destination(&self) -> Option<&Operand> {
         let first = self.operands.first()?;
-        let writes = match &*self.opcode {
-            "bra" | "brx" | "nanosleep" | "stackrestore" => false,
-            "bar" | "barrier" => self.has("red"),
-            "call" => matches!(first, Operand::List(_)),
+        let writes = match self.opcode {
+            Opcode::Bra | Opcode::Brx | Opcode::NanoSleep | Opcode::StackRestore => false,
+            Opcode::Bar | Opcode::Barrier => self.has(Modifier::Red),
+            Opcode::Call => matches!(first, Operand::List(_)),
             _ => !matches!(first, Operand::Address { .. } | Operand::Texture(_)),
         };
         writes.then_some(first)
@@ -34,11 +34,19 @@ impl Instruction {
 
     /// Whether it does nothing but work out a result from its operands.
     pub(super) fn is_arithmetic(&self) -> bool {
-        let collective =
-            matches!(&*self.opcode, "shfl" | "vote" | "match" | "redux" | "activemask" | "bar" | "barrier");
+        let collective = matches!(
+            self.opcode,
+            Opcode::Shfl
+                | Opcode::Vote
+                | Opcode::Match
+                | Opcode::Redux
+                | Opcode::ActiveMask
+                | Opcode::Bar
+                | Opcode::Barrier
+        );
         let plain = |operand: &Operand| match operand {
             Operand::Address { .. } | Operand::Texture(_) => false,
-            Operand::Special(name) => !name.contains("clock") && !name.contains("timer"),
+            Operand::Special(special) => !special.is_clock(),
             _ => true,
         };
         self.destination().is_some() && !collective && self.call().is_none() && self.sources().iter().all(plain)
@@ -46,20 +54,20 @@ impl Instruction {
 
     /// The memory order that it names, or `Plain`.
     pub(super) fn order(&self) -> Order {
-        let named = |modifier: &Name| match &**modifier {
-            "volatile" => Some(Order::Volatile),
-            "relaxed" => Some(Order::Relaxed),
-            "acquire" => Some(Order::Acquire),
-            "release" => Some(Order::Release),
-            "acq_rel" => Some(Order::AcquireRelease),
+        let named = |modifier| match modifier {
+            Modifier::Volatile => Some(Order::Volatile),
+            Modifier::Relaxed => Some(Order::Relaxed),
+            Modifier::Acquire => Some(Order::Acquire),
+            Modifier::Release => Some(Order::Release),
+            Modifier::AcqRel => Some(Order::AcquireRelease),
             _ => None,
         };
-        self.modifiers.iter().find_map(named).unwrap_or(Order::Plain)
+        self.modifiers().find_map(named).unwrap_or(Order::Plain)
     }
 
     /// Whether it leaves the function or the kernel.
     pub(super) fn leaves(&self) -> bool {
-        matches!(&*self.opcode, "ret" | "exit")
+        matches!(self.opcode, Opcode::Ret | Opcode::Exit)
     }
 }
 

@@ -4,63 +4,42 @@ use super::fates::{Fate, Fates};
 use super::floats::{float_registers, is_number};
 use super::flow::{At, Flow, Registers};
 use super::idioms::Idioms;
-use super::origins::{Origins, Variables};
+use super::origins::Origins;
 use super::places::Places;
-use super::value::Parameters;
 use crate::evidence::{Action, Load, Order, Scope, Site, Space, WarpOp};
-use crate::ptx::{Instruction, Operand, StateSpace, Type};
+use crate::ptx::{Builtin, Instruction, Modifier, Opcode, Operand, StateSpace, Type};
 
 /// The widest access, which is also as many bytes as the masks of a [`Load`] can describe.
 const WIDEST: u32 = 32;
 
-/// The functions of the driver that a kernel can call without touching the program's memory.
-const HARMLESS: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
-
 struct Describer<'m, 'f> {
     flow: &'f Flow<'m>,
     entry: bool,
-    origins: Origins<'m, 'f>,
+    origins: &'f Origins<'m, 'f>,
     fates: Fates<'m, 'f>,
     idioms: Idioms<'m, 'f>,
     floats: Registers,
 }
 
 /// The sites of a function, each with its statement. No exit is yet past any barrier.
-pub(super) fn describe<'m>(flow: &Flow<'m>, variables: &Variables<'m>, parameters: &Parameters<'m>) -> Vec<(At, Site)> {
-    let places = Places::new(flow);
-    let describer = Describer {
-        flow,
-        entry: matches!(parameters, Parameters::Arguments(_)),
-        origins: Origins::new(flow, &places, variables, parameters),
-        fates: Fates::new(flow),
-        idioms: Idioms::new(flow, &places),
-        floats: float_registers(flow),
-    };
+pub(super) fn describe<'m>(
+    flow: &Flow<'m>,
+    places: &Places<'m>,
+    origins: &Origins<'m, '_>,
+    entry: bool,
+) -> Vec<(At, Site)> {
+    let (fates, idioms, floats) = (Fates::new(flow), Idioms::new(flow, places), float_registers(flow));
+    let describer = Describer { flow, entry, origins, fates, idioms, floats };
     flow.body.instructions().filter_map(|(at, instruction)| Some((at, describer.site(at, instruction)?))).collect()
 }
 
-/// Whether an instruction that is not a site touches memory, or waits for other threads, all the same.
-pub(super) fn is_unseen(instruction: &Instruction) -> bool {
-    match &*instruction.opcode {
-        "prefetch" | "prefetchu" | "applypriority" | "createpolicy" | "txq" | "suq" | "fence" => false,
-        "barrier" | "wgmma" | "tcgen05" => true,
-        _ if instruction.space() == Some(StateSpace::Param) => false,
-        _ => instruction.operands.iter().any(|each| matches!(each, Operand::Address { .. } | Operand::Texture(_))),
-    }
-}
-
-/// Whether a function whose code is not in the module may touch the program's memory.
-pub(super) fn is_unseen_function(name: &str) -> bool {
-    !HARMLESS.contains(&name)
-}
-
 fn scope(instruction: &Instruction) -> Scope {
-    if instruction.has("cta") { Scope::Block } else { Scope::Device }
+    if instruction.has(Modifier::Cta) { Scope::Block } else { Scope::Device }
 }
 
 impl<'m> Describer<'m, '_> {
     fn site(&self, at: At, instruction: &'m Instruction) -> Option<Site> {
-        if matches!(&*instruction.opcode, "ld" | "ldu" | "st" | "atom" | "red") {
+        if matches!(instruction.opcode, Opcode::Ld | Opcode::Ldu | Opcode::St | Opcode::Atom | Opcode::Red) {
             return self.access(at, instruction);
         }
         let (action, stack) = (self.synchronisation(at, instruction)?, instruction.stack.clone());
@@ -68,27 +47,25 @@ impl<'m> Describer<'m, '_> {
     }
 
     fn synchronisation(&self, at: At, instruction: &Instruction) -> Option<Action> {
-        Some(match &*instruction.opcode {
+        Some(match instruction.opcode {
             // The forms with a proxy order a thread's own accesses, by different paths, to the same memory.
-            "membar" | "fence" if instruction.modifiers.iter().any(|each| each.starts_with("proxy")) => return None,
-            "membar" | "fence" => Action::Fence { scope: scope(instruction) },
-            "bar" if instruction.has("warp") => Action::SyncWarp,
-            "bar" | "barrier" if !instruction.has("cluster") => {
-                let uncounted = if instruction.has("red") { 3 } else { 1 };
+            Opcode::Membar | Opcode::Fence if instruction.has(Modifier::Proxy) => return None,
+            Opcode::Membar | Opcode::Fence => Action::Fence { scope: scope(instruction) },
+            Opcode::Bar if instruction.has(Modifier::Warp) => Action::SyncWarp,
+            Opcode::Bar | Opcode::Barrier if !instruction.has(Modifier::Cluster) => {
+                let uncounted = if instruction.has(Modifier::Red) { 3 } else { 1 };
                 Action::Barrier { counted: instruction.operands.len() > uncounted }
             }
-            "shfl" => {
+            Opcode::Shfl => {
                 let guarded = self.idioms.is_guarded(at, instruction);
-                Action::Warp(WarpOp::Shuffle { down: instruction.has("down"), guarded })
+                Action::Warp(WarpOp::Shuffle { down: instruction.has(Modifier::Down), guarded })
             }
-            "vote" | "match" | "redux" => Action::Warp(WarpOp::Collective),
-            "ret" if !self.entry => return None,
-            "ret" | "exit" => Action::Exit { past: Vec::new() },
-            "trap" | "brkpt" => Action::Trap,
-            _ => match instruction.call()?.target {
-                Operand::Function(name) if &**name == "__assertfail" => Action::Assert,
-                _ => return None,
-            },
+            Opcode::Vote | Opcode::Match | Opcode::Redux => Action::Warp(WarpOp::Collective),
+            Opcode::Ret if !self.entry => return None,
+            Opcode::Ret | Opcode::Exit => Action::Exit { past: Vec::new() },
+            Opcode::Trap | Opcode::Brkpt => Action::Trap,
+            _ if instruction.builtin() == Some(Builtin::AssertFail) => Action::Assert,
+            _ => return None,
         })
     }
 
@@ -102,7 +79,7 @@ impl<'m> Describer<'m, '_> {
         };
         let ty = instruction.types().last()?;
         let size = ty.size() * instruction.vector();
-        if size > WIDEST || instruction.has("async") || instruction.address().is_none() {
+        if size > WIDEST || instruction.has(Modifier::Async) || instruction.address().is_none() {
             return None;
         }
         let data = instruction.operands.iter().find(|operand| !matches!(operand, Operand::Address { .. }))?;
@@ -122,12 +99,12 @@ impl<'m> Describer<'m, '_> {
 
     fn access_action(&self, at: At, instruction: &'m Instruction, ty: Type, size: u8) -> Action {
         let (order, scope) = (instruction.order(), scope(instruction));
-        match &*instruction.opcode {
-            "st" => Action::Store { order, scope, scatters: self.idioms.scatters(instruction) },
-            "atom" | "red" => {
+        match instruction.opcode {
+            Opcode::St => Action::Store { order, scope, scatters: self.idioms.scatters(instruction) },
+            Opcode::Atom | Opcode::Red => {
                 let returns = self.flow.is_used(instruction);
                 let order = if order == Order::Plain { Order::Unstated } else { order };
-                Action::Atomic { order, scope, returns, replaces: !returns && instruction.has("exch") }
+                Action::Atomic { order, scope, returns, replaces: !returns && instruction.has(Modifier::Exch) }
             }
             _ => {
                 let Fate { computed, copied } = self.fates.of_load(at, instruction, ty);

@@ -8,10 +8,10 @@ use super::MAX_DEPTH;
 use super::lines::Lines;
 use super::scopes::Scopes;
 use super::tokens::{Parsed, Token, Tokens};
-use crate::ptx::{Body, Guard, Instruction, Name, Operand, ParseError, Register, StateSpace, Statement};
+use crate::ptx::{Body, Guard, Instruction, Opcode, Operand, ParseError, Register, StateSpace, Statement, Suffix};
 
-/// The opcode and modifiers of each spelling met so far, for instructions to share.
-pub(super) type Mnemonics<'t> = FxHashMap<&'t str, (Name, Arc<[Name]>)>;
+/// The opcode and suffixes of each spelling met so far, for instructions to share.
+pub(super) type Mnemonics<'t> = FxHashMap<&'t str, (Opcode, Arc<[Suffix]>)>;
 
 pub(super) struct BodyParser<'t, 'p> {
     pub tokens: &'p mut Tokens<'t>,
@@ -117,32 +117,25 @@ impl<'t> BodyParser<'t, '_> {
 
     fn instruction(&mut self, guard: Option<Guard>, mnemonic: &'t str) -> Parsed<()> {
         let split = || {
-            let mut parts = mnemonic.split('.').map(Name::from);
-            (parts.next().unwrap_or_default(), parts.collect())
+            let mut parts = mnemonic.split('.');
+            (parts.next().unwrap_or_default().into(), parts.map(Suffix::from).collect())
         };
-        let (opcode, mut modifiers) = self.mnemonics.entry(mnemonic).or_insert_with(split).clone();
-        // Inline assembly may leave a space before a modifier.
-        while let Token::Dotted(modifier) = self.tokens.token {
-            if modifiers.len() > MAX_DEPTH {
+        let (opcode, mut suffixes) = self.mnemonics.entry(mnemonic).or_insert_with(split).clone();
+        // Inline assembly may leave a space before a suffix.
+        while let Token::Dotted(suffix) = self.tokens.token {
+            if suffixes.len() > MAX_DEPTH {
                 return Err(self.tokens.unexpected("an operand"));
             }
-            modifiers = modifiers.iter().cloned().chain([modifier.into()]).collect();
+            suffixes = suffixes.iter().cloned().chain([suffix.into()]).collect();
             self.tokens.advance();
         }
-        let operands = self.list(';', |this| match &*opcode {
-            "bra" => Ok(Operand::Label(this.tokens.word()?.into())),
-            "call" if this.tokens.eat('(') => Ok(Operand::List(this.list(')', Self::scalar)?)),
+        let operands = self.list(';', |this| match opcode {
+            Opcode::Bra => Ok(Operand::Label(this.tokens.word()?.into())),
+            Opcode::Call if this.tokens.eat('(') => Ok(Operand::List(this.list(')', Self::scalar)?)),
             _ => this.operand(),
         })?;
         let stack = self.lines.current.clone();
-        self.scopes.push(Statement::Instruction(Instruction {
-            guard,
-            opcode,
-            modifiers,
-            operands,
-            stack,
-            in_cub: self.lines.in_cub,
-        }));
+        self.scopes.push(Statement::Instruction(Instruction { guard, opcode, suffixes, operands, stack }));
         Ok(())
     }
 

@@ -19,8 +19,6 @@ pub(super) struct Lines<'t> {
     latest: FxHashMap<Position, Stack>,
     /// The stack of the next instruction.
     pub current: Stack,
-    /// Whether the latest line named is in one of CUB's headers.
-    pub in_cub: bool,
 }
 
 /// nvcc writes each byte of a path that is not ASCII as a backslash and three octal digits.
@@ -45,20 +43,12 @@ impl<'t> Lines<'t> {
             if let Token::Quoted(path) = tokens.token { Some((number, unescaped(path))) } else { None }
         };
         let paths = text.match_indices(".file").filter_map(file).collect();
-        Self {
-            paths,
-            locate,
-            located: FxHashMap::default(),
-            latest: FxHashMap::default(),
-            current: Stack::default(),
-            in_cub: false,
-        }
+        Self { paths, locate, located: FxHashMap::default(), latest: FxHashMap::default(), current: Stack::default() }
     }
 
     pub fn begin_function(&mut self) {
         self.latest.clear();
         self.current = Stack::default();
-        self.in_cub = false;
     }
 
     fn frame(&mut self, [file, line, _]: Position) -> Option<Location> {
@@ -89,10 +79,6 @@ impl<'t> Lines<'t> {
                 Some(frame) => std::iter::once(frame).chain(frames.iter().cloned()).take(MAX_FRAMES).collect(),
                 None => callers.unwrap_or_default(),
             };
-        }
-        if named {
-            self.in_cub =
-                self.frame(here).is_none() && self.paths.get(&here[0]).is_some_and(|path| path.contains("/cub/"));
         }
         self.latest.insert(here, self.current.clone());
         Ok(named)

@@ -2,7 +2,7 @@
 
 use super::format::{Format, Mode};
 use super::{Decoded, Operands, Unknown, extend, reduce, with_float, with_integer, with_word};
-use crate::ptx::Type;
+use crate::ptx::{Modifier, Opcode, Type};
 use crate::sim::code::{Compute, Reduction};
 
 /// The outcomes for which a comparison holds.
@@ -15,20 +15,20 @@ struct Test {
 }
 
 impl Test {
-    fn named(name: &str) -> Option<Self> {
-        let ordered = name.strip_suffix('u').unwrap_or(name);
-        let (less, equal, greater) = match ordered {
-            "eq" => (false, true, false),
-            "ne" => (true, false, true),
-            "lt" | "lo" => (true, false, false),
-            "le" | "ls" => (true, true, false),
-            "gt" | "hi" => (false, false, true),
-            "ge" | "hs" => (false, true, true),
-            "num" => (true, true, true),
-            "nan" => (false, false, false),
+    fn named(modifier: Modifier) -> Option<Self> {
+        use Modifier::{Eq, Equ, Ge, Geu, Gt, Gtu, Hi, Hs, Le, Leu, Lo, Ls, Lt, Ltu, Nan, Ne, Neu, Num};
+        let (less, equal, greater) = match modifier {
+            Eq | Equ => (false, true, false),
+            Ne | Neu => (true, false, true),
+            Lt | Ltu | Lo => (true, false, false),
+            Le | Leu | Ls => (true, true, false),
+            Gt | Gtu | Hi => (false, false, true),
+            Ge | Geu | Hs => (false, true, true),
+            Num => (true, true, true),
+            Nan => (false, false, false),
             _ => return None,
         };
-        Some(Self { less, equal, greater, unordered: ordered != name || name == "nan" })
+        Some(Self { less, equal, greater, unordered: matches!(modifier, Equ | Neu | Ltu | Leu | Gtu | Geu | Nan) })
     }
 
     /// Free of branches, so that it vectorises.
@@ -42,12 +42,12 @@ impl Test {
 pub fn decode(op: &Operands) -> Decoded<Compute> {
     let ty = op.ty(0)?;
     match op.opcode() {
-        "selp" => with_word!(ty, |T| op.ternary(|a: T, b: T, first: bool| if first { a } else { b })),
-        "slct" => {
-            let sign = Comparison::new(op, op.ty(1)?, Test::named("ge").ok_or(Unknown)?);
+        Opcode::Selp => with_word!(ty, |T| op.ternary(|a: T, b: T, first: bool| if first { a } else { b })),
+        Opcode::Slct => {
+            let sign = Comparison::new(op, op.ty(1)?, Test::named(Modifier::Ge).ok_or(Unknown)?);
             op.by_lane(move |[a, b, c, _]| if sign.holds(c, 0) { a } else { b })
         }
-        "testp" => classify(op, Format::of(ty)?.0),
+        Opcode::Testp => classify(op, Format::of(ty)?.0),
         _ => compare(op),
     }
 }
@@ -75,9 +75,9 @@ impl Comparison {
 
 /// `setp` and `set`.
 fn compare(op: &Operands) -> Decoded<Compute> {
-    let test = op.instruction.modifiers.iter().find_map(|name| Test::named(name)).ok_or(Unknown)?;
+    let test = op.choice(Test::named).ok_or(Unknown)?;
     let ty = op.instruction.types().last().ok_or(Unknown)?;
-    let plain = op.opcode() == "setp" && op.instruction.modifiers.len() == 2 && op.targets.len() == 1;
+    let plain = *op.opcode() == Opcode::Setp && op.instruction.suffixes.len() == 2 && op.targets.len() == 1;
     if plain && matches!(ty, Type::F32 | Type::F64) {
         return with_float!(ty, |T| op.binary(move |a: T, b: T| test.holds(a, b)));
     } else if plain && !ty.is_float() {
@@ -86,13 +86,13 @@ fn compare(op: &Operands) -> Decoded<Compute> {
 
     let comparison = Comparison::new(op, ty, test);
     let packed = comparison.float.is_some_and(|mode| mode.packed);
-    let logic = op.choice().unwrap_or(Reduction::Or);
+    let logic = op.choice(Reduction::named).unwrap_or(Reduction::Or);
     let outcomes = move |[a, b, c, _]: [u64; 4]| {
         let first = comparison.holds(a, b);
         let second = if packed { comparison.holds(a >> 16, b >> 16) } else { !first };
         [first, second].map(|outcome| reduce(logic, Type::U32, outcome.into(), c & 1))
     };
-    if op.opcode() == "setp" {
+    if *op.opcode() == Opcode::Setp {
         return op.by_lane_pair(outcomes);
     }
     let truth = Format::of(op.ty(0)?).map_or(u64::MAX, |(format, _)| format.write(1.0));
@@ -104,13 +104,13 @@ fn compare(op: &Operands) -> Decoded<Compute> {
 
 /// `testp`.
 fn classify(op: &Operands, format: Format) -> Decoded<Compute> {
-    let test: fn(f64, bool) -> bool = match &*op.instruction.modifiers[0] {
-        "finite" => |value, _| value.is_finite(),
-        "infinite" => |value, _| value.is_infinite(),
-        "number" => |value, _| !value.is_nan(),
-        "notanumber" => |value, _| value.is_nan(),
-        "normal" => |value, subnormal| value.is_finite() && !subnormal,
-        "subnormal" => |_, subnormal| subnormal,
+    let test: fn(f64, bool) -> bool = match op.choice(Some).ok_or(Unknown)? {
+        Modifier::Finite => |value, _| value.is_finite(),
+        Modifier::Infinite => |value, _| value.is_infinite(),
+        Modifier::Number => |value, _| !value.is_nan(),
+        Modifier::Notanumber => |value, _| value.is_nan(),
+        Modifier::Normal => |value, subnormal| value.is_finite() && !subnormal,
+        Modifier::Subnormal => |_, subnormal| subnormal,
         _ => return Err(Unknown),
     };
     op.by_lane(move |[a, ..]| {

@@ -8,8 +8,8 @@ use rustc_apfloat::{Float, Round, StatusAnd};
 
 use super::format::{Format, Mode, Rounding, to_odd};
 use super::{Decoded, Operands, Unknown, Value, with_float};
-use crate::ptx::{StateSpace, Type};
-use crate::sim::code::{Compute, Update};
+use crate::ptx::{Modifier, Opcode, StateSpace, Type};
+use crate::sim::code::{Compute, Reduction, Update};
 
 pub fn decode(op: &Operands, ty: Type) -> Decoded<Compute> {
     let mode = Mode::new(op, ty)?;
@@ -38,7 +38,12 @@ pub fn atomic_update(op: &Operands, ty: Type) -> Decoded<Update> {
         return Ok(Box::new(move |old, added, _| settle(read(old) + read(added)).to_register()));
     }
     let mode = Mode::new(op, ty)?;
-    let f = exact(op, ["add", "min", "max"].into_iter().find(|name| op.has(name)).ok_or(Unknown)?)?;
+    let f = match op.choice(Reduction::named) {
+        Some(Reduction::Add) => exact(op, &Opcode::Add)?,
+        Some(Reduction::Min) => exact(op, &Opcode::Min)?,
+        Some(Reduction::Max) => exact(op, &Opcode::Max)?,
+        _ => return Err(Unknown),
+    };
     Ok(Box::new(move |old, operand, _| mode.apply([old, operand, 0], |sources| f(sources, mode.rounding))))
 }
 
@@ -51,53 +56,57 @@ macro_rules! extreme {
 
 /// The common instructions that the host's own vector instructions can do.
 fn native(op: &Operands, ty: Type) -> Decoded<Compute> {
-    let plain = op.instruction.modifiers.len() == 1;
+    let plain = op.instruction.suffixes.len() == 1;
     with_float!(ty, |T| match op.opcode() {
-        "add" => op.binary(|a: T, b: T| a + b),
-        "sub" => op.binary(|a: T, b: T| a - b),
-        "mul" => op.binary(|a: T, b: T| a * b),
-        "fma" | "mad" => op.ternary(T::mul_add),
-        "div" if !op.has("approx") => op.binary(|a: T, b: T| a / b),
-        "rcp" => op.unary(T::recip),
-        "sqrt" => op.unary(T::sqrt),
-        "rsqrt" if ty == Type::F32 => op.unary(|a: f32| f64::from(a).sqrt().recip() as f32),
-        "neg" => op.unary(|a: T| -a),
-        "abs" => op.unary(T::abs),
-        "min" if plain => op.binary(|a: T, b: T| extreme!(a, b, <)),
-        "max" if plain => op.binary(|a: T, b: T| extreme!(a, b, >)),
-        "copysign" if ty == Type::F32 => op.binary(|sign: u32, a: u32| sign & 1 << 31 | a & !(1 << 31)),
-        "copysign" => op.binary(|sign: f64, a: f64| a.copysign(sign)),
+        Opcode::Add => op.binary(|a: T, b: T| a + b),
+        Opcode::Sub => op.binary(|a: T, b: T| a - b),
+        Opcode::Mul => op.binary(|a: T, b: T| a * b),
+        Opcode::Fma | Opcode::Mad => op.ternary(T::mul_add),
+        Opcode::Div if !op.has(Modifier::Approx) => op.binary(|a: T, b: T| a / b),
+        Opcode::Rcp => op.unary(T::recip),
+        Opcode::Sqrt => op.unary(T::sqrt),
+        Opcode::Rsqrt if ty == Type::F32 => op.unary(|a: f32| f64::from(a).sqrt().recip() as f32),
+        Opcode::Neg => op.unary(|a: T| -a),
+        Opcode::Abs => op.unary(T::abs),
+        Opcode::Min if plain => op.binary(|a: T, b: T| extreme!(a, b, <)),
+        Opcode::Max if plain => op.binary(|a: T, b: T| extreme!(a, b, >)),
+        Opcode::CopySign if ty == Type::F32 => op.binary(|sign: u32, a: u32| sign & 1 << 31 | a & !(1 << 31)),
+        Opcode::CopySign => op.binary(|sign: f64, a: f64| a.copysign(sign)),
         _ => Err(Unknown),
     })
 }
 
 /// An operation whose result can be rounded to a format narrower than a double without rounding twice.
-fn exact(op: &Operands, name: &str) -> Decoded<fn([f64; 3], Rounding) -> f64> {
-    Ok(match name {
-        "add" => |[a, b, _], rounding| sum(a, b, rounding),
-        "sub" => |[a, b, _], rounding| sum(a, -b, rounding),
-        "mul" => |[a, b, _], _| a * b,
-        "fma" | "mad" if !op.has("oob") => |[a, b, c], rounding| sum(a * b, c, rounding),
+fn exact(op: &Operands, opcode: &Opcode) -> Decoded<fn([f64; 3], Rounding) -> f64> {
+    Ok(match opcode {
+        Opcode::Add => |[a, b, _], rounding| sum(a, b, rounding),
+        Opcode::Sub => |[a, b, _], rounding| sum(a, -b, rounding),
+        Opcode::Mul => |[a, b, _], _| a * b,
+        Opcode::Fma | Opcode::Mad if !op.has(Modifier::Oob) => |[a, b, c], rounding| sum(a * b, c, rounding),
         // It multiplies by a reciprocal, which is flushed.
-        "div" if op.has("approx") => {
+        Opcode::Div if op.has(Modifier::Approx) => {
             |[a, b, _], _| if Format::Single.flush(1.0 / b) == 0.0 { a * (0.0 / b.signum()) } else { a / b }
         }
-        "div" => |[a, b, _], _| a / b,
-        "rcp" => |[a, ..], _| a.recip(),
-        "sqrt" => |[a, ..], _| a.sqrt(),
-        "rsqrt" => |[a, ..], _| a.sqrt().recip(),
-        "neg" => |[a, ..], _| -a,
-        "abs" => |[a, ..], _| a.abs(),
-        "min" | "max" if op.has("abs") || op.sources.len() > 2 => return Err(Unknown),
-        "min" if op.has("NaN") => |[a, b, _], _| if a.is_nan() || b.is_nan() { f64::NAN } else { extreme!(a, b, <) },
-        "max" if op.has("NaN") => |[a, b, _], _| if a.is_nan() || b.is_nan() { f64::NAN } else { extreme!(a, b, >) },
-        "min" => |[a, b, _], _| extreme!(a, b, <),
-        "max" => |[a, b, _], _| extreme!(a, b, >),
-        "sin" => |[a, ..], _| a.sin(),
-        "cos" => |[a, ..], _| a.cos(),
-        "tanh" => |[a, ..], _| a.tanh(),
-        "ex2" => |[a, ..], _| a.exp2(),
-        "lg2" => |[a, ..], _| a.log2(),
+        Opcode::Div => |[a, b, _], _| a / b,
+        Opcode::Rcp => |[a, ..], _| a.recip(),
+        Opcode::Sqrt => |[a, ..], _| a.sqrt(),
+        Opcode::Rsqrt => |[a, ..], _| a.sqrt().recip(),
+        Opcode::Neg => |[a, ..], _| -a,
+        Opcode::Abs => |[a, ..], _| a.abs(),
+        Opcode::Min | Opcode::Max if op.has(Modifier::Abs) || op.sources.len() > 2 => return Err(Unknown),
+        Opcode::Min if op.has(Modifier::PropagateNan) => {
+            |[a, b, _], _| if a.is_nan() || b.is_nan() { f64::NAN } else { extreme!(a, b, <) }
+        }
+        Opcode::Max if op.has(Modifier::PropagateNan) => {
+            |[a, b, _], _| if a.is_nan() || b.is_nan() { f64::NAN } else { extreme!(a, b, >) }
+        }
+        Opcode::Min => |[a, b, _], _| extreme!(a, b, <),
+        Opcode::Max => |[a, b, _], _| extreme!(a, b, >),
+        Opcode::Sin => |[a, ..], _| a.sin(),
+        Opcode::Cos => |[a, ..], _| a.cos(),
+        Opcode::Tanh => |[a, ..], _| a.tanh(),
+        Opcode::Ex2 => |[a, ..], _| a.exp2(),
+        Opcode::Lg2 => |[a, ..], _| a.log2(),
         _ => return Err(Unknown),
     })
 }
@@ -121,13 +130,13 @@ fn directed(op: &Operands, rounding: Rounding) -> Decoded<Compute> {
         Rounding::Up => Round::TowardPositive,
     };
     let f: fn([Double; 4], Round) -> StatusAnd<Double> = match op.opcode() {
-        "add" => |[a, b, ..], round| a.add_r(b, round),
-        "sub" => |[a, b, ..], round| a.sub_r(b, round),
-        "mul" => |[a, b, ..], round| a.mul_r(b, round),
-        "fma" | "mad" => |[a, b, c, _], round| a.mul_add_r(b, c, round),
-        "div" => |[a, b, ..], round| a.div_r(b, round),
-        "rcp" => |[a, ..], round| Double::from_u128(1).value.div_r(a, round),
-        "sqrt" => return op.by_lane(move |[a, ..]| square_root(f64::from_bits(a), rounding).to_bits()),
+        Opcode::Add => |[a, b, ..], round| a.add_r(b, round),
+        Opcode::Sub => |[a, b, ..], round| a.sub_r(b, round),
+        Opcode::Mul => |[a, b, ..], round| a.mul_r(b, round),
+        Opcode::Fma | Opcode::Mad => |[a, b, c, _], round| a.mul_add_r(b, c, round),
+        Opcode::Div => |[a, b, ..], round| a.div_r(b, round),
+        Opcode::Rcp => |[a, ..], round| Double::from_u128(1).value.div_r(a, round),
+        Opcode::Sqrt => return op.by_lane(move |[a, ..]| square_root(f64::from_bits(a), rounding).to_bits()),
         _ => return Err(Unknown),
     };
     op.by_lane(move |sources| f(sources.map(|bits| Double::from_bits(bits.into())), round).value.to_bits() as u64)

@@ -6,22 +6,28 @@
 use half::{bf16, f16};
 
 use super::{Decoded, Unknown, Value};
-use crate::ptx::Type;
+use crate::ptx::{Modifier, Opcode, Type};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Rounding {
     #[default]
-    #[strum(serialize = "rn", serialize = "rni")]
     Nearest,
-    #[strum(serialize = "rz", serialize = "rzi")]
     Zero,
-    #[strum(serialize = "rm", serialize = "rmi")]
     Down,
-    #[strum(serialize = "rp", serialize = "rpi")]
     Up,
 }
 
 impl Rounding {
+    pub fn named(modifier: Modifier) -> Option<Self> {
+        Some(match modifier {
+            Modifier::Rn | Modifier::Rni => Self::Nearest,
+            Modifier::Rz | Modifier::Rzi => Self::Zero,
+            Modifier::Rm | Modifier::Rmi => Self::Down,
+            Modifier::Rp | Modifier::Rpi => Self::Up,
+            _ => return None,
+        })
+    }
+
     #[inline(always)]
     pub fn to_integer(self, value: f64) -> f64 {
         match self {
@@ -149,12 +155,12 @@ impl Mode {
         Ok(Self {
             format,
             packed,
-            rounding: op.choice().unwrap_or_default(),
+            rounding: op.choice(Rounding::named).unwrap_or_default(),
             // A conversion flushes only on its single-precision side.
-            flushes: op.has("ftz") && (op.opcode() != "cvt" || format == Format::Single),
-            saturates: op.has("sat"),
-            relu: op.has("relu"),
-            finite: op.has("satfinite"),
+            flushes: op.has(Modifier::Ftz) && (*op.opcode() != Opcode::Cvt || format == Format::Single),
+            saturates: op.has(Modifier::Sat),
+            relu: op.has(Modifier::Relu),
+            finite: op.has(Modifier::Satfinite),
         })
     }
 

@@ -1,7 +1,7 @@
 //! Integer arithmetic.
 
 use super::{Decoded, Operands, Unknown, is_signed, with_integer, with_word};
-use crate::ptx::Type;
+use crate::ptx::{Modifier, Opcode, Type};
 use crate::sim::code::{Compute, Reduction};
 use crate::sim::registers::Reg;
 
@@ -33,16 +33,16 @@ pub fn reduce(reduction: Reduction, ty: Type, a: u64, b: u64) -> u64 {
 
 pub fn decode(op: &mut Operands, ty: Type) -> Decoded<Compute> {
     match op.opcode() {
-        "addc" | "subc" | "madc" => with_carry(op, ty),
-        _ if op.has("cc") => with_carry(op, ty),
-        "add" if op.has("sat") => op.binary(i32::saturating_add),
-        "sub" if op.has("sat") => op.binary(i32::saturating_sub),
-        "add" => with_word!(ty, |T| op.binary(T::wrapping_add)),
-        "sub" => with_word!(ty, |T| op.binary(T::wrapping_sub)),
-        "neg" => with_word!(ty, |T| op.unary(T::wrapping_neg)),
-        "mul" | "mad" => multiply(op, ty),
-        "mul24" | "mad24" => {
-            let (shift, saturates) = (if op.has("hi") { 16 } else { 0 }, op.has("sat"));
+        Opcode::Addc | Opcode::Subc | Opcode::Madc => with_carry(op, ty),
+        _ if op.has(Modifier::Cc) => with_carry(op, ty),
+        Opcode::Add if op.has(Modifier::Sat) => op.binary(i32::saturating_add),
+        Opcode::Sub if op.has(Modifier::Sat) => op.binary(i32::saturating_sub),
+        Opcode::Add => with_word!(ty, |T| op.binary(T::wrapping_add)),
+        Opcode::Sub => with_word!(ty, |T| op.binary(T::wrapping_sub)),
+        Opcode::Neg => with_word!(ty, |T| op.unary(T::wrapping_neg)),
+        Opcode::Mul | Opcode::Mad => multiply(op, ty),
+        Opcode::Mul24 | Opcode::Mad24 => {
+            let (shift, saturates) = (if op.has(Modifier::Hi) { 16 } else { 0 }, op.has(Modifier::Sat));
             op.by_lane(move |[a, b, c, _]| {
                 let product = ((extend(a << 8, ty) >> 8) * (extend(b << 8, ty) >> 8)) >> shift;
                 let sum = extend(product as u64, ty) + extend(c, ty);
@@ -50,17 +50,17 @@ pub fn decode(op: &mut Operands, ty: Type) -> Decoded<Compute> {
             })
         }
         // PTX leaves division by zero open; these are a GPU's answers.
-        "div" => with_integer!(ty, |T| op.binary(|a: T, b: T| if b == 0 { !0 } else { a.wrapping_div(b) })),
-        "rem" => with_integer!(ty, |T| op.binary(|a: T, b: T| if b == 0 { !0 } else { a.wrapping_rem(b) })),
-        "min" | "max" if op.has("relu") => {
-            let reduction = op.opcode().parse().or(Err(Unknown))?;
+        Opcode::Div => with_integer!(ty, |T| op.binary(|a: T, b: T| if b == 0 { !0 } else { a.wrapping_div(b) })),
+        Opcode::Rem => with_integer!(ty, |T| op.binary(|a: T, b: T| if b == 0 { !0 } else { a.wrapping_rem(b) })),
+        Opcode::Min | Opcode::Max if op.has(Modifier::Relu) => {
+            let reduction = Reduction::made_by(op.opcode()).ok_or(Unknown)?;
             op.by_lane(move |[a, b, ..]| extend(reduce(reduction, ty, a, b), ty).max(0) as u64)
         }
-        "min" => with_integer!(ty, |T| op.binary(T::min)),
-        "max" => with_integer!(ty, |T| op.binary(T::max)),
-        "abs" if ty == Type::S32 => op.unary(i32::wrapping_abs),
-        "abs" => op.by_lane(move |[a, ..]| extend(a, ty).unsigned_abs() as u64),
-        "sad" => op.by_lane(move |[a, b, c, _]| c.wrapping_add(extend(a, ty).abs_diff(extend(b, ty)) as u64)),
+        Opcode::Min => with_integer!(ty, |T| op.binary(T::min)),
+        Opcode::Max => with_integer!(ty, |T| op.binary(T::max)),
+        Opcode::Abs if ty == Type::S32 => op.unary(i32::wrapping_abs),
+        Opcode::Abs => op.by_lane(move |[a, ..]| extend(a, ty).unsigned_abs() as u64),
+        Opcode::Sad => op.by_lane(move |[a, b, c, _]| c.wrapping_add(extend(a, ty).abs_diff(extend(b, ty)) as u64)),
 
         _ => Err(Unknown),
     }
@@ -70,18 +70,22 @@ fn multiply(op: &Operands, ty: Type) -> Decoded<Compute> {
     macro_rules! widening {
         ($($name:ident: $T:ty => $Wide:ty),*) => {
             match (ty, op.opcode()) {
-                $((Type::$name, "mul") => op.binary(|a: $T, b: $T| <$Wide>::from(a) * <$Wide>::from(b)),
+                $((Type::$name, Opcode::Mul) => op.binary(|a: $T, b: $T| <$Wide>::from(a) * <$Wide>::from(b)),
                 (Type::$name, _) => op.ternary(|a: $T, b: $T, c: $Wide| c.wrapping_add(<$Wide>::from(a) * <$Wide>::from(b))),)*
                 _ => Err(Unknown),
             }
         };
     }
     match op.opcode() {
-        _ if op.has("wide") => widening!(U16: u16 => u32, S16: i16 => i32, U32: u32 => u64, S32: i32 => i64),
-        "mul" if op.has("lo") => with_word!(ty, |T| op.binary(T::wrapping_mul)),
-        "mad" if op.has("lo") => with_word!(ty, |T| op.ternary(|a: T, b: T, c: T| a.wrapping_mul(b).wrapping_add(c))),
-        "mul" => with_integer!(ty, |T, Wide| op.binary(|a: T, b: T| ((Wide::from(a) * Wide::from(b)) >> T::BITS) as T)),
-        _ if op.has("sat") => {
+        _ if op.has(Modifier::Wide) => widening!(U16: u16 => u32, S16: i16 => i32, U32: u32 => u64, S32: i32 => i64),
+        Opcode::Mul if op.has(Modifier::Lo) => with_word!(ty, |T| op.binary(T::wrapping_mul)),
+        Opcode::Mad if op.has(Modifier::Lo) => {
+            with_word!(ty, |T| op.ternary(|a: T, b: T, c: T| a.wrapping_mul(b).wrapping_add(c)))
+        }
+        Opcode::Mul => {
+            with_integer!(ty, |T, Wide| op.binary(|a: T, b: T| ((Wide::from(a) * Wide::from(b)) >> T::BITS) as T))
+        }
+        _ if op.has(Modifier::Sat) => {
             op.by_lane(move |[a, b, c, _]| saturate(extend(upper_product(a, b, ty), ty) + extend(c, ty), ty))
         }
         _ => op.by_lane(move |[a, b, c, _]| upper_product(a, b, ty).wrapping_add(c)),
@@ -94,11 +98,15 @@ fn upper_product(a: u64, b: u64, ty: Type) -> u64 {
 
 /// The extended-precision instructions, which read or write the carry flag.
 fn with_carry(op: &mut Operands, ty: Type) -> Decoded<Compute> {
-    let (subtracts, multiplies, upper) = (op.opcode().starts_with("sub"), op.opcode().starts_with("mad"), op.has("hi"));
-    if op.opcode().ends_with('c') {
+    let (subtracts, multiplies, upper) = (
+        matches!(op.opcode(), Opcode::Sub | Opcode::Subc),
+        matches!(op.opcode(), Opcode::Mad | Opcode::Madc),
+        op.has(Modifier::Hi),
+    );
+    if matches!(op.opcode(), Opcode::Addc | Opcode::Subc | Opcode::Madc) {
         op.sources.push(Reg::CARRY);
     }
-    if op.has("cc") {
+    if op.has(Modifier::Cc) {
         op.targets.push(Reg::CARRY);
     }
     let unsigned = if ty.size() == 8 { Type::U64 } else { Type::U32 };

@@ -1,11 +1,9 @@
 //! Turns what one lane computes into code for a warp.
 
-use std::str::FromStr;
-
 use multiversion::multiversion;
 
 use crate::evidence::{WARP, each_lane};
-use crate::ptx::{Instruction, Type};
+use crate::ptx::{Instruction, Modifier, Opcode, Type};
 use crate::sim::code::Compute;
 use crate::sim::registers::{Reg, Registers, Row};
 
@@ -54,22 +52,22 @@ pub struct Operands<'a> {
 }
 
 impl<'a> Operands<'a> {
-    pub fn opcode(&self) -> &'a str {
+    pub fn opcode(&self) -> &'a Opcode {
         &self.instruction.opcode
     }
 
-    pub fn has(&self, modifier: &str) -> bool {
+    pub fn has(&self, modifier: Modifier) -> bool {
         self.instruction.has(modifier)
     }
 
-    /// The `index`th of the types among the modifiers.
+    /// The `index`th of the types among the suffixes.
     pub fn ty(&self, index: usize) -> Decoded<Type> {
         self.instruction.types().nth(index).ok_or(Unknown)
     }
 
-    /// The first modifier that names a `T`.
-    pub fn choice<T: FromStr>(&self) -> Option<T> {
-        self.instruction.modifiers.iter().find_map(|modifier| modifier.parse().ok())
+    /// What the first modifier that has a `meaning` means.
+    pub fn choice<T>(&self, meaning: impl Fn(Modifier) -> Option<T>) -> Option<T> {
+        self.instruction.modifiers().find_map(meaning)
     }
 
     pub fn unary<A: Value, R: Value>(&self, f: impl Fn(A) -> R + Copy + Send + Sync + 'static) -> Decoded<Compute> {

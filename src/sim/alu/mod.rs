@@ -17,21 +17,38 @@ pub use integer::{extend, reduce};
 pub use lanes::{Decoded, Operands, Unknown, Value, copy};
 
 use super::code::Compute;
-use crate::ptx::Type;
+use crate::ptx::{Modifier, Opcode, Type};
 
 /// The code for an instruction, if it is arithmetic that the simulator knows.
 pub fn decode(operands: &mut Operands) -> Decoded<Compute> {
-    if operands.has("s16x2") || operands.has("u16x2") {
+    if operands.has(Modifier::S16x2) || operands.has(Modifier::U16x2) {
         return packed::halves(operands);
     }
     let ty = operands.ty(0)?;
     match operands.opcode() {
-        "dp4a" | "dp2a" => packed::dot_product(operands),
-        "vabsdiff4" | "vabsdiff2" => packed::absolute_difference(operands),
-        "cvt" => convert::decode(operands),
-        "setp" | "set" | "selp" | "slct" | "testp" => compare::decode(operands),
-        "and" | "or" | "xor" | "not" | "cnot" | "shl" | "shr" | "shf" | "lop3" | "prmt" | "popc" | "clz" | "brev"
-        | "bfind" | "bfe" | "bfi" | "bmsk" | "szext" | "fns" => bits::decode(operands, ty),
+        Opcode::Dp4a | Opcode::Dp2a => packed::dot_product(operands),
+        Opcode::VAbsDiff4 | Opcode::VAbsDiff2 => packed::absolute_difference(operands),
+        Opcode::Cvt => convert::decode(operands),
+        Opcode::Setp | Opcode::Set | Opcode::Selp | Opcode::Slct | Opcode::Testp => compare::decode(operands),
+        Opcode::And
+        | Opcode::Or
+        | Opcode::Xor
+        | Opcode::Not
+        | Opcode::Cnot
+        | Opcode::Shl
+        | Opcode::Shr
+        | Opcode::Shf
+        | Opcode::Lop3
+        | Opcode::Prmt
+        | Opcode::Popc
+        | Opcode::Clz
+        | Opcode::Brev
+        | Opcode::Bfind
+        | Opcode::Bfe
+        | Opcode::Bfi
+        | Opcode::Bmsk
+        | Opcode::Szext
+        | Opcode::Fns => bits::decode(operands, ty),
         _ if ty.is_float() => float::decode(operands, ty),
         _ => integer::decode(operands, ty),
     }

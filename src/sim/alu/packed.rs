@@ -1,8 +1,8 @@
 //! Integer arithmetic on the bytes or the halves of a word.
 
 use super::{Decoded, Operands, Unknown, extend, reduce};
-use crate::ptx::Type;
-use crate::sim::code::Compute;
+use crate::ptx::{Modifier, Opcode, Type};
+use crate::sim::code::{Compute, Reduction};
 
 /// The `index`th field of so many bits in a word, with a sign if `ty` has one.
 fn field(word: u64, ty: Type, bits: u32, index: u32) -> i128 {
@@ -15,7 +15,7 @@ fn pack(bits: u32, field: impl Fn(u32) -> i128) -> u64 {
 
 /// `dp4a` and `dp2a`.
 pub fn dot_product(op: &Operands) -> Decoded<Compute> {
-    let (terms, skipped) = (if op.opcode() == "dp4a" { 4 } else { 2 }, if op.has("hi") { 2 } else { 0 });
+    let (terms, skipped) = (if *op.opcode() == Opcode::Dp4a { 4 } else { 2 }, if op.has(Modifier::Hi) { 2 } else { 0 });
     let [a_type, b_type] = [op.ty(0)?, op.ty(1)?];
     op.by_lane(move |[a, b, c, _]| {
         let products = (0..terms).map(|term| field(a, a_type, 32 / terms, term) * field(b, b_type, 8, term + skipped));
@@ -25,9 +25,9 @@ pub fn dot_product(op: &Operands) -> Decoded<Compute> {
 
 /// `vabsdiff4` and `vabsdiff2`.
 pub fn absolute_difference(op: &Operands) -> Decoded<Compute> {
-    let (bits, sums) = (if op.opcode() == "vabsdiff4" { 8 } else { 16 }, op.has("add"));
+    let (bits, sums) = (if *op.opcode() == Opcode::VAbsDiff4 { 8 } else { 16 }, op.has(Modifier::Add));
     let [a_type, b_type] = [op.ty(1)?, op.ty(2)?];
-    if op.has("sat") {
+    if op.has(Modifier::Sat) {
         return Err(Unknown);
     }
     op.by_lane(move |[a, b, c, _]| {
@@ -38,8 +38,9 @@ pub fn absolute_difference(op: &Operands) -> Decoded<Compute> {
 
 /// `add`, `min` and `max` on `s16x2` and `u16x2`.
 pub fn halves(op: &Operands) -> Decoded<Compute> {
-    let (reduction, ty) = (op.opcode().parse().or(Err(Unknown))?, if op.has("s16x2") { Type::S16 } else { Type::U16 });
-    let least = if op.has("relu") { 0 } else { i128::MIN };
+    let (reduction, ty) =
+        (Reduction::made_by(op.opcode()).ok_or(Unknown)?, if op.has(Modifier::S16x2) { Type::S16 } else { Type::U16 });
+    let least = if op.has(Modifier::Relu) { 0 } else { i128::MIN };
     op.by_lane(move |[a, b, ..]| {
         pack(16, |half| extend(reduce(reduction, ty, a >> (16 * half), b >> (16 * half)), ty).max(least))
     })

@@ -2,9 +2,9 @@
 
 use super::Decoder;
 use crate::evidence::{Action, Order, Origin};
-use crate::ptx::{Operand, StateSpace, Type};
+use crate::ptx::{Modifier, Opcode, Operand, StateSpace, Type};
 use crate::sim::alu::{self, Decoded, Operands, Unknown, extend};
-use crate::sim::code::{Access, Atomic, Op, Reduction, Special, Update, Window};
+use crate::sim::code::{Access, Atomic, LaunchValue, Op, Reduction, Update, Window};
 use crate::sim::registers::Reg;
 
 impl Decoder<'_, '_> {
@@ -13,7 +13,7 @@ impl Decoder<'_, '_> {
         if access.window == Window::Arguments && access.base.constant {
             for (&target, index) in access.data.iter().zip(0..) {
                 let offset = (access.offset as u32).wrapping_add(index * access.element.size());
-                self.emit(Op::Read(target, Special::Argument(offset, access.element)));
+                self.emit(Op::Read(target, LaunchValue::Argument(offset, access.element)));
             }
         } else {
             access.polls = self.site().is_some_and(|site| match site.action {
@@ -26,7 +26,7 @@ impl Decoder<'_, '_> {
     }
 
     pub(super) fn store(&mut self) -> Decoded<Op> {
-        if self.instruction.has("async") || self.instruction.has("bulk") {
+        if self.instruction.has(Modifier::Async) || self.instruction.has(Modifier::Bulk) {
             return Err(Unknown);
         }
         let data = self.sources(self.operand(1)?.elements())?;
@@ -35,10 +35,10 @@ impl Decoder<'_, '_> {
 
     pub(super) fn atomic(&mut self) -> Decoded<Op> {
         let instruction = self.instruction;
-        let returns = &*instruction.opcode == "atom";
+        let returns = instruction.opcode == Opcode::Atom;
         let address = usize::from(returns);
         let first = self.sources(self.operand(address + 1)?.elements())?;
-        let second = if instruction.has("cas") { self.source(self.operand(3)?)? } else { Reg::SINK };
+        let second = if instruction.has(Modifier::Cas) { self.source(self.operand(3)?)? } else { Reg::SINK };
         let data = if returns { self.targets(self.operand(0)?)? } else { vec![Reg::SINK; first.len()] };
         let mut access = self.access(self.operand(address)?, instruction.space(), data)?;
         access.polls = self.site().is_some_and(|site| matches!(site.action, Action::Atomic { returns: true, .. }));
@@ -54,10 +54,10 @@ impl Decoder<'_, '_> {
             StateSpace::Param if !self.scope.function.entry => Window::Local,
             space => named_window(space)?,
         };
-        if operands.opcode() == "isspacep" {
+        if *operands.opcode() == Opcode::IsSpaceP {
             return Ok(Op::Compute(operands.unary(move |address: u64| Window::holding(address) == window)?));
         }
-        let shift = if operands.has("to") { window.base().wrapping_neg() } else { window.base() };
+        let shift = if operands.has(Modifier::To) { window.base().wrapping_neg() } else { window.base() };
         Ok(Op::Compute(operands.unary(move |address: u64| address.wrapping_add(shift))?))
     }
 
@@ -113,12 +113,14 @@ fn named_window(space: StateSpace) -> Decoded<Window> {
 
 fn update(op: &Operands, ty: Type) -> Decoded<Update> {
     let number = move |bits| extend(bits, ty) as u64;
-    Ok(match op.choice() {
-        _ if op.has("async") => return Err(Unknown),
-        _ if op.has("exch") => Box::new(|_, new, _| new),
-        _ if op.has("cas") => Box::new(move |old, expected, new| if old == number(expected) { new } else { old }),
-        _ if op.has("inc") => Box::new(move |old, limit, _| if old >= number(limit) { 0 } else { old + 1 }),
-        _ if op.has("dec") => Box::new(move |old, limit, _| old.wrapping_sub(1).min(number(limit))),
+    Ok(match op.choice(Reduction::named) {
+        _ if op.has(Modifier::Async) => return Err(Unknown),
+        _ if op.has(Modifier::Exch) => Box::new(|_, new, _| new),
+        _ if op.has(Modifier::Cas) => {
+            Box::new(move |old, expected, new| if old == number(expected) { new } else { old })
+        }
+        _ if op.has(Modifier::Inc) => Box::new(move |old, limit, _| if old >= number(limit) { 0 } else { old + 1 }),
+        _ if op.has(Modifier::Dec) => Box::new(move |old, limit, _| old.wrapping_sub(1).min(number(limit))),
         _ if ty.is_float() => alu::float_update(op, ty)?,
         Some(Reduction::Add) => Box::new(|old, added, _| old.wrapping_add(added)),
         Some(reduction) => Box::new(move |old, operand, _| alu::reduce(reduction, ty, old, operand)),

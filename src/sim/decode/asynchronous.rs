@@ -1,7 +1,7 @@
 //! Asynchronous copies, which are done at once, and the `mbarrier` objects that wait for them.
 
 use super::Decoder;
-use crate::ptx::{Operand, StateSpace, Type};
+use crate::ptx::{Modifier, Operand, StateSpace, Type};
 use crate::sim::alu::{Decoded, Operands, Unknown};
 use crate::sim::code::{Atomic, Copy, Op};
 use crate::sim::registers::Reg;
@@ -52,15 +52,23 @@ impl Decoder<'_, '_> {
     /// `cp.async`, from global to shared memory.
     pub(super) fn asynchronous_copy(&mut self) -> Decoded<()> {
         let instruction = self.instruction;
-        let has_any = |names: &[&str]| names.iter().any(|name| instruction.has(name));
-        if has_any(&["noinc"]) {
+        let has_any = |modifiers: &[Modifier]| modifiers.iter().any(|&modifier| instruction.has(modifier));
+        let to_shared = instruction.spaces().eq([StateSpace::Shared, StateSpace::Global]);
+        if instruction.has(Modifier::Noinc) {
             return self.change_mbarrier(self.operand(0)?, Reg::SINK, &Operand::Integer(1), Mbarrier::arrive);
-        } else if has_any(&["commit_group", "wait_group", "wait_all", "mbarrier", "prefetch"]) {
+        } else if has_any(&[
+            Modifier::CommitGroup,
+            Modifier::WaitGroup,
+            Modifier::WaitAll,
+            Modifier::Mbarrier,
+            Modifier::Prefetch,
+        ]) {
             return Ok(());
-        } else if instruction.space() != Some(StateSpace::Shared) || !has_any(&["global"]) || has_any(&["tensor"]) {
+        } else if !to_shared || instruction.has(Modifier::Tensor) {
             return Err(Unknown);
         }
-        let operands = &instruction.operands[..instruction.operands.len() - usize::from(has_any(&["L2::cache_hint"]))];
+        let operands =
+            &instruction.operands[..instruction.operands.len() - usize::from(instruction.has(Modifier::CacheHint))];
         let (to, from, size, read, barrier) = match operands {
             [to, from, size] => (to, from, size, size, None),
             [to, from, size, barrier @ Operand::Address { .. }] => (to, from, size, size, Some(barrier)),
@@ -86,17 +94,17 @@ impl Decoder<'_, '_> {
             _ => return Err(Unknown),
         };
         let operand = rest.first().unwrap_or(&Operand::Integer(1));
-        let change: Change = match (instruction.modifiers.first().map(|name| &**name), instruction.has("expect_tx")) {
-            (Some("init"), _) => |_, count| Mbarrier { phase: 0, expected: count, pending: count, bytes: 0 },
-            (Some("inval"), _) => return Ok(()),
-            (Some("expect_tx"), _) => Mbarrier::expect,
-            (Some("complete_tx"), _) => COMPLETE,
-            (Some("arrive"), true) => |barrier, bytes| barrier.expect(bytes).arrive(1),
-            (Some("arrive"), false) => Mbarrier::arrive,
-            (Some("arrive_drop"), false) => {
+        let change: Change = match (instruction.modifiers().next(), instruction.has(Modifier::ExpectTx)) {
+            (Some(Modifier::Init), _) => |_, count| Mbarrier { phase: 0, expected: count, pending: count, bytes: 0 },
+            (Some(Modifier::Inval), _) => return Ok(()),
+            (Some(Modifier::ExpectTx), _) => Mbarrier::expect,
+            (Some(Modifier::CompleteTx), _) => COMPLETE,
+            (Some(Modifier::Arrive), true) => |barrier, bytes| barrier.expect(bytes).arrive(1),
+            (Some(Modifier::Arrive), false) => Mbarrier::arrive,
+            (Some(Modifier::ArriveDrop), false) => {
                 |barrier, count| Mbarrier { expected: barrier.expected.wrapping_sub(count), ..barrier }.arrive(count)
             }
-            (Some("test_wait" | "try_wait"), _) => return self.test_mbarrier(address, state, operand),
+            (Some(Modifier::TestWait | Modifier::TryWait), _) => return self.test_mbarrier(address, state, operand),
             _ => return Err(Unknown),
         };
         self.change_mbarrier(address, state, operand, change)
@@ -116,7 +124,7 @@ impl Decoder<'_, '_> {
         let mut access = self.typed_access(address, instruction.space(), Type::B64, vec![object])?;
         access.polls = true;
         self.emit(Op::Load(Box::new(access)));
-        let shift = if instruction.has("parity") { 0 } else { 63 };
+        let shift = if instruction.has(Modifier::Parity) { 0 } else { 63 };
         let test = Operands { instruction, targets: vec![over], sources: vec![object, self.source(awaited)?] };
         let compute = test.by_lane(move |[object, awaited, ..]| Mbarrier::read(object).phase ^ awaited >> shift & 1)?;
         self.emit(Op::Compute(compute));

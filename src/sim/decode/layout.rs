@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use crate::evidence::SharedArray;
-use crate::ptx::{self, Body, Length, Name, Operand, StateSpace, Statement};
+use crate::ptx::{self, Body, Length, Modifier, Name, Opcode, Operand, StateSpace, Statement};
 use crate::sim::code::Slot;
 use crate::sim::facts;
 use crate::sim::registers::Reg;
@@ -117,9 +117,9 @@ fn lives(body: &Body) -> Vec<Option<Range<usize>>> {
 
 /// Whether the first operand is a result.
 fn has_target(instruction: &ptx::Instruction) -> bool {
-    match &*instruction.opcode {
-        "bar" | "barrier" => instruction.has("red"),
-        "brx" | "call" | "nanosleep" => false,
+    match instruction.opcode {
+        Opcode::Bar | Opcode::Barrier => instruction.has(Modifier::Red),
+        Opcode::Brx | Opcode::Call | Opcode::NanoSleep => false,
         _ => !matches!(instruction.operands[0], Operand::Address { .. }),
     }
 }

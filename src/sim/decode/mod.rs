@@ -17,7 +17,7 @@ use super::alu::{self, Decoded, Unknown};
 use super::code::{Condition, Function, Instruction, Op, Program, STACK_SLACK};
 use super::registers::{Reg, Row};
 use crate::evidence::{Kernel, SharedArray, Site, SiteId};
-use crate::ptx::{self, Analysis, Body, Name, Statement, Type};
+use crate::ptx::{self, Analysis, Body, Modifier, Name, Opcode, Statement, Type};
 use crate::runtime::Stop;
 
 /// The addresses of a module's functions, and of its variables in global and constant memory.
@@ -164,30 +164,38 @@ impl Decoder<'_, '_> {
         if instruction.types().any(|ty| ty == Type::B128) {
             return Err(Unknown);
         }
-        let op = match &*instruction.opcode {
+        let op = match instruction.opcode {
             // Hints, and waits for work that is always done already.
-            "prefetch" | "prefetchu" | "applypriority" | "discard" | "createpolicy" | "pmevent" | "setmaxnreg"
-            | "griddepcontrol" => return Ok(()),
-            "mov" => return self.mov(),
-            "ld" | "ldu" => return self.load(),
-            "cp" => return self.asynchronous_copy(),
-            "mbarrier" => return self.mbarrier(),
-            "st" => self.store()?,
-            "atom" | "red" => self.atomic()?,
-            "cvta" | "isspacep" => self.convert_address()?,
-            "membar" | "fence" => Op::Fence,
-            "bar" | "barrier" if !instruction.has("warp") => self.barrier()?,
-            "bar" | "shfl" | "vote" | "match" | "redux" | "elect" => self.collective()?,
-            "activemask" => {
+            Opcode::Prefetch
+            | Opcode::Prefetchu
+            | Opcode::ApplyPriority
+            | Opcode::Discard
+            | Opcode::CreatePolicy
+            | Opcode::PmEvent
+            | Opcode::SetMaxNReg
+            | Opcode::GridDepControl => return Ok(()),
+            Opcode::Mov => return self.mov(),
+            Opcode::Ld | Opcode::Ldu => return self.load(),
+            Opcode::Cp => return self.asynchronous_copy(),
+            Opcode::Mbarrier => return self.mbarrier(),
+            Opcode::St => self.store()?,
+            Opcode::Atom | Opcode::Red => self.atomic()?,
+            Opcode::Cvta | Opcode::IsSpaceP => self.convert_address()?,
+            Opcode::Membar | Opcode::Fence => Op::Fence,
+            Opcode::Bar | Opcode::Barrier if !instruction.has(Modifier::Warp) => self.barrier()?,
+            Opcode::Bar | Opcode::Shfl | Opcode::Vote | Opcode::Match | Opcode::Redux | Opcode::Elect => {
+                self.collective()?
+            }
+            Opcode::ActiveMask => {
                 let target = self.target(self.operand(0)?)?;
                 Op::Compute(Box::new(move |registers, lanes| registers.fill(target, lanes.into(), lanes)))
             }
-            "nanosleep" => Op::Sleep(self.source(self.operand(0)?)?),
-            "bra" | "brx" => self.branch()?,
-            "call" => self.call()?,
-            "ret" if !self.scope.function.entry => Op::Return,
-            "ret" | "exit" => Op::Exit,
-            "trap" | "brkpt" => Op::Trap,
+            Opcode::NanoSleep => Op::Sleep(self.source(self.operand(0)?)?),
+            Opcode::Bra | Opcode::Brx => self.branch()?,
+            Opcode::Call => self.call()?,
+            Opcode::Ret if !self.scope.function.entry => Op::Return,
+            Opcode::Ret | Opcode::Exit => Op::Exit,
+            Opcode::Trap | Opcode::Brkpt => Op::Trap,
             _ => Op::Compute(alu::decode(&mut self.operands()?)?),
         };
         self.emit(op);

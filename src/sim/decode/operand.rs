@@ -2,16 +2,16 @@
 
 use super::{Decoder, SCRATCH};
 use crate::evidence::each_lane;
-use crate::ptx::{Name, Operand, Type};
+use crate::ptx::{Name, Operand, ScalarRegister, Special, Type, VectorRegister};
 use crate::sim::alu::{self, Decoded, Operands, Unknown, Value};
-use crate::sim::code::{Condition, Op, Special};
+use crate::sim::code::{Condition, LaunchValue, Op};
 use crate::sim::facts;
 use crate::sim::registers::Reg;
 
 /// Where a special register's value comes from.
 enum Source {
     Constant(Reg),
-    Launch(Special),
+    Launch(LaunchValue),
 }
 
 impl<'a> Decoder<'a, '_> {
@@ -173,37 +173,48 @@ impl<'a> Decoder<'a, '_> {
         Ok(reg)
     }
 
-    fn special(&mut self, name: &str) -> Decoded<Source> {
-        let (name, component) = name.split_once('.').unwrap_or((name, "x"));
-        let axis = "xyz".find(component).ok_or(Unknown)?;
+    fn special(&mut self, special: &Special) -> Decoded<Source> {
+        use {ScalarRegister as Scalar, VectorRegister as Vector};
         let mut constant = |value: &dyn Fn(usize) -> u64| Ok(Source::Constant(self.builder.constant_by_lane(value)));
-        Ok(Source::Launch(match name.trim_start_matches('%') {
-            "tid" => Special::Thread(axis),
-            "ntid" => Special::BlockSize(axis),
-            // Each block is a cluster of its own.
-            "ctaid" | "clusterid" => Special::Block(axis),
-            "nctaid" | "nclusterid" => Special::GridSize(axis),
-            "warpid" => Special::Warp,
-            "smid" => Special::Multiprocessor,
-            "dynamic_smem_size" => Special::DynamicShared,
-            "total_smem_size" | "aggr_smem_size" => Special::TotalShared,
-            "clock" | "clock64" | "globaltimer" | "globaltimer_lo" => Special::Clock(0),
-            "clock_hi" | "globaltimer_hi" => Special::Clock(32),
-            "envreg1" => Special::Workspace(32),
-            "envreg2" => Special::Workspace(0),
-            "laneid" => return constant(&|lane| lane as u64),
-            "lanemask_eq" => return constant(&|lane| 1 << lane),
-            "lanemask_lt" => return constant(&|lane| (1 << lane) - 1),
-            "lanemask_le" => return constant(&|lane| (2 << lane) - 1),
-            "lanemask_ge" => return constant(&|lane| u64::MAX << lane),
-            "lanemask_gt" => return constant(&|lane| u64::MAX << 1 << lane),
-            "nwarpid" => return constant(&|_| u64::from(facts::THREADS_PER_MULTIPROCESSOR) / 32),
-            "nsmid" => return constant(&|_| facts::MULTIPROCESSORS.into()),
-            "gridid" | "cluster_nctaid" | "cluster_nctarank" => return constant(&|_| 1),
-            "reserved_smem_offset_end" | "reserved_smem_offset_cap" => return constant(&|_| facts::SHARED_RESERVED),
-            "cluster_ctaid" | "cluster_ctarank" | "is_explicit_cluster" => return constant(&|_| 0),
-            name if name.starts_with("envreg") || name.starts_with("reserved_smem_offset") => return constant(&|_| 0),
-            _ => return Err(Unknown),
+        Ok(Source::Launch(match *special {
+            Special::Vector(register, axis) => match (register, axis.unwrap_or(0)) {
+                (Vector::Tid, axis) => LaunchValue::Thread(axis),
+                (Vector::Ntid, axis) => LaunchValue::BlockSize(axis),
+                // Each block is a cluster of its own.
+                (Vector::Ctaid | Vector::Clusterid, axis) => LaunchValue::Block(axis),
+                (Vector::Nctaid | Vector::Nclusterid, axis) => LaunchValue::GridSize(axis),
+                (Vector::ClusterCtaid, _) => return constant(&|_| 0),
+                (Vector::ClusterNctaid, _) => return constant(&|_| 1),
+            },
+            Special::Scalar(register) => match register {
+                Scalar::Warpid => LaunchValue::Warp,
+                Scalar::Smid => LaunchValue::Multiprocessor,
+                Scalar::DynamicSmemSize => LaunchValue::DynamicShared,
+                Scalar::TotalSmemSize | Scalar::AggrSmemSize => LaunchValue::TotalShared,
+                Scalar::Clock | Scalar::Clock64 | Scalar::Globaltimer | Scalar::GlobaltimerLo => LaunchValue::Clock(0),
+                Scalar::ClockHi | Scalar::GlobaltimerHi => LaunchValue::Clock(32),
+                Scalar::Laneid => return constant(&|lane| lane as u64),
+                Scalar::LanemaskEq => return constant(&|lane| 1 << lane),
+                Scalar::LanemaskLt => return constant(&|lane| (1 << lane) - 1),
+                Scalar::LanemaskLe => return constant(&|lane| (2 << lane) - 1),
+                Scalar::LanemaskGe => return constant(&|lane| u64::MAX << lane),
+                Scalar::LanemaskGt => return constant(&|lane| u64::MAX << 1 << lane),
+                Scalar::Nwarpid => return constant(&|_| u64::from(facts::THREADS_PER_MULTIPROCESSOR) / 32),
+                Scalar::Nsmid => return constant(&|_| facts::MULTIPROCESSORS.into()),
+                Scalar::Gridid | Scalar::ClusterNctarank => return constant(&|_| 1),
+                Scalar::ReservedSmemOffsetEnd | Scalar::ReservedSmemOffsetCap => {
+                    return constant(&|_| facts::SHARED_RESERVED);
+                }
+                Scalar::ClusterCtarank
+                | Scalar::IsExplicitCluster
+                | Scalar::ReservedSmemOffsetBegin
+                | Scalar::ReservedSmemOffset0
+                | Scalar::ReservedSmemOffset1 => return constant(&|_| 0),
+            },
+            Special::Environment(1) => LaunchValue::Workspace(32),
+            Special::Environment(2) => LaunchValue::Workspace(0),
+            Special::Environment(_) => return constant(&|_| 0),
+            Special::Unknown(_) => return Err(Unknown),
         }))
     }
 }

@@ -5,7 +5,8 @@ use super::printf;
 use super::state::DeviceState;
 use super::view::ThreadMemory;
 use crate::evidence::{CudaError, Step, each_lane};
-use crate::sim::code::{Builtin, Call};
+use crate::ptx::Builtin;
+use crate::sim::code::Call;
 use crate::sim::memory;
 
 /// The most text kept for the host. As on a GPU, newer text takes the place of older.

@@ -9,7 +9,7 @@ use super::warp::{Group, Outcome, Pause, State, Warp};
 use super::{access, builtin, call, collective};
 use crate::evidence::{CudaError, Step, WARP, each_lane};
 use crate::sim::alu::extend;
-use crate::sim::code::{Instruction, Op, Special};
+use crate::sim::code::{Instruction, LaunchValue, Op};
 use crate::sim::facts;
 use crate::sim::memory::{self, Global};
 use crate::sim::registers::Reg;
@@ -42,29 +42,29 @@ impl Warp {
     }
 
     #[inline(always)]
-    fn read(&mut self, target: Reg, special: Special, lanes: u32, grid: &Grid, block: &mut BlockState) {
+    fn read(&mut self, target: Reg, special: LaunchValue, lanes: u32, grid: &Grid, block: &mut BlockState) {
         let shape = &grid.launch.shape;
         let value = match special {
-            Special::Thread(axis) => {
+            LaunchValue::Thread(axis) => {
                 if target.wide {
                     self.registers.fill(target, 0, lanes);
                 }
                 return self.registers.set_row(target, &grid.threads[usize::from(self.index)][axis], lanes);
             }
-            Special::Block(axis) => block.position[axis].into(),
-            Special::BlockSize(axis) => shape.block.0[axis].into(),
-            Special::GridSize(axis) => shape.grid.0[axis].into(),
-            Special::Warp => self.index.into(),
-            Special::Multiprocessor => block.trace.block % u64::from(facts::MULTIPROCESSORS),
-            Special::DynamicShared => shape.shared,
-            Special::TotalShared => block.shared.len() as u64 - facts::SHARED_RESERVED,
-            Special::Clock(shift) => {
+            LaunchValue::Block(axis) => block.position[axis].into(),
+            LaunchValue::BlockSize(axis) => shape.block.0[axis].into(),
+            LaunchValue::GridSize(axis) => shape.grid.0[axis].into(),
+            LaunchValue::Warp => self.index.into(),
+            LaunchValue::Multiprocessor => block.trace.block % u64::from(facts::MULTIPROCESSORS),
+            LaunchValue::DynamicShared => shape.shared,
+            LaunchValue::TotalShared => block.shared.len() as u64 - facts::SHARED_RESERVED,
+            LaunchValue::Clock(shift) => {
                 self.ticks += CLOCK_READ;
                 block.eventful = true;
                 (grid.clock + self.ticks) >> shift
             }
-            Special::Workspace(shift) => grid.workspace >> shift,
-            Special::Argument(offset, ty) => {
+            LaunchValue::Workspace(shift) => grid.workspace >> shift,
+            LaunchValue::Argument(offset, ty) => {
                 let bytes = grid.launch.arguments.get(offset as usize..).unwrap_or_default();
                 extend(bytes.first_chunk().map_or_else(|| memory::number(bytes), |&word| u64::from_le_bytes(word)), ty)
                     as u64

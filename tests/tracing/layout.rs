@@ -1,0 +1,79 @@
+//! The host and the hooks must agree on the structures that they share.
+
+use std::fs;
+use std::mem::offset_of;
+use std::process::Command;
+
+use libtest_mimic::Failed;
+use pitfalls::gpu::layout::{self, Code, MixedPage, Move, Piece, Plan, Reader, Region, Report, Slot, traits};
+use pitfalls::toolkit::Toolkit;
+
+/// An expression of C++, and what it must equal.
+type Fact = (String, u64);
+
+/// The size of a structure, and the place and size of each field. Leaving a field out does not compile.
+macro_rules! structure {
+    ($name:ident: $($field:ident),*) => {{
+        let $name { $($field),* } = bytemuck::Zeroable::zeroed();
+        let name = stringify!($name);
+        vec![(format!("sizeof({name})"), size_of::<$name>() as u64), $(
+            (format!("offsetof({name}, {})", stringify!($field)), offset_of!($name, $field) as u64),
+            (format!("sizeof({name}::{})", stringify!($field)), size_of_val(&$field) as u64)
+        ),*]
+    }};
+}
+
+/// Constants that have the same name on both sides, after a prefix.
+macro_rules! constants {
+    ($rust:ident as $prefix:literal: $($name:ident),*) => {
+        vec![$((concat!($prefix, stringify!($name)).to_owned(), $rust::$name as u64)),*]
+    };
+}
+
+fn facts() -> Vec<Fact> {
+    let steps = "ACCESS RETURNED FENCE BARRIER ARRIVE DEPART SYNC_WARP MISMATCH EXIT ABORT".split(' ');
+    let codes = {
+        use Code::*;
+        [Access, Returned, Fence, Barrier, Arrive, Depart, SyncWarp, Mismatch, Exit, Abort]
+    };
+    let others = [
+        ("SHARED_REGION", Region::SHARED),
+        ("SAVE", Move::Save as u64),
+        ("RESTORE", Move::Restore as u64),
+        ("SAVE | RESTORE", Move::Swap as u64),
+        ("sizeof(*Plan::cells)", layout::CELL),
+        ("sizeof(*Plan::blocks)", size_of::<layout::Marks>() as u64),
+    ];
+    [
+        structure!(Region: start, size, cells, marks, granule, unit, flags, unused),
+        structure!(Slot: ready, site, block, mask, phase, step, warp, extra, rows),
+        structure!(Reader: consumed, dead, unused),
+        structure!(Report: sampled, recorded, reader, suppressed, muted, left, mixed),
+        structure!(Plan: regions, report, doubted, cells, pages, blocks, slots, reader, samples, survey, flags,
+            capacity, first_sorted, sorted, shared_cells, phase_bits, dynamic_shared, unused),
+        structure!(MixedPage: page, planes),
+        structure!(Piece: live, kept, size),
+        constants!(traits as "": LOADS, STORES, ATOMIC, USED, NARROW, ORDERED, SHARED, GENERIC, RELATIVE, FOLLOWED,
+            QUIET, OBJECT_SHIFT),
+        constants!(Region as "Region::": SEARCH, FOREIGN, FREED, SCREENED, READ_ONLY, SUSPECT, MARKED),
+        constants!(Slot as "Slot::": IN_SHARED, IN_LOCAL, VALUES, FATAL),
+        constants!(Plan as "Plan::": SCREEN, TRACE, LIVE, RACES, PUBLISHES, UNWRITTEN),
+        constants!(layout as "": CLASSES, MARKED_BLOCKS, BLOCK_BYTES, PAGE, PLANES, UNIFORM),
+        steps.zip(codes).map(|(step, code)| (step.to_owned(), code as u64)).collect(),
+        others.map(|(expression, value)| (expression.to_owned(), value)).into(),
+    ]
+    .concat()
+}
+
+/// Has the compiler assert, of the header, what is true of the Rust types.
+pub fn agrees_with_the_header() -> Result<(), Failed> {
+    let assertion =
+        |(left, right): Fact| format!("static_assert(({left}) == {right}ull, \"{left} is not {right}\");\n");
+    let assertions: String = facts().into_iter().map(assertion).collect();
+    let folder = tempfile::tempdir()?;
+    let header = include_str!("../../kernels/tracing/layout.cuh").replace("#pragma once", "#include <cstddef>");
+    fs::write(folder.path().join("layout.cu"), header + &assertions)?;
+    let output = Command::new(Toolkit::find()?.nvcc).args(["-ptx", "layout.cu"]).current_dir(&folder).output()?;
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    Ok(())
+}
