@@ -39,7 +39,7 @@ impl DeviceChoice {
 /// Starts a session on a device that has just been opened.
 pub fn start(device: Box<dyn Device>, sources: Sources) -> Session {
     let checker = Checker::new(device.limits(), sources);
-    Runtime::new(device, checker)
+    Runtime::new(device, sim::replayer(), checker)
 }
 
 /// Opens a device and starts a session on it.

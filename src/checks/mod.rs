@@ -7,6 +7,7 @@ mod account;
 mod calls;
 mod coverage;
 mod ending;
+mod experiments;
 mod host;
 mod kernel;
 mod log;
@@ -27,7 +28,7 @@ use self::kernel::{LaunchChecker, LaunchContext};
 use self::log::{FindingId, FindingLog};
 use crate::evidence::{
     Address, BufferId, Buffers, ByteSet, Call, CallObserver, CudaError, Ending, Footprint, Footprints, HostObserver,
-    Launch, LaunchObserver, Limits, Reservation, SharedArray, SiteId, Stack, Stream, Trace,
+    Laboratory, Launch, LaunchObserver, Limits, Reservation, SharedArray, SiteId, Stack, Stream, Trace,
 };
 
 /// Applies every check to the evidence of one run.
@@ -107,7 +108,7 @@ impl Checker {
 }
 
 impl CallObserver for Checker {
-    fn call(&mut self, call: &Call, buffers: &Buffers) {
+    fn call(&mut self, call: &Call, buffers: &Buffers, _: &mut dyn Laboratory) {
         self.refusals.follow(call);
         let cause = match call.result {
             Ok(made) => {
@@ -124,7 +125,7 @@ impl CallObserver for Checker {
         self.refused = Some(launch.clone());
     }
 
-    fn end(&mut self, mut ending: Ending, buffers: &Buffers) {
+    fn end(&mut self, mut ending: Ending, buffers: &Buffers, _: &mut dyn Laboratory) {
         if let Some(reason) = ending.unwatched.take() {
             self.unwatched(&reason);
         }

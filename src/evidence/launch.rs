@@ -1,11 +1,13 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Buffer, BufferId, Buffers, ByteSet, CudaError, Kernel, Origin, Site, Stack, Stream};
+use super::{
+    Action, Address, Buffer, BufferId, Buffers, ByteSet, CudaError, Kernel, Origin, Site, Space, Stack, Stream,
+};
 
 /// A `dim3`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -153,6 +155,21 @@ impl Launch {
     /// Every aligned eight bytes of the arguments, any of which may be a pointer.
     pub fn pointers(&self) -> impl Iterator<Item = Address> {
         (0..self.arguments.len() as u32).step_by(8).filter_map(|offset| self.pointer(offset))
+    }
+
+    /// Whether the kernel's code lets it both read and write one buffer.
+    pub fn may_change_its_input(&self, buffers: &Buffers) -> bool {
+        let is_global = |site: &&Site| {
+            let is_private = matches!(site.origin, Some(Origin::Shared(_) | Origin::Local { .. }));
+            site.size > 0 && !is_private && site.space.is_none_or(|space| space == Space::Global)
+        };
+        let (mut read, mut written) = (BTreeSet::new(), BTreeSet::new());
+        for site in self.kernel.sites.iter().filter(is_global) {
+            let target = self.target(site, buffers).map(|buffer| buffer.id);
+            read.extend((!matches!(site.action, Action::Store { .. })).then_some(target));
+            written.extend((!matches!(site.action, Action::Load { .. })).then_some(target));
+        }
+        read.iter().any(|read| written.iter().any(|written| read == written || read.is_none() || written.is_none()))
     }
 
     /// The buffer that every access at `site` must stay inside, where the code makes that certain.

@@ -1,4 +1,7 @@
-use super::{BufferId, Buffers, ByteSet, Call, CudaError, Ending, Footprints, Launch, SharedArray, SiteId, Trace};
+use super::{
+    Buffer, BufferId, Buffers, ByteSet, Call, CudaError, Ending, Footprints, Laboratory, Launch, SharedArray, SiteId,
+    Trace,
+};
 
 /// What a device tells of a running kernel: `begin`, and then any number of `trace` batches.
 ///
@@ -39,11 +42,15 @@ impl LaunchObserver for Unobserved {
 /// What the runtime tells of the host's calls. The `call` of a launch follows its `end` or `refused`.
 pub trait CallObserver {
     /// A call has returned. `buffers` already shows its effect.
-    fn call(&mut self, call: &Call, buffers: &Buffers);
+    fn call(&mut self, call: &Call, buffers: &Buffers, lab: &mut dyn Laboratory);
 
     /// The device would not start this launch.
     fn refused(&mut self, launch: &Launch, error: CudaError);
 
     /// The running launch is over.
-    fn end(&mut self, ending: Ending, buffers: &Buffers);
+    fn end(&mut self, ending: Ending, buffers: &Buffers, lab: &mut dyn Laboratory);
+
+    /// Nothing has given these bytes a value. It is told of a `__constant__` variable when it is loaded,
+    /// and of pinned and managed memory just before the first call that can use it.
+    fn unset(&mut self, _: &Buffer, _bytes: ByteSet) {}
 }

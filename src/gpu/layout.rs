@@ -183,5 +183,4 @@ pub struct Piece {
 pub enum Move {
     Save = 1,
     Restore = 2,
-    Swap = 3,
 }

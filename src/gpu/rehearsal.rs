@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::machine::{Job, Machine};
 use crate::evidence::{
-    Address, Buffers, CudaError, Direction, Ending, Kernel, Launch, LaunchObserver, Limits, Memory, Op, Rows, Stack,
-    Stream, Transfer, Unobserved,
+    Address, Buffers, CudaError, Direction, Ending, Kernel, Launch, LaunchObserver, Limits, Memory, Moment, Op, Rows,
+    Stack, Stream, Transfer, Unobserved,
 };
 use crate::findings::DeviceName;
 use crate::ptx;
@@ -97,6 +97,10 @@ impl Device for Rehearsal {
         let ending = self.device.launch(&Launch { kernel, ..launch.clone() }, buffers, observer, control)?;
         self.faulted |= ending.as_ref().is_ok_and(|ending| ending.fault.is_some());
         Ok(ending)
+    }
+
+    fn read(&mut self, address: Address, bytes: &mut [u8], moment: Moment) -> bool {
+        self.device.read(address, bytes, moment)
     }
 
     fn take_output(&mut self) -> Output {

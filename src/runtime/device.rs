@@ -1,7 +1,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use crate::evidence::{Address, Buffers, CudaError, Ending, Image, Launch, LaunchObserver, Limits, Location, Op};
+use crate::evidence::{
+    Address, Buffers, CudaError, Ending, Image, Launch, LaunchObserver, Limits, Location, Moment, Op,
+};
 use crate::findings::DeviceName;
 use crate::ptx;
 
@@ -102,6 +104,9 @@ pub trait Device: Send {
         observer: &mut dyn LaunchObserver,
         control: &Control,
     ) -> Answer<Ending>;
+
+    /// Copies bytes of a live buffer without the program noticing, and says whether it could.
+    fn read(&mut self, address: Address, bytes: &mut [u8], moment: Moment) -> bool;
 
     /// What kernels have printed since this was last called. Empty for a device whose driver
     /// writes to the process's own streams.

@@ -1,6 +1,7 @@
 //! The CUDA runtime as one Rust interface, which records each call and its result.
 
 mod device;
+mod laboratory;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,7 +9,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub use device::{Answer, Control, Device, Module, Output, Stop, Variable};
+pub use laboratory::Replayer;
 
+use self::laboratory::DeviceLaboratory;
 use crate::evidence::{
     Address, Buffer, Buffers, Call, CallObserver, Ending, Image, Kernel, Launch, LaunchObserver, LaunchRequest, Memory,
     Op, Stack,
@@ -28,6 +31,7 @@ pub struct Caller {
 /// A device, and the observer of all that is done with it.
 pub struct Runtime<O> {
     device: Box<dyn Device>,
+    replayer: Box<dyn Replayer>,
     control: Arc<Control>,
     kernels: FxHashMap<Address, (Arc<Kernel>, Arc<[Image]>)>,
     /// Whether the device has been reset since its variables were located.
@@ -37,9 +41,10 @@ pub struct Runtime<O> {
 }
 
 impl<O: CallObserver + LaunchObserver> Runtime<O> {
-    pub fn new(device: Box<dyn Device>, observer: O) -> Self {
+    pub fn new(device: Box<dyn Device>, replayer: Box<dyn Replayer>, observer: O) -> Self {
         Self {
             device,
+            replayer,
             control: Arc::default(),
             kernels: FxHashMap::default(),
             was_reset: false,
@@ -69,6 +74,7 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
     /// Registers a module, and says where each of its variables lies.
     pub fn load(&mut self, module: &Module) -> Result<Vec<Option<Address>>, Stop> {
         let addresses = self.device.load(module)?;
+        self.replayer.load(module);
         for (symbol, function) in &module.kernels {
             if let Some(kernel) = module.ptx.kernel(symbol) {
                 self.kernels.insert(*function, (kernel, Arc::clone(&module.images)));
@@ -105,7 +111,8 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
         if let Ok(value) = result {
             self.track(&caller, &op, Address(value));
         }
-        self.observer.call(&Call { api: caller.api, stack: caller.stack, op, result }, &self.buffers);
+        let lab = &mut DeviceLaboratory(&mut *self.device, &mut *self.replayer);
+        self.observer.call(&Call { api: caller.api, stack: caller.stack, op, result }, &self.buffers, lab);
         Ok(result)
     }
 
@@ -122,7 +129,8 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
             Ok(ending) => {
                 let [host_memory, host_code] =
                     ['r', 'x'].map(|right| ending.fault.map(|_| mappings(right)).unwrap_or_default());
-                self.observer.end(Ending { host_memory, host_code, ..ending }, &self.buffers);
+                let lab = &mut DeviceLaboratory(&mut *self.device, &mut *self.replayer);
+                self.observer.end(Ending { host_memory, host_code, ..ending }, &self.buffers, lab);
                 Ok(0)
             }
             Err(error) => {
@@ -130,7 +138,8 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
                 Err(error)
             }
         };
-        self.observer.call(&Call { api: caller.api, stack: caller.stack, op, result }, &self.buffers);
+        let lab = &mut DeviceLaboratory(&mut *self.device, &mut *self.replayer);
+        self.observer.call(&Call { api: caller.api, stack: caller.stack, op, result }, &self.buffers, lab);
         Ok(result)
     }
 

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::evidence::{Address, Buffer, Buffers, ByteSet, Ending, Launch, LaunchObserver, Limits, Op, Rows, Transfer};
+use crate::evidence::{
+    Address, Buffer, Buffers, ByteSet, Ending, Launch, LaunchObserver, Limits, Moment, Op, Rows, Transfer,
+};
 use crate::findings::DeviceName;
 use crate::runtime::{Answer, Control, Device, Module, Output, Stop};
 
@@ -48,6 +50,10 @@ impl Device for Fresh {
         control: &Control,
     ) -> Answer<Ending> {
         self.0.launch(launch, buffers, observer, control)
+    }
+
+    fn read(&mut self, address: Address, bytes: &mut [u8], moment: Moment) -> bool {
+        self.0.read(address, bytes, moment)
     }
 
     fn take_output(&mut self) -> Output {

@@ -12,9 +12,14 @@ mod host;
 mod memory;
 mod registers;
 
-use crate::runtime::Device;
+use crate::runtime::{Device, Replayer};
 
 /// A simulator whose interleaving follows from `seed`.
 pub fn open(seed: u64) -> Box<dyn Device> {
     Box::new(host::Simulator::new(seed))
+}
+
+/// A simulator of its own for experiments, whichever device runs the program.
+pub fn replayer() -> Box<dyn Replayer> {
+    Box::new(host::Replays::default())
 }

@@ -168,6 +168,11 @@ impl Registers {
         }
     }
 
+    /// Sets every byte of every register.
+    pub fn fill_all(&mut self, byte: u8) {
+        self.rows.fill(Row::splat(u32::from_le_bytes([byte; 4])));
+    }
+
     /// One lane's words in some rows.
     pub fn column(&mut self, rows: &Range<u32>, lane: usize) -> impl Iterator<Item = &mut u32> {
         self.rows[rows.start as usize..rows.end as usize].iter_mut().map(move |row| &mut row[lane])

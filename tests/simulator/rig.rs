@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use pitfalls::evidence::{
-    Address, Buffers, Call, CallObserver, CudaError, Dim3, Direction, Ending, Image, Launch, LaunchObserver,
-    LaunchRequest, Memory, Op, Record, Rows, Shape, SharedArray, Stack, Trace, Transfer,
+    Address, Buffers, Call, CallObserver, CudaError, Dim3, Direction, Ending, Image, Laboratory, Launch,
+    LaunchObserver, LaunchRequest, Memory, Op, Record, Rows, Shape, SharedArray, Stack, Trace, Transfer,
 };
 use pitfalls::runtime::{Answer, Caller, Device, Module, Runtime, Variable};
 use pitfalls::{ptx, sim};
@@ -47,9 +47,9 @@ impl LaunchObserver for Recorder {
 }
 
 impl CallObserver for Recorder {
-    fn call(&mut self, _: &Call, _: &Buffers) {}
+    fn call(&mut self, _: &Call, _: &Buffers, _: &mut dyn Laboratory) {}
     fn refused(&mut self, _: &Launch, _: CudaError) {}
-    fn end(&mut self, _: Ending, _: &Buffers) {}
+    fn end(&mut self, _: Ending, _: &Buffers, _: &mut dyn Laboratory) {}
 }
 
 /// A device with one module loaded.
@@ -91,7 +91,7 @@ impl Rig {
             variables: variables.collect(),
             ptx,
         };
-        let mut runtime = Runtime::new(device, Recorder::default());
+        let mut runtime = Runtime::new(device, pitfalls::sim::replayer(), Recorder::default());
         runtime.load(&module).unwrap();
         Self { runtime, module }
     }

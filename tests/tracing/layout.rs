@@ -40,7 +40,6 @@ fn facts() -> Vec<Fact> {
         ("SHARED_REGION", Region::SHARED),
         ("SAVE", Move::Save as u64),
         ("RESTORE", Move::Restore as u64),
-        ("SAVE | RESTORE", Move::Swap as u64),
         ("sizeof(*Plan::cells)", layout::CELL),
         ("sizeof(*Plan::blocks)", size_of::<layout::Marks>() as u64),
     ];

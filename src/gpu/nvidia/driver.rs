@@ -27,6 +27,12 @@ pub(super) fn runs_at_once(stream: Stream) -> bool {
     driver(unsafe { sys::cuStreamIsCapturing(stream.0 as _, &mut status) }).is_ok() && status == none
 }
 
+/// Reads device, managed or pinned memory, and says whether it could.
+pub(super) fn copy_to_host(address: Address, bytes: &mut [u8]) -> bool {
+    // SAFETY: the slice is filled before the call returns, and the driver checks the address.
+    driver(unsafe { sys::cuMemcpy(bytes.as_mut_ptr() as u64, address.0, bytes.len()) }).is_ok()
+}
+
 fn attribute(function: sys::CUfunction, which: Attribute) -> u64 {
     let mut value = 0;
     // SAFETY: the function is the runtime's, and `value` is the one integer that the call fills.

@@ -14,7 +14,7 @@ pub use facts::{Facts, Unusable, Version};
 
 use self::cudart::Functions;
 use self::registration::Registration;
-use crate::evidence::{Address, Buffers, CudaError, Ending, Launch, LaunchObserver, Limits, Op};
+use crate::evidence::{Address, Buffers, CudaError, Ending, Launch, LaunchObserver, Limits, Moment, Op};
 use crate::findings::{DeviceKind, DeviceName};
 use crate::runtime::{Answer, Control, Device, Module, Stop};
 
@@ -119,6 +119,10 @@ impl Device for Card {
         }
         let fault = self.wait(*stream, control, &mut || false)?.err();
         Ok(Ok(Ending { fault, ..Ending::default() }))
+    }
+
+    fn read(&mut self, address: Address, bytes: &mut [u8], moment: Moment) -> bool {
+        moment == Moment::Now && !self.hung && !self.concealed_fault && driver::copy_to_host(address, bytes)
     }
 }
 

@@ -16,7 +16,7 @@ pub use twin::Twin;
 
 use crate::ptx::{Linkage, Module, StateSpace, Type, Variable};
 
-/// The kernel that saves, restores or swaps a snapshot.
+/// The kernel that saves or restores a snapshot.
 pub const MOVE: &str = "pitfalls_move";
 /// The kernel that sums up the cells and clears them.
 pub const SWEEP: &str = "pitfalls_sweep";

@@ -19,8 +19,8 @@ use super::layout::{BLOCK_BYTES, Plan};
 use super::machine::{Job, Machine};
 use super::rewrite::{self, Rewritten, Twin};
 use crate::evidence::{
-    Address, Buffers, CudaError, Dim3, Ending, Launch, LaunchObserver, Limits, Op, Parameter, Shape, SharedArray,
-    Unobserved,
+    Address, Buffers, CudaError, Dim3, Ending, Launch, LaunchObserver, Limits, Moment, Op, Parameter, Shape,
+    SharedArray, Unobserved,
 };
 use crate::findings::DeviceName;
 use crate::ptx::{self, Length, StateSpace};
@@ -215,6 +215,7 @@ impl<M: Machine> Device for Watcher<M> {
         observer: &mut dyn LaunchObserver,
         control: &Control,
     ) -> Answer<Ending> {
+        self.space.snapshot = None;
         let mut begun = false;
         let watched = self.survey(launch, buffers, control).and_then(|surroundings| {
             let kernel = &self.kernels[&launch.function];
@@ -238,6 +239,11 @@ impl<M: Machine> Device for Watcher<M> {
         }
         let unwatched = Some(format!("`{}`, since {reason}", launch.kernel.name));
         Ok(answer?.map(|ending| Ending { unwatched, ..ending }))
+    }
+
+    fn read(&mut self, address: Address, bytes: &mut [u8], moment: Moment) -> bool {
+        let has_read = self.space.machine.read(address, bytes, Moment::Now);
+        has_read && (moment == Moment::Now || self.space.undo_launch(address.0, bytes).is_some())
     }
 
     fn take_output(&mut self) -> Output {

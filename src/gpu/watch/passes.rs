@@ -154,7 +154,7 @@ impl<'a, M: Machine> Passes<'a, M> {
     fn run_live(&mut self, observer: &mut dyn LaunchObserver) -> Result<Ending, Interruption> {
         let plan = Plan { flags: self.plan.flags | Plan::LIVE, samples: u64::MAX, ..self.plan };
         let ring = self.space.ring()?;
-        self.trace(plan, ring, None, &[], observer)?;
+        self.trace(plan, ring, [Vec::new(), Vec::new()], &[], observer)?;
         Ok(Ending::default())
     }
 
@@ -177,8 +177,8 @@ impl<'a, M: Machine> Passes<'a, M> {
             }
             let samples = if observer.sampling() { M::SLOTS } else { 0 };
             let plan = Plan { flags: self.plan.flags | Plan::TRACE, samples, ..self.plan };
-            // The footprints are those of the first pass, so its results are the ones to keep.
-            self.trace(plan, ring, Some(Move::Swap), &suspects, observer)?;
+            let moves = self.around_second_pass();
+            self.trace(plan, ring, moves, &suspects, observer)?;
             self.space.machine.zero(self.plan.report, self.plan.blocks - self.plan.report)?;
         }
         if !is_harmless || self.plan.flags & Plan::PUBLISHES != 0 {
@@ -192,6 +192,7 @@ impl<'a, M: Machine> Passes<'a, M> {
         if !is_real {
             self.finish_untouched(&report, &mut ending)?;
         }
+        self.space.snapshot = Some(std::mem::take(&mut self.pieces));
         Ok(ending)
     }
 
@@ -208,8 +209,31 @@ impl<'a, M: Machine> Passes<'a, M> {
     }
 
     fn moving(&self, how: Move) -> Option<Job> {
+        self.moving_by(self.places.pieces, how)
+    }
+
+    /// The job that moves the pieces in the table at `pieces`.
+    fn moving_by(&self, pieces: u64, how: Move) -> Option<Job> {
         let blocks = self.pieces.len() as u64;
-        (blocks > 0).then(|| helper_job(self.helpers.mover, blocks, 256, &[self.places.pieces, how as u64]))
+        (blocks > 0).then(|| helper_job(self.helpers.mover, blocks, 256, &[pieces, how as u64]))
+    }
+
+    /// The jobs before and after a second pass, which starts from the snapshot. The footprints are those
+    /// of the first pass, so its results are set aside and put back, if there is room for that.
+    fn around_second_pass(&mut self) -> [Vec<Job>; 2] {
+        let mut area = Cursor::default();
+        area.take(size_of_val(&self.pieces[..]) as u64);
+        let mut pieces: Vec<_> =
+            self.pieces.iter().map(|&piece| Piece { kept: area.take(piece.size), ..piece }).collect();
+        let table = self.space.spare(area.0).ok().filter(|&start| {
+            pieces.iter_mut().for_each(|piece| piece.kept += start);
+            !pieces.is_empty() && self.space.machine.upload(start, bytemuck::cast_slice(&pieces)).is_ok()
+        });
+        let aside = |how| self.moving_by(table?, how);
+        [
+            aside(Move::Save).into_iter().chain(self.moving(Move::Restore)).collect(),
+            Vec::from_iter(aside(Move::Restore)),
+        ]
     }
 
     fn restore(&mut self) -> Result<(), Interruption> {
@@ -264,32 +288,30 @@ impl<'a, M: Machine> Passes<'a, M> {
     }
 
     /// A pass whose records come through the ring. It stops sending those that only `suspects` call
-    /// for as the observer explains them. With `before`, the snapshot is restored afterwards.
+    /// for as the observer explains them. The jobs `before` and `after` run around it.
     fn trace(
         &mut self,
         plan: Plan,
         mut ring: Ring,
-        before: Option<Move>,
+        [before, after]: [Vec<Job>; 2],
         suspects: &[SiteId],
         observer: &mut dyn LaunchObserver,
     ) -> Result<(), Interruption> {
         let twin = self.prepare(Plan { slots: ring.slots(), reader: ring.reader(), ..plan })?;
-        let jobs =
-            [before.and_then(|how| self.moving(how)), Some(twin), before.and_then(|_| self.moving(Move::Restore))];
+        let jobs = [before, vec![twin], after].concat();
         let mut decoder = Decoder::new(&self.launch.kernel, observer);
         let (mut open, mut listening) = (suspects.to_vec(), true);
-        let outcome =
-            self.space.machine.run(&jobs.into_iter().flatten().collect::<Vec<_>>(), self.control, &mut || {
-                let heard = listening && ring.drain(|slot| decoder.push(slot));
-                decoder.deliver(observer, self.buffers);
-                if heard && decoder.decoded > Self::PATIENCE && !open.is_empty() {
-                    open.retain(|&site| !observer.explained(site));
-                    listening = !open.is_empty();
-                    let dead = classes(suspects.iter().copied()) & !classes(open.iter().copied());
-                    ring.dismiss(if listening { dead } else { Marks::MAX });
-                }
-                heard
-            });
+        let outcome = self.space.machine.run(&jobs, self.control, &mut || {
+            let heard = listening && ring.drain(|slot| decoder.push(slot));
+            decoder.deliver(observer, self.buffers);
+            if heard && decoder.decoded > Self::PATIENCE && !open.is_empty() {
+                open.retain(|&site| !observer.explained(site));
+                listening = !open.is_empty();
+                let dead = classes(suspects.iter().copied()) & !classes(open.iter().copied());
+                ring.dismiss(if listening { dead } else { Marks::MAX });
+            }
+            heard
+        });
         ring.dismiss(Marks::MAX);
         if listening && outcome.is_ok() {
             ring.finish(|slot| decoder.push(slot));

@@ -5,7 +5,7 @@ use bytemuck::Pod;
 use super::Interruption;
 use super::ring::Ring;
 use crate::evidence::{Address, CudaError, Op};
-use crate::gpu::layout::Plan;
+use crate::gpu::layout::{Piece, Plan};
 use crate::gpu::machine::{Job, Machine};
 use crate::runtime::Control;
 
@@ -44,6 +44,10 @@ pub struct Workspace<M: Machine> {
     /// What the start of the scratch area is known to hold.
     table: Vec<u8>,
     ring: Option<u64>,
+    /// Holds a first pass's results while a second runs.
+    spare: Area,
+    /// The snapshot from before the latest launch, by rising address; `None` if it has none.
+    pub snapshot: Option<Vec<Piece>>,
 }
 
 impl<M: Machine> Workspace<M> {
@@ -55,6 +59,8 @@ impl<M: Machine> Workspace<M> {
             scratch: Area::default(),
             table: Vec::new(),
             ring: None,
+            spare: Area::default(),
+            snapshot: None,
         }
     }
 
@@ -79,6 +85,23 @@ impl<M: Machine> Workspace<M> {
         }
         grow(&mut self.machine, &mut self.scratch, size)?;
         Ok(self.scratch.start)
+    }
+
+    /// The start of at least `size` bytes, apart from the scratch area.
+    pub fn spare(&mut self, size: u64) -> Result<u64, CudaError> {
+        grow(&mut self.machine, &mut self.spare, size).map(|_| self.spare.start)
+    }
+
+    /// Changes a copy of the bytes at `address` to what they were before the latest launch.
+    pub fn undo_launch(&mut self, address: u64, bytes: &mut [u8]) -> Option<()> {
+        let (pieces, end) = (self.snapshot.as_ref()?, address + bytes.len() as u64);
+        let first = pieces.partition_point(|piece| piece.live + piece.size <= address);
+        for piece in pieces[first..].iter().take_while(|piece| piece.live < end) {
+            let (from, to) = (piece.live.max(address), (piece.live + piece.size).min(end));
+            let part = &mut bytes[(from - address) as usize..(to - address) as usize];
+            self.machine.download(piece.kept + (from - piece.live), part).ok()?;
+        }
+        Some(())
     }
 
     /// Puts `table` at the start of the scratch area. A loop of launches sends it once.
@@ -132,14 +155,19 @@ impl<M: Machine> Workspace<M> {
 
     pub fn holds(&self, address: Address) -> bool {
         let ring = self.ring.map(|start| Area { start, size: Ring::size(M::SLOTS) });
-        [self.clean, self.scratch].into_iter().chain(ring).any(|area| address.0.wrapping_sub(area.start) < area.size)
+        [self.clean, self.scratch, self.spare]
+            .into_iter()
+            .chain(ring)
+            .any(|area| address.0.wrapping_sub(area.start) < area.size)
     }
 
     /// Gives the workspace up if it would change the outcome of a call. It may lie where the program
     /// has freed something, and a second free of that must still fail.
     pub fn make_way(&mut self, op: &Op) {
         let in_the_way = match *op {
-            Op::Allocate { .. } | Op::AllocateRows { .. } => self.clean.size + self.scratch.size > MODEST,
+            Op::Allocate { .. } | Op::AllocateRows { .. } => {
+                self.clean.size + self.scratch.size + self.spare.size > MODEST
+            }
             Op::Free { address, .. } | Op::CopySymbol { other: address, .. } => self.holds(address),
             Op::Copy { to, from, .. } => self.holds(to.start) || self.holds(from.start),
             Op::Set { to, .. } => self.holds(to.start),
@@ -152,7 +180,8 @@ impl<M: Machine> Workspace<M> {
 
     fn release(&mut self) {
         self.distrust();
-        for area in [&mut self.clean, &mut self.scratch] {
+        self.snapshot = None;
+        for area in [&mut self.clean, &mut self.scratch, &mut self.spare] {
             empty(&mut self.machine, area);
         }
         if let Some(ring) = self.ring.take() {

@@ -127,6 +127,10 @@ fn modify(
             (Window::Local, _) if !atomic => current.warp.stacks.bytes_mut(),
             (Window::Global, GlobalAccess::Write(global)) => {
                 let region = &mut global.regions[part.region.0];
+                if global.undo.is_on {
+                    let offset = |lane: usize| part.region.1 + part.offsets[lane] as usize;
+                    each_lane(part.lanes).for_each(|lane| global.undo.save(region.base, region.bytes(), offset(lane)));
+                }
                 current.block.eventful |= region.is_host_visible();
                 &mut region.bytes_mut()[part.region.1..]
             }

@@ -48,12 +48,19 @@ impl Block {
     pub fn start(&mut self, grid: &Grid, number: u64, seed: u64) {
         let shape = &grid.launch.shape;
         let state = &mut self.state;
-        (state.position, state.trace.block, state.phase) = (shape.grid.position(number), number, 0);
+        (state.position, state.trace.block, state.phase) = (grid.position(number), number, 0);
         state.shared.resize((grid.program.dynamic_shared + shape.shared).next_multiple_of(SHARED_GRAIN) as usize, 0);
         self.warps.resize_with(grid.threads.len(), Warp::default);
         let first = |count: usize| ALL >> WARP.saturating_sub(count);
         for (index, warp) in self.warps.iter_mut().enumerate() {
             warp.start(grid, index as u8, first(shape.block.count() as usize - index * WARP));
+        }
+        if let Some(experiment) = grid.experiment {
+            state.shared.fill(experiment.fill.shared);
+            for warp in &mut self.warps {
+                warp.stacks.bytes_mut().fill(experiment.fill.local);
+                warp.registers.fill_all(experiment.fill.registers);
+            }
         }
         self.live = first(self.warps.len());
         (self.ready, self.parked, self.failure, self.barriers) = (self.live, 0, None, Barriers::default());

@@ -24,7 +24,7 @@ pub fn record(
         Window::Arguments | Window::Generic => return None,
     };
     let (lanes, addresses) = match space {
-        Space::Local => {
+        Space::Local if current.grid.experiment.is_none() => {
             let (offsets, strays) = local_strays(current, access, part);
             (strays != 0).then(|| (strays, current.block.trace.list(&offsets.map(|offset| offset as i32 as u64))))?
         }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::batch::{self, Batch};
 use super::block::Block;
 use super::state::{DeviceState, Failure, Grid};
-use crate::evidence::{Buffers, CudaError, Launch, LaunchObserver, SharedArray, WARP};
+use crate::evidence::{Buffers, CudaError, Experiment, Launch, LaunchObserver, SharedArray, WARP};
 use crate::runtime::{Control, Stop};
 use crate::sim::code::Program;
 use crate::sim::facts;
@@ -39,6 +39,8 @@ pub struct Scheduler {
     /// The resident blocks, followed by spare ones.
     blocks: Vec<Block>,
     batch: Batch,
+    /// The instructions that the latest launch ran, counted by warp.
+    pub work: u64,
 }
 
 /// One launch under way.
@@ -63,14 +65,14 @@ struct Run<'a> {
 
 impl Scheduler {
     pub fn new(seed: u64) -> Self {
-        Self { rng: Rng::with_seed(seed), workspace: None, blocks: Vec::new(), batch: Batch::default() }
+        Self { rng: Rng::with_seed(seed), workspace: None, blocks: Vec::new(), batch: Batch::default(), work: 0 }
     }
 
-    /// Runs a launch that is within the device's limits, and returns what it died of, if anything.
+    /// Runs a launch that is within the device's limits, or an experiment on it, and returns what it died of, if anything.
     pub fn run(
         &mut self,
         program: &Program,
-        launch: &Launch,
+        (launch, experiment): (&Launch, Option<&Experiment>),
         device: &mut DeviceState,
         buffers: &Buffers,
         observer: &mut dyn LaunchObserver,
@@ -89,7 +91,8 @@ impl Scheduler {
         let grid = Grid {
             program,
             launch,
-            threads: thread_indices(launch),
+            experiment,
+            threads: thread_indices(launch, experiment.map_or([0; 3], |experiment| experiment.thread_offset)),
             workspace: self.workspace.filter(|_| shape.cooperative).unwrap_or(0),
             publishes: launch.kernel.publishes(),
             sampling: observer.sampling(),
@@ -121,8 +124,13 @@ impl Scheduler {
         control.blocks_done.store(0, Ordering::Relaxed);
         control.blocks.store(shape.grid.count(), Ordering::Relaxed);
         // From inside the pool, a round costs no waking of threads.
-        let outcome = if shape.threads() > 4096 { rayon::scope(|_| run.rounds()) } else { run.rounds() };
+        let outcome = if run.grid.blocks().saturating_mul(shape.block.count()) > 4096 {
+            rayon::scope(|_| run.rounds())
+        } else {
+            run.rounds()
+        };
         run.deliver();
+        run.scheduler.work = run.work;
         control.blocks.store(0, Ordering::Relaxed);
         run.device.clock += LAUNCH_TICKS + run.work / WORK_PER_TICK + run.longest;
         match outcome {
@@ -137,7 +145,7 @@ impl Run<'_> {
     fn rounds(&mut self) -> Result<(), Failure> {
         let (mut recent_work, mut order) = (0, Vec::new());
         while self.admit() {
-            if self.control.is_cancelled() {
+            if self.control.is_cancelled() || self.grid.experiment.is_some_and(|each| self.work > each.most_work) {
                 return Err(Stop::Hang.into());
             }
             let work = self.run_blocks(recent_work >= PARALLEL_WORK);
@@ -158,7 +166,7 @@ impl Run<'_> {
     /// holds, and ends the launch if they are then seen to wait for good.
     fn watch_progress(&mut self, rounds: u64) -> Result<(), Stop> {
         let blocks = &mut self.scheduler.blocks[..self.resident];
-        if self.started < self.grid.launch.shape.grid.count() && self.resident < self.capacity {
+        if self.started < self.grid.blocks() && self.resident < self.capacity {
             self.waited += if blocks.iter().all(Block::is_stalled) { rounds * STALLED_ROUND } else { 1 };
             if self.waited >= ROUNDS_BEFORE_GROWING {
                 (self.room, self.waited) = ((self.room * 2).min(self.capacity), 0);
@@ -173,7 +181,7 @@ impl Run<'_> {
     /// Starts blocks while there is room, and says whether any is resident.
     fn admit(&mut self) -> bool {
         let Scheduler { rng, blocks, .. } = self.scheduler;
-        while self.resident < self.room && self.started < self.grid.launch.shape.grid.count() {
+        while self.resident < self.room && self.started < self.grid.blocks() {
             if self.resident == blocks.len() {
                 blocks.push(Block::default());
             }
@@ -258,15 +266,16 @@ impl Run<'_> {
     }
 }
 
-/// Each warp's `threadIdx`.
-fn thread_indices(launch: &Launch) -> Vec<[Row; 3]> {
+/// Each warp's `threadIdx`, plus `offset`.
+fn thread_indices(launch: &Launch, offset: [u32; 3]) -> Vec<[Row; 3]> {
     let [width, height, _] = launch.shape.block.0;
     let warps = (0..launch.shape.block.count() as u32).step_by(WARP);
     let axes = |first: u32| {
         let rows = Row::from_fn(|lane| (first + lane as u32) / width);
         let z = Row::from_fn(|lane| rows[lane] / height);
         let x = Row::from_fn(|lane| first + lane as u32 - rows[lane] * width);
-        [x, Row::from_fn(|lane| rows[lane] - z[lane] * height), z]
+        let axes = [x, Row::from_fn(|lane| rows[lane] - z[lane] * height), z];
+        std::array::from_fn(|axis| Row::from_fn(|lane| axes[axis][lane].wrapping_add(offset[axis])))
     };
     warps.map(axes).collect()
 }

@@ -1,6 +1,6 @@
 //! The state of the device, of a launch and of a block, as a running warp sees them.
 
-use crate::evidence::{CudaError, Launch, Record, SiteId, Step, Trace};
+use crate::evidence::{CudaError, Experiment, Launch, Record, SiteId, Step, Trace};
 use crate::runtime::{Output, Stop};
 use crate::sim::code::Program;
 use crate::sim::memory::Global;
@@ -19,6 +19,8 @@ pub struct DeviceState {
 pub struct Grid<'a> {
     pub program: &'a Program,
     pub launch: &'a Launch,
+    /// If only some blocks are being run again.
+    pub experiment: Option<&'a Experiment<'a>>,
     /// Each warp's `threadIdx`.
     pub threads: Vec<[Row; 3]>,
     /// The address of the words with which a cooperative grid synchronises, or 0.
@@ -29,6 +31,19 @@ pub struct Grid<'a> {
     /// The last round in which a block was [eventful](BlockState::eventful).
     pub quiet_since: u64,
     pub clock: u64,
+}
+
+impl Grid<'_> {
+    /// How many blocks are to run.
+    pub fn blocks(&self) -> u64 {
+        self.experiment.map_or(self.launch.shape.grid.count(), |experiment| experiment.blocks.len() as u64)
+    }
+
+    /// The `blockIdx` of one of them.
+    pub fn position(&self, block: u64) -> [u32; 3] {
+        self.experiment
+            .map_or_else(|| self.launch.shape.grid.position(block), |experiment| experiment.blocks[block as usize])
+    }
 }
 
 /// What the warps of a block have in common.

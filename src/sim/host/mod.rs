@@ -2,17 +2,19 @@
 
 mod calls;
 mod module;
+mod replay;
 mod streams;
 mod transfer;
 
 use rustc_hash::FxHashMap;
 
 use module::Loaded;
+pub use replay::Replays;
 use streams::Streams;
 
 use super::exec::{DeviceState, Scheduler};
 use super::facts::{self, LIMITS};
-use crate::evidence::{Address, Buffers, CudaError, Ending, Launch, LaunchObserver, Limits, Op};
+use crate::evidence::{Address, Buffers, CudaError, Ending, Launch, LaunchObserver, Limits, Moment, Op};
 use crate::findings::{DeviceKind, DeviceName};
 use crate::runtime::{Answer, Control, Device, Module, Output, Stop};
 
@@ -141,9 +143,14 @@ impl Device for Simulator {
             Err(error) => return Ok(Err(*self.last_error.insert(error))),
         };
         let program = self.modules[module].program(&launch.kernel.symbol)?;
-        let fault = self.scheduler.run(program, launch, &mut self.state, buffers, observer, control)?;
+        self.state.global.undo.start(launch.may_change_its_input(buffers));
+        let fault = self.scheduler.run(program, (launch, None), &mut self.state, buffers, observer, control)?;
         self.health = fault.map_or(Health::Sound, Health::Faulted);
         Ok(Ok(Ending { fault, ..Ending::default() }))
+    }
+
+    fn read(&mut self, address: Address, bytes: &mut [u8], moment: Moment) -> bool {
+        self.state.global.read(address.0, bytes, moment).is_some()
     }
 
     fn take_output(&mut self) -> Output {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::evidence::{Address, CudaError};
 use crate::ptx::{self, Initial, StateSpace};
-use crate::runtime::{Module, Stop};
+use crate::runtime::{Module, Stop, Variable};
 use crate::sim::code::Program;
 use crate::sim::decode::{Symbols, decode};
 use crate::sim::facts;
@@ -37,14 +37,33 @@ pub fn refusal(module: &Module) -> Option<CudaError> {
 impl Loaded {
     /// Places the variables of the `number`th module, and gives them their first values.
     pub fn new(module: &Module, number: usize, global: &mut Global) -> Result<Self, Stop> {
+        let allocate = |global: &mut Global, variable: &Variable, size| match variable.managed {
+            true => global.allocate_host(size),
+            false => global.allocate(Zone::Variables, size),
+        };
+        let mut loaded = Self::unplaced(&module.ptx);
+        loaded.place(&module.variables, number, global, allocate)?;
+        Ok(loaded)
+    }
+
+    pub fn unplaced(ptx: &Arc<ptx::Module>) -> Self {
+        Self { ptx: Arc::clone(ptx), symbols: Symbols::default(), programs: FxHashMap::default() }
+    }
+
+    /// Gives every function and variable an address: by `locate`, for those `registered` with the host.
+    pub fn place(
+        &mut self,
+        registered: &[Variable],
+        number: usize,
+        global: &mut Global,
+        locate: impl Fn(&mut Global, &Variable, u64) -> Option<u64>,
+    ) -> Result<(), Stop> {
         let addresses = (memory::FUNCTIONS + ((number as u64) << 28)..).step_by(FUNCTION_SIZE as usize);
         let mut symbols: Symbols =
-            module.ptx.functions.iter().map(|function| function.name.clone()).zip(addresses).collect();
-        for variable in in_memory(&module.ptx) {
-            let registered = module.variables.iter().find(|registered| *registered.symbol == *variable.name);
-            let address = match registered {
-                Some(registered) if registered.managed => global.allocate_host(variable.size()),
-                Some(_) => global.allocate(Zone::Variables, variable.size()),
+            self.ptx.functions.iter().map(|function| function.name.clone()).zip(addresses).collect();
+        for variable in in_memory(&self.ptx) {
+            let address = match registered.iter().find(|registered| *registered.symbol == *variable.name) {
+                Some(registered) => locate(global, registered, variable.size()),
                 None => global.allocate(Zone::Internal, variable.size()),
             };
             let address = address.ok_or_else(|| Stop::Unsupported {
@@ -53,9 +72,13 @@ impl Loaded {
             })?;
             symbols.insert(variable.name.clone(), address);
         }
-        let loaded = Self { ptx: Arc::clone(&module.ptx), symbols, programs: FxHashMap::default() };
-        loaded.initialise(global, false);
-        Ok(loaded)
+        // Decoded code holds the addresses.
+        if symbols != self.symbols {
+            self.programs.clear();
+            self.symbols = symbols;
+        }
+        self.initialise(global, false);
+        Ok(())
     }
 
     pub fn address(&self, symbol: &str) -> Option<Address> {

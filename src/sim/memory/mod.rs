@@ -4,13 +4,16 @@
 
 mod arena;
 mod raw;
+mod undo;
 
 use std::ops::Range;
 
 use arena::Arena;
 pub use raw::Lent;
+use undo::UndoLog;
 
 use super::facts;
+use crate::evidence::Moment;
 use crate::pages::Pages;
 
 /// The addresses that stand for device memory. Operating systems map nothing here unasked, so host
@@ -101,6 +104,7 @@ impl Region {
 pub struct Global {
     /// By rising address; they never overlap.
     pub regions: Vec<Region>,
+    pub undo: UndoLog,
     pools: [Pool; 3],
     heap: Option<Arena>,
     mapped: u64,
@@ -109,7 +113,7 @@ pub struct Global {
 impl Default for Global {
     fn default() -> Self {
         let pools = [Zone::Allocations, Zone::Variables, Zone::Internal].map(Pool::new);
-        let mut global = Self { regions: Vec::new(), pools, heap: None, mapped: 0 };
+        let mut global = Self { regions: Vec::new(), undo: UndoLog::default(), pools, heap: None, mapped: 0 };
         // The runtime's own page lies just before the first allocation.
         global.map_pages(Zone::Allocations, PAGE);
         global
@@ -127,6 +131,28 @@ impl Global {
     pub fn tail(&self, address: u64) -> Option<&[u8]> {
         let region = &self.regions[self.find(address)?];
         Some(&region.bytes()[(address - region.base) as usize..])
+    }
+
+    /// Copies the bytes at `address`, as they are or as they were.
+    pub fn read(&self, address: u64, bytes: &mut [u8], moment: Moment) -> Option<()> {
+        bytes.copy_from_slice(self.tail(address)?.get(..bytes.len())?);
+        let base = self.regions[self.find(address)?].base;
+        if moment == Moment::Now { Some(()) } else { self.undo.undo(base, (address - base) as usize, bytes) }
+    }
+
+    /// Maps zeroed pages over these addresses, which lie where another device put its buffers.
+    pub fn map_at(&mut self, mut ranges: Vec<Range<u64>>) -> Option<()> {
+        ranges.sort_unstable_by_key(|range| range.start);
+        let mut pages =
+            ranges.into_iter().map(|range| range.start / PAGE * PAGE..range.end.next_multiple_of(PAGE)).peekable();
+        while let Some(mut run) = pages.next() {
+            while let Some(next) = pages.next_if(|next| next.start <= run.end) {
+                run.end = run.end.max(next.end);
+            }
+            self.regions.retain(|region| region.end() <= run.start || run.end <= region.base);
+            self.insert(run.start, Backing::Device(Pages::zeroed((run.end - run.start).try_into().ok()?)?));
+        }
+        Some(())
     }
 
     pub fn slice_mut(&mut self, address: u64, size: u64) -> Option<&mut [u8]> {

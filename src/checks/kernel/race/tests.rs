@@ -103,6 +103,19 @@ fn offset(size: usize, first: u64, stride: u64, lane: usize) -> u64 {
     112 + (first + lane as u64 * stride) * u64::from(SIZES[size])
 }
 
+/// The traces here come from no kernel, so there is nothing to run again.
+struct NoExperiments;
+
+impl Laboratory for NoExperiments {
+    fn read(&mut self, _: Address, _: &mut [u8], _: Moment) -> bool {
+        false
+    }
+
+    fn replay(&mut self, _: &Experiment, _: MemoryCopy, _: &Buffers) -> Option<Replay> {
+        None
+    }
+}
+
 /// What the checker makes of the turns.
 fn is_race(turns: &[Turn], space: Space) -> bool {
     let (mut sites, mut phases, mut batch, mut stores) = (Vec::new(), [0; 2], Vec::new(), 0_u64);
@@ -198,7 +211,7 @@ fn is_race(turns: &[Turn], space: Space) -> bool {
         &buffers,
     );
     checker.trace(&batch, &buffers);
-    checker.end(Ending::default(), &buffers);
+    checker.end(Ending::default(), &buffers, &mut NoExperiments);
     let diagnosis = checker.diagnose(&End::CutShort, &[], &buffers);
     diagnosis.findings.iter().any(|finding| matches!(finding.mode, Mode::GlobalRace | Mode::SharedRace))
 }

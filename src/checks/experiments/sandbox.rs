@@ -1,0 +1,104 @@
+//! Runs an experiment on a copy of just the memory that it touches.
+//!
+//! That is not known beforehand. So it runs on zeros, the pages that it touched are fetched, and it
+//! runs again, until it touches nothing new. Blocks that a guard turns away cost no copy at all.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use crate::evidence::{
+    Address, Buffer, Buffers, Experiment, Kernel, Laboratory, MemoryCopy, Moment, Record, Replay, Space, Step, Trace,
+    each_lane,
+};
+
+/// The bytes of a buffer that are fetched together.
+const PAGE: u64 = 64 << 10;
+/// An experiment that needs more pages, or more runs to find them, is given up.
+const MOST_PAGES: usize = 2048;
+const MOST_RUNS: usize = 12;
+
+/// One thread's access in a replay.
+#[derive(Clone)]
+pub(in crate::checks) struct ThreadAccess<'a> {
+    pub trace: &'a Trace,
+    pub record: &'a Record,
+    pub lane: usize,
+    pub space: Space,
+    pub addresses: Range<u64>,
+}
+
+/// Every access of a replay, in an order in which each block could have made them.
+pub(in crate::checks) fn accesses<'a>(
+    replay: &'a Replay,
+    kernel: &'a Kernel,
+) -> impl Iterator<Item = ThreadAccess<'a>> {
+    let records = replay.traces.iter().flat_map(|trace| trace.records.iter().map(move |record| (trace, record)));
+    let accesses = records.filter_map(|(trace, record)| match record.step {
+        Step::Access { space, addresses, .. } => Some((trace, record, space, addresses)),
+        _ => None,
+    });
+    accesses.flat_map(move |(trace, record, space, addresses)| {
+        each_lane(record.mask).map(move |lane| {
+            let start = trace.lane(addresses, lane);
+            let addresses = start..start.saturating_add(kernel.site(record.site).size.into());
+            ThreadAccess { trace, record, lane, space, addresses }
+        })
+    })
+}
+
+/// The program's memory at one moment, copied as experiments come to need it.
+pub(in crate::checks) struct Sandbox<'a> {
+    pub lab: &'a mut dyn Laboratory,
+    pub buffers: &'a Buffers,
+    moment: Moment,
+    memory: MemoryCopy,
+}
+
+impl<'a> Sandbox<'a> {
+    pub fn new(lab: &'a mut dyn Laboratory, buffers: &'a Buffers, moment: Moment) -> Self {
+        Self { lab, buffers, moment, memory: MemoryCopy::new() }
+    }
+
+    /// Runs an experiment, after `change` has had its way with each page, given by buffer and offset.
+    /// `None` if it cannot be run.
+    pub fn run(&mut self, experiment: &Experiment, change: impl Fn(&Buffer, u64, &mut [u8])) -> Option<Replay> {
+        let kernel = &experiment.launch.kernel;
+        // What it reads unseen could not be fetched.
+        kernel.unseen.is_none().then_some(())?;
+        for _ in 0..MOST_RUNS {
+            let mut memory = self.memory.clone();
+            for (&address, page) in &mut memory {
+                let buffer = self.buffers.at(Address(address))?;
+                change(buffer, address - buffer.base.0, page);
+            }
+            let replay = self.lab.replay(experiment, memory, self.buffers)?;
+            let missing = self.missing_pages(&replay, kernel);
+            if missing.is_empty() {
+                return Some(replay);
+            }
+            (self.memory.len() + missing.len() <= MOST_PAGES).then_some(())?;
+            for (start, end) in missing {
+                let mut page = vec![0; (end - start) as usize];
+                self.lab.read(Address(start), &mut page, self.moment).then_some(())?;
+                self.memory.insert(start, page);
+            }
+        }
+        None
+    }
+
+    /// The start and end of each page that a replay touched and was not given.
+    fn missing_pages(&self, replay: &Replay, kernel: &Kernel) -> BTreeSet<(u64, u64)> {
+        let (mut missing, mut latest) = (BTreeSet::new(), 0..0);
+        for access in accesses(replay, kernel).filter(|access| access.space == Space::Global) {
+            let address = access.addresses.start;
+            if !latest.contains(&address)
+                && let Some(buffer) = self.buffers.at(Address(address)).filter(|buffer| buffer.freed.is_none())
+            {
+                let start = address - (address - buffer.base.0) % PAGE;
+                latest = start..buffer.range().end.min(start + PAGE);
+                missing.extend((!self.memory.contains_key(&start)).then_some((start, latest.end)));
+            }
+        }
+        missing
+    }
+}

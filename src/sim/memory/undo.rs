@@ -1,0 +1,69 @@
+//! What memory held before the running launch changed it.
+
+use rustc_hash::FxHashMap;
+
+/// The bytes that are saved together.
+const PAGE: usize = 4096;
+/// The most pages that are kept. Of any more it is known only that they changed.
+const MOST_PAGES: usize = 16 << 10;
+
+/// The old contents of each page that has been written, by the region's base and the page's number in it.
+#[derive(Debug, Default)]
+pub struct UndoLog {
+    /// Each page's place in `bytes`, unless there was no room for it.
+    pages: FxHashMap<(u64, usize), Option<usize>>,
+    bytes: Vec<u8>,
+    latest: Option<(u64, usize)>,
+    /// Whether anything is saved at all.
+    pub is_on: bool,
+}
+
+impl UndoLog {
+    /// Forgets the last launch, and keeps the storage.
+    pub fn start(&mut self, is_on: bool) {
+        self.pages.clear();
+        self.bytes.clear();
+        (self.latest, self.is_on) = (None, is_on);
+    }
+
+    /// To be called before a write at `offset` in the region at `base`, which holds `region`.
+    #[inline]
+    pub fn save(&mut self, base: u64, region: &[u8], offset: usize) {
+        let page = (base, offset / PAGE);
+        if self.latest.replace(page) != Some(page) {
+            self.pages.entry(page).or_insert_with(|| {
+                let place = Some(self.bytes.len()).filter(|&place| place < MOST_PAGES * PAGE)?;
+                self.bytes.extend(region[page.1 * PAGE..].chunks(PAGE).next()?);
+                Some(place)
+            });
+        }
+    }
+
+    /// Changes a copy of the region's bytes from `offset` on to what they were.
+    pub fn undo(&self, base: u64, offset: usize, copy: &mut [u8]) -> Option<()> {
+        let end = offset + copy.len();
+        for page in offset / PAGE..end.div_ceil(PAGE) {
+            let Some(place) = self.pages.get(&(base, page)) else { continue };
+            let (from, to) = (offset.max(page * PAGE), end.min((page + 1) * PAGE));
+            copy[from - offset..to - offset].copy_from_slice(&self.bytes[(*place)? + from % PAGE..][..to - from]);
+        }
+        Some(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_is_saved_before_its_first_write_only() {
+        let (mut log, mut region) = (UndoLog::default(), vec![1; 2 * PAGE + 8]);
+        for offset in [PAGE - 1, 2 * PAGE + 7, PAGE - 2] {
+            log.save(0, &region, offset);
+            region[offset] = 2;
+        }
+        let mut copy = region[9..].to_vec();
+        log.undo(0, 9, &mut copy).unwrap();
+        assert!(copy.iter().all(|&byte| byte == 1));
+    }
+}
