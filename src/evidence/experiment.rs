@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Address, Buffers, CudaError, Launch, SharedArray, Trace};
+use super::{Address, Buffers, CudaError, Dataflow, Followed, Launch, SharedArray, Trace};
 
 /// Which contents of memory are meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,12 +35,14 @@ pub struct Experiment<'a> {
     pub fill: Fill,
     /// The instructions, counted by warp, after which it is given up.
     pub most_work: u64,
+    /// The threads whose values go into [`Replay::dataflow`], if any.
+    pub followed: Option<Followed>,
 }
 
 impl<'a> Experiment<'a> {
     /// These blocks, with nothing changed.
     pub fn of(launch: &'a Launch, blocks: &'a [[u32; 3]], most_work: u64) -> Self {
-        Self { launch, blocks, thread_offset: [0; 3], fill: Fill::default(), most_work }
+        Self { launch, blocks, thread_offset: [0; 3], fill: Fill::default(), most_work, followed: None }
     }
 }
 
@@ -66,6 +68,8 @@ pub struct Replay {
     /// The instructions that it ran, counted by warp.
     pub work: u64,
     pub end: ReplayEnd,
+    /// If it was asked for, and did not grow too large.
+    pub dataflow: Option<Dataflow>,
 }
 
 /// Where the checks read the device's memory and run experiments. The program notices neither.

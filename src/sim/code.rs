@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::memory;
 use super::registers::{Reg, Registers, Row};
-use crate::evidence::{SharedArray, SiteId};
+use crate::evidence::{Operation, SharedArray, SiteId};
 use crate::ptx::{Builtin, Modifier, Opcode, Type};
 use crate::runtime::Stop;
 
@@ -25,6 +25,8 @@ pub struct Program {
     pub shared: Vec<SharedArray>,
     /// The address at which dynamic shared memory starts.
     pub dynamic_shared: u64,
+    /// What its [`Op::Follow`] steps refer to.
+    pub operations: Vec<Operation>,
 }
 
 /// Where a function's code and data lie.
@@ -90,6 +92,44 @@ pub enum Op {
     Exit,
     Trap,
     Unsupported(Box<Stop>),
+    /// Only in code for a replay that records its dataflow.
+    Follow(Box<Follow>),
+}
+
+/// Records what the step before has done. An `operation` is an index into [`Program::operations`].
+#[derive(Debug)]
+pub enum Follow {
+    Compute {
+        operation: u32,
+        sources: Vec<Reg>,
+        targets: Vec<Reg>,
+    },
+    /// Each target has been given the kernel argument at an offset.
+    Arguments {
+        operation: u32,
+        targets: Vec<(Reg, u32)>,
+    },
+    /// `lanes` holds the lane whose `source` each has read.
+    Shuffle {
+        operation: u32,
+        source: Reg,
+        lanes: Reg,
+        target: Reg,
+    },
+    /// A load, store or atomic.
+    Access {
+        operation: u32,
+    },
+    /// The next step, a call or a return, takes these slots to another frame.
+    Send {
+        frame: Reg,
+        slots: Vec<Slot>,
+    },
+    /// What was sent has arrived in these slots.
+    Receive {
+        frame: Reg,
+        slots: Vec<Slot>,
+    },
 }
 
 /// A value that depends on the launch, on the thread or on the time.

@@ -52,6 +52,10 @@ impl Frame {
         }
         Some(Self { slots, size: end.next_multiple_of(16) as u32 })
     }
+
+    pub fn slots_of(&self, variables: &[ptx::Variable]) -> Vec<Slot> {
+        variables.iter().filter_map(|variable| self.slots.get(&variable.name).cloned()).collect()
+    }
 }
 
 /// The rows of a body's registers, by index, taken from `next` on.

@@ -6,6 +6,7 @@
 mod access;
 mod asynchronous;
 mod control;
+mod dataflow;
 mod layout;
 mod operand;
 
@@ -16,7 +17,7 @@ use layout::Frame;
 use super::alu::{self, Decoded, Unknown};
 use super::code::{Condition, Function, Instruction, Op, Program, STACK_SLACK};
 use super::registers::{Reg, Row};
-use crate::evidence::{Kernel, SharedArray, Site, SiteId};
+use crate::evidence::{Kernel, Location, Operation, SharedArray, Site, SiteId};
 use crate::ptx::{self, Analysis, Body, Modifier, Name, Opcode, Statement, Type};
 use crate::runtime::Stop;
 
@@ -26,8 +27,8 @@ pub type Symbols = FxHashMap<Name, u64>;
 /// Rows for the operands of one instruction that are not registers themselves.
 const SCRATCH: std::ops::Range<u32> = Reg::RESERVED..Reg::RESERVED + 16;
 
-/// Decodes a kernel and every function that it can call.
-pub fn decode(module: &ptx::Module, analysis: &Analysis, symbols: &Symbols) -> Result<Program, Stop> {
+/// Decodes a kernel and every function that it can call. With `follows`, the code records its dataflow.
+pub fn decode(module: &ptx::Module, analysis: &Analysis, symbols: &Symbols, follows: bool) -> Result<Program, Stop> {
     let defined = analysis.functions.iter().filter_map(|reached| {
         let function = &module.functions[reached.function];
         Some((function, function.body.as_ref()?, &reached.sites))
@@ -42,11 +43,13 @@ pub fn decode(module: &ptx::Module, analysis: &Analysis, symbols: &Symbols) -> R
         constants: Vec::new(),
         interned: FxHashMap::default(),
         rows: SCRATCH.end,
+        operations: follows.then(Vec::new),
     };
-    let functions = defined.map(|(function, body, sites)| builder.function(function, body, sites));
+    let functions = defined.map(|(function, body, sites)| builder.function(module, function, body, sites));
     let functions = functions.collect::<Result<_, _>>()?;
-    let Builder { code, constants, rows, shared, .. } = builder;
-    Ok(Program { code, functions, constants: constants.into(), rows, shared, dynamic_shared })
+    let Builder { code, constants, rows, shared, operations, .. } = builder;
+    let operations = operations.unwrap_or_default();
+    Ok(Program { code, functions, constants: constants.into(), rows, shared, dynamic_shared, operations })
 }
 
 /// A program under construction.
@@ -60,6 +63,8 @@ struct Builder<'a> {
     constants: Vec<Row>,
     interned: FxHashMap<[Row; 2], u32>,
     rows: u32,
+    /// `None` unless the code is to record its dataflow.
+    operations: Option<Vec<Operation>>,
 }
 
 /// The names of the function being decoded.
@@ -72,6 +77,8 @@ struct Scope<'a> {
     frame_pointer: Reg,
     /// Each label's index among the statements.
     labels: FxHashMap<&'a str, u32>,
+    /// See [`dataflow::math_lines`].
+    math_lines: Vec<Location>,
 }
 
 /// Decodes one instruction.
@@ -84,7 +91,13 @@ struct Decoder<'a, 'b> {
 }
 
 impl Builder<'_> {
-    fn function(&mut self, function: &ptx::Function, body: &Body, sites: &[Option<SiteId>]) -> Result<Function, Stop> {
+    fn function(
+        &mut self,
+        module: &ptx::Module,
+        function: &ptx::Function,
+        body: &Body,
+        sites: &[Option<SiteId>],
+    ) -> Result<Function, Stop> {
         let frame = Frame::new(function, body).ok_or_else(|| Stop::Unsupported {
             what: format!("more than {} KiB of local variables", super::facts::FRAME >> 10),
             at: body.location.clone(),
@@ -97,7 +110,12 @@ impl Builder<'_> {
             _ => None,
         });
         let registers = layout::registers(body, &mut self.rows);
-        let scope = Scope { function, body, registers, frame, frame_pointer, labels: labels.collect() };
+        let mut math_lines = Vec::new();
+        if self.operations.is_some() {
+            math_lines = dataflow::math_lines(module, body);
+            self.follow_entry(frame_pointer, frame.slots_of(&function.parameters));
+        }
+        let scope = Scope { function, body, registers, frame, frame_pointer, labels: labels.collect(), math_lines };
 
         let mut starts = Vec::with_capacity(body.statements.len());
         for (statement, &site) in body.statements.iter().zip(sites) {
@@ -116,17 +134,14 @@ impl Builder<'_> {
             }
         }
 
-        let slots = |variables: &[ptx::Variable]| {
-            variables.iter().filter_map(|variable| scope.frame.slots.get(&variable.name).cloned()).collect()
-        };
         Ok(Function {
             address: self.symbols[&function.name],
             entry: entry as u32,
             rows: first_row..self.rows,
             frame: frame_pointer,
             frame_size: scope.frame.size,
-            parameters: slots(&function.parameters),
-            returns: slots(&function.returns),
+            parameters: scope.frame.slots_of(&function.parameters),
+            returns: scope.frame.slots_of(&function.returns),
         })
     }
 
@@ -148,6 +163,10 @@ impl Decoder<'_, '_> {
     fn run(mut self) {
         let start = self.builder.code.len();
         if self.decode().is_ok() {
+            if self.builder.operations.is_some() {
+                // An instruction without a result has nothing to record.
+                self.follow(start).ok();
+            }
             return;
         }
         self.builder.code.truncate(start);

@@ -4,6 +4,7 @@ use multiversion::multiversion;
 
 use super::access::GlobalAccess;
 use super::address::WarpInstruction;
+use super::dataflow::Executed;
 use super::state::{BlockState, DeviceState, Failure, Grid};
 use super::warp::{Group, Outcome, Pause, State, Warp};
 use super::{access, builtin, call, collective};
@@ -37,8 +38,24 @@ impl Warp {
             Op::Builtin(builtin, call) => builtin::run(current, *builtin, call, device).and(Ok(Outcome::Done))?,
             _ => unreachable!("only these instructions park"),
         };
+        // Another warp may read what this one wrote before it runs again, so that is recorded at once.
+        let is_recorded = matches!(grid.program.code[group.pc as usize + 1].op, Op::Follow(_));
+        let group = Group { pc: group.pc + u32::from(is_recorded), ..group };
+        if is_recorded {
+            self.record_dataflow(group, grid, block);
+        }
         self.follow(group, outcome);
         Ok(())
+    }
+
+    /// Carries out the [`Op::Follow`] that a group is at.
+    #[cold]
+    fn record_dataflow(&self, Group { pc, lanes, depth, .. }: Group, grid: &Grid, block: &BlockState) {
+        let [previous, step] = [pc.saturating_sub(1), pc].map(|pc| &grid.program.code[pc as usize].op);
+        if let (Op::Follow(follow), Some(Ok(mut recorder))) = (step, grid.dataflow.as_ref().map(|each| each.lock())) {
+            let (registers, block) = (&self.registers, block.trace.block as u32);
+            recorder.record(follow, previous, Executed { registers, block, warp: self.index, lanes, depth });
+        }
     }
 
     #[inline(always)]
@@ -141,6 +158,10 @@ fn run(warp: &mut Warp, grid: &Grid, block: &mut BlockState, global: &Global) ->
                 Op::Atomic(atomic) => Some(access::atomic(current, atomic, GlobalAccess::Read(global))?),
                 Op::Copy(copy) => Some(access::copy(current, copy, global)?),
                 Op::Builtin(..) => Some(Outcome::Deferred),
+                Op::Follow(_) => {
+                    warp.record_dataflow(Group { lanes, ..group }, grid, block);
+                    Some(Outcome::Done)
+                }
                 Op::Branch(target) if lanes == group.lanes && (block.budget > 0 || *target > group.pc) => {
                     group.pc = *target;
                     continue;

@@ -14,6 +14,7 @@ mod builtin;
 mod call;
 mod collective;
 mod cycle;
+mod dataflow;
 mod interpret;
 mod printf;
 mod record;
@@ -23,5 +24,6 @@ mod state;
 mod view;
 mod warp;
 
+pub use dataflow::DataflowRecorder;
 pub use schedule::Scheduler;
 pub use state::DeviceState;

@@ -92,6 +92,7 @@ impl Scheduler {
             program,
             launch,
             experiment,
+            dataflow: device.dataflow.clone(),
             threads: thread_indices(launch, experiment.map_or([0; 3], |experiment| experiment.thread_offset)),
             workspace: self.workspace.filter(|_| shape.cooperative).unwrap_or(0),
             publishes: launch.kernel.publishes(),

@@ -1,5 +1,8 @@
 //! The state of the device, of a launch and of a block, as a running warp sees them.
 
+use std::sync::{Arc, Mutex};
+
+use super::dataflow::DataflowRecorder;
 use crate::evidence::{CudaError, Experiment, Launch, Record, SiteId, Step, Trace};
 use crate::runtime::{Output, Stop};
 use crate::sim::code::Program;
@@ -13,6 +16,8 @@ pub struct DeviceState {
     pub output: Output,
     /// Nanoseconds, which are also clock cycles. It follows from the work done, never from a real clock.
     pub clock: u64,
+    /// For a replay that records its dataflow.
+    pub dataflow: Option<Arc<Mutex<DataflowRecorder>>>,
 }
 
 /// What all blocks of a launch see alike.
@@ -21,6 +26,7 @@ pub struct Grid<'a> {
     pub launch: &'a Launch,
     /// If only some blocks are being run again.
     pub experiment: Option<&'a Experiment<'a>>,
+    pub dataflow: Option<Arc<Mutex<DataflowRecorder>>>,
     /// Each warp's `threadIdx`.
     pub threads: Vec<[Row; 3]>,
     /// The address of the words with which a cooperative grid synchronises, or 0.

@@ -18,7 +18,8 @@ const FUNCTION_SIZE: u64 = 256;
 pub struct Loaded {
     ptx: Arc<ptx::Module>,
     symbols: Symbols,
-    programs: FxHashMap<String, Program>,
+    /// Ordinary code, and code that records its dataflow.
+    programs: [FxHashMap<String, Program>; 2],
 }
 
 /// Why the device has nothing to run in a module, if so.
@@ -47,7 +48,7 @@ impl Loaded {
     }
 
     pub fn unplaced(ptx: &Arc<ptx::Module>) -> Self {
-        Self { ptx: Arc::clone(ptx), symbols: Symbols::default(), programs: FxHashMap::default() }
+        Self { ptx: Arc::clone(ptx), symbols: Symbols::default(), programs: Default::default() }
     }
 
     /// Gives every function and variable an address: by `locate`, for those `registered` with the host.
@@ -74,7 +75,7 @@ impl Loaded {
         }
         // Decoded code holds the addresses.
         if symbols != self.symbols {
-            self.programs.clear();
+            self.programs = Default::default();
             self.symbols = symbols;
         }
         self.initialise(global, false);
@@ -108,12 +109,18 @@ impl Loaded {
 
     /// The code of a kernel, which is decoded on first use.
     pub fn program(&mut self, symbol: &str) -> Result<&Program, Stop> {
-        if !self.programs.contains_key(symbol) {
+        self.decoded(symbol, false)
+    }
+
+    /// The same, and with `follows`, in the form that records its dataflow.
+    pub fn decoded(&mut self, symbol: &str, follows: bool) -> Result<&Program, Stop> {
+        let programs = &mut self.programs[usize::from(follows)];
+        if !programs.contains_key(symbol) {
             let missing = || Stop::Unsupported { what: format!("the kernel {symbol}, which has no PTX"), at: None };
-            let program = decode(&self.ptx, &*self.ptx.analysis(symbol).ok_or_else(missing)?, &self.symbols)?;
-            self.programs.insert(symbol.to_owned(), program);
+            let program = decode(&self.ptx, &*self.ptx.analysis(symbol).ok_or_else(missing)?, &self.symbols, follows)?;
+            programs.insert(symbol.to_owned(), program);
         }
-        Ok(&self.programs[symbol])
+        Ok(&programs[symbol])
     }
 }
 

@@ -1,5 +1,7 @@
 //! Runs experiments: some blocks of a launch, on a copy of the memory of whichever device ran it.
 
+use std::sync::{Arc, Mutex};
+
 use rustc_hash::FxHashMap;
 
 use super::module::Loaded;
@@ -7,7 +9,7 @@ use crate::evidence::{
     Address, Buffer, Buffers, Experiment, Launch, LaunchObserver, MemoryCopy, Replay, ReplayEnd, SharedArray, Trace,
 };
 use crate::runtime::{Control, Module, Replayer, Variable};
-use crate::sim::exec::{DeviceState, Scheduler};
+use crate::sim::exec::{DataflowRecorder, DeviceState, Scheduler};
 
 /// The modules whose kernels can be run again.
 #[derive(Default)]
@@ -56,7 +58,10 @@ impl Replayer for Replays {
 
         // One seed for all, so that two runs differ only by what was changed.
         let (mut scheduler, mut recorder) = (Scheduler::new(0), Recorder::default());
-        let (program, control) = (module.program(&launch.kernel.symbol).ok()?, Control::default());
+        let program = module.decoded(&launch.kernel.symbol, experiment.followed.is_some()).ok()?;
+        let dataflow = experiment.followed.map(|followed| DataflowRecorder::new(followed, program.operations.clone()));
+        device.dataflow = dataflow.map(|recorder| Arc::new(Mutex::new(recorder)));
+        let control = Control::default();
         let end =
             match scheduler.run(program, (launch, Some(experiment)), &mut device, buffers, &mut recorder, &control) {
                 Ok(fault) => fault.map_or(ReplayEnd::Finished, ReplayEnd::Fault),
@@ -67,6 +72,7 @@ impl Replayer for Replays {
             bytes.copy_from_slice(device.global.slice_mut(address, size)?);
         }
         let Recorder { traces, shared } = recorder;
-        Some(Replay { traces, shared, memory, printed: device.output.stdout, work: scheduler.work, end })
+        let dataflow = device.dataflow.and_then(|recorder| Arc::into_inner(recorder)?.into_inner().ok()?.finish());
+        Some(Replay { traces, shared, memory, printed: device.output.stdout, work: scheduler.work, end, dataflow })
     }
 }

@@ -1,0 +1,177 @@
+//! Adds the steps that record a replay's [`Dataflow`](crate::evidence::Dataflow). Ordinary code has none.
+
+use rustc_hash::FxHashMap;
+
+use super::{Builder, Decoder};
+use crate::evidence::{Location, NumberType, Operation, OperationKind};
+use crate::ptx::{self, Body, Modifier, Opcode, Operand, Type};
+use crate::sim::alu::Decoded;
+use crate::sim::code::{Collective, Exchange, Follow, Instruction, LaunchValue, Op, Slot};
+use crate::sim::registers::Reg;
+
+/// So many fused multiply-adds with a constant on one line are a math function's polynomial.
+const POLYNOMIAL: u32 = 3;
+
+/// The lines of a function into which the compiler has put a function such as `expf`.
+pub fn math_lines(module: &ptx::Module, body: &Body) -> Vec<Location> {
+    let (mut terms, mut constants) = (FxHashMap::<&Location, u32>::default(), Vec::new());
+    let is_literal = |operand: &Operand| matches!(operand, Operand::F32(1..) | Operand::F64(1..));
+    for (_, instruction) in body.instructions() {
+        let has_no_lines = |name: &ptx::Name| {
+            let body = module.functions.iter().find(|each| each.name == *name).and_then(|each| each.body.as_ref());
+            body.is_some_and(|body| body.location.is_none() && !body.library)
+        };
+        let is_constant = |operand| is_literal(operand) || constants.contains(&operand);
+        let added = match (&instruction.opcode, &instruction.operands[..]) {
+            (Opcode::Mov, [target, source]) if is_literal(source) => {
+                constants.push(target);
+                0
+            }
+            (Opcode::Fma, operands) => operands.iter().skip(1).any(is_constant).into(),
+            _ => match instruction.call().map(|call| call.target) {
+                Some(Operand::Function(name)) if has_no_lines(name) => POLYNOMIAL,
+                _ => 0,
+            },
+        };
+        instruction.stack.first().into_iter().for_each(|line| *terms.entry(line).or_default() += added);
+    }
+    terms.into_iter().filter(|&(_, terms)| terms >= POLYNOMIAL).map(|(line, _)| line.clone()).collect()
+}
+
+fn number_type(ty: Type) -> NumberType {
+    match ty {
+        Type::F16 | Type::F16x2 => NumberType::Half,
+        Type::Bf16 | Type::Bf16x2 => NumberType::BrainFloat,
+        Type::F32 => NumberType::Float,
+        Type::F64 => NumberType::Double,
+        Type::S8 | Type::S16 | Type::S32 | Type::S64 => NumberType::Signed(ty.size() as u8),
+        _ => NumberType::Unsigned(ty.size().min(8) as u8),
+    }
+}
+
+fn kind(instruction: &ptx::Instruction) -> OperationKind {
+    use {Modifier as M, OperationKind as Kind};
+    let comparison = |modifier| match modifier {
+        M::Eq | M::Equ => Some("=="),
+        M::Ne | M::Neu => Some("!="),
+        M::Lt | M::Ltu | M::Lo => Some("<"),
+        M::Le | M::Leu | M::Ls => Some("<="),
+        M::Gt | M::Gtu | M::Hi => Some(">"),
+        M::Ge | M::Geu | M::Hs => Some(">="),
+        _ => None,
+    };
+    match &instruction.opcode {
+        Opcode::Mov if matches!(instruction.operands[1], Operand::Special(_)) => Kind::Opaque,
+        Opcode::Mov | Opcode::Cvta => Kind::Move,
+        Opcode::Shfl => Kind::Shuffle,
+        Opcode::Ld | Opcode::Ldu => Kind::Load,
+        Opcode::St => Kind::Store,
+        Opcode::Atom | Opcode::Red => Kind::Atomic { adds: instruction.has(M::Add) },
+        Opcode::Add | Opcode::Addc => Kind::Add,
+        Opcode::Sub | Opcode::Subc => Kind::Subtract,
+        // The compiler divides by a constant by taking the upper half of a product.
+        Opcode::Mul | Opcode::Mul24 if !instruction.has(M::Hi) => Kind::Multiply,
+        Opcode::Fma | Opcode::Mad | Opcode::Mad24 | Opcode::Madc => Kind::MultiplyAdd,
+        Opcode::Div => Kind::Divide,
+        Opcode::Rem => Kind::Remainder,
+        Opcode::Rcp => Kind::Reciprocal,
+        Opcode::Cvt => Kind::Convert,
+        Opcode::Selp => Kind::Select,
+        Opcode::Min => Kind::Extreme("min"),
+        Opcode::Max => Kind::Extreme("max"),
+        Opcode::Setp | Opcode::Set => instruction.modifiers().find_map(comparison).map_or(Kind::Opaque, Kind::Compare),
+        Opcode::Vote | Opcode::Match | Opcode::Elect | Opcode::ActiveMask | Opcode::Bar | Opcode::Barrier => {
+            Kind::Opaque
+        }
+        Opcode::Redux | Opcode::Mbarrier => Kind::Opaque,
+        other => Kind::Other(other.to_string()),
+    }
+}
+
+impl Builder<'_> {
+    /// The step with which a function takes its parameters.
+    pub(super) fn follow_entry(&mut self, frame: Reg, slots: Vec<Slot>) {
+        let op = Op::Follow(Box::new(Follow::Receive { frame, slots }));
+        self.code.push(Instruction { guard: None, site: None, op });
+    }
+}
+
+impl Decoder<'_, '_> {
+    /// Follows the instruction whose steps have just been added, from `start` on.
+    pub(super) fn follow(&mut self, start: usize) -> Decoded<()> {
+        let (instruction, frame) = (self.instruction, self.scope.frame_pointer);
+        self.site = None;
+        let follow = match self.builder.code[start..].last().map(|step| &step.op) {
+            Some(Op::Load(_) | Op::Store(_) | Op::Atomic(_)) => Follow::Access { operation: self.operation() },
+            Some(Op::Call(_, call) | Op::Builtin(_, call)) => {
+                let (arguments, slots) = (call.arguments.clone(), call.results.clone());
+                self.emit_before_last(Op::Follow(Box::new(Follow::Send { frame, slots: arguments })));
+                Follow::Receive { frame, slots }
+            }
+            Some(Op::Return) => {
+                let slots = self.scope.frame.slots_of(&self.scope.function.returns);
+                self.emit_before_last(Op::Follow(Box::new(Follow::Send { frame, slots })));
+                return Ok(());
+            }
+            Some(Op::Read(_, LaunchValue::Argument(..))) => {
+                let argument = |step: &Instruction| match step.op {
+                    Op::Read(target, LaunchValue::Argument(offset, _)) => Some((target, offset)),
+                    _ => None,
+                };
+                let targets = self.builder.code[start..].iter().filter_map(argument).collect();
+                Follow::Arguments { operation: self.operation(), targets }
+            }
+            Some(Op::Collective(shuffle)) if matches!(shuffle.kind, Exchange::Shuffle(_)) => {
+                let Collective { kind, members, sources: [source, lane, clamp], results: [target, _] } = **shuffle;
+                // The same shuffle of the lanes' own numbers tells which lane each has read.
+                let (numbers, lanes) = (self.builder.constant_by_lane(|lane| lane as u64), self.scratch(false)?);
+                let twin = Collective { kind, members, sources: [numbers, lane, clamp], results: [lanes, Reg::SINK] };
+                self.emit_before_last(Op::Collective(Box::new(twin)));
+                Follow::Shuffle { operation: self.operation(), source, lanes, target }
+            }
+            Some(Op::Barrier(barrier)) if barrier.tally.is_none() => return Ok(()),
+            Some(Op::Compute(_) | Op::Read(..) | Op::Collective(_) | Op::Barrier(_)) => {
+                let (targets, mut sources) = (self.targets(self.operand(0)?)?, Vec::new());
+                let operands = instruction.operands[1..].iter().flat_map(Operand::elements);
+                for operand in operands.take(if kind(instruction) == OperationKind::Opaque { 0 } else { 3 }) {
+                    sources.push(self.source(operand)?);
+                }
+                Follow::Compute { operation: self.operation(), sources, targets }
+            }
+            _ => return Ok(()),
+        };
+        self.emit(Op::Follow(Box::new(follow)));
+        Ok(())
+    }
+
+    fn emit_before_last(&mut self, op: Op) {
+        self.emit(op);
+        let last = self.builder.code.len() - 1;
+        self.builder.code.swap(last - 1, last);
+    }
+
+    /// Describes the instruction, and returns its index. Its constant operands have the next index,
+    /// and inputs that were not recorded the one after.
+    fn operation(&mut self) -> u32 {
+        let instruction = self.instruction;
+        let [first, last] =
+            [instruction.types().next(), instruction.types().last()].map(|ty| number_type(ty.unwrap_or(Type::B32)));
+        let result = match first {
+            _ if instruction.opcode == Opcode::Setp => NumberType::Unsigned(1),
+            NumberType::Signed(size) if instruction.has(Modifier::Wide) => NumberType::Signed(2 * size),
+            NumberType::Unsigned(size) if instruction.has(Modifier::Wide) => NumberType::Unsigned(2 * size),
+            _ => first,
+        };
+        let in_math_function = instruction.stack.first().is_some_and(|line| self.scope.math_lines.contains(line));
+        let kinds = [(kind(instruction), result), (OperationKind::Constant, last), (OperationKind::Opaque, last)];
+        let operations = self.builder.operations.get_or_insert_default();
+        operations.extend(kinds.map(|(kind, result)| Operation {
+            kind,
+            result,
+            input: last,
+            stack: instruction.stack.clone(),
+            in_math_function,
+        }));
+        operations.len() as u32 - 3
+    }
+}
