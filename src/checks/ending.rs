@@ -69,6 +69,7 @@ impl Checker {
             cuda_errors,
             account,
             unwatched: self.unwatched.iter().cloned().collect(),
+            unwatched_kernels: self.unwatched_kernels.iter().cloned().collect(),
         }
     }
 

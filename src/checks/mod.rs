@@ -51,6 +51,8 @@ pub struct Checker {
     /// The finding that the build does not fit the device.
     no_image: Option<FindingId>,
     unwatched: BTreeSet<String>,
+    /// Those of them that are the program's own kernels.
+    unwatched_kernels: BTreeSet<String>,
     /// Whether calls that are not seen could order streams.
     hidden_order: bool,
 }
@@ -73,6 +75,7 @@ impl Checker {
             fault: None,
             no_image: None,
             unwatched: BTreeSet::new(),
+            unwatched_kernels: BTreeSet::new(),
             hidden_order: false,
         }
     }
@@ -128,6 +131,9 @@ impl CallObserver for Checker {
     fn end(&mut self, mut ending: Ending, buffers: &Buffers, _: &mut dyn Laboratory) {
         if let Some(reason) = ending.unwatched.take() {
             self.unwatched(&reason);
+            if !self.running.as_ref().is_some_and(|running| running.targets.launch.kernel.library) {
+                self.unwatched_kernels.insert(reason);
+            }
         }
         let Some(mut running) = self.running.take() else { return };
         let (traced, contested) = running.take_footprints();
@@ -163,7 +169,9 @@ impl CallObserver for Checker {
 impl LaunchObserver for Checker {
     fn begin(&mut self, launch: &Launch, shared: &[SharedArray], buffers: &Buffers) {
         if let Some(instruction) = &launch.kernel.unseen {
-            self.unwatched.insert(format!("`{instruction}` in `{}`", launch.kernel.name));
+            let what = format!("`{instruction}` in `{}`", launch.kernel.name);
+            self.unwatched_kernels.extend((!launch.kernel.library).then(|| what.clone()));
+            self.unwatched.insert(what);
             self.contents.go_blind();
         }
         self.last_launch = Arc::clone(&launch.stack);

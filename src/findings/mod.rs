@@ -101,12 +101,22 @@ pub struct Diagnosis {
     pub account: Account,
     /// What could use device memory without being seen.
     pub unwatched: Vec<String>,
+    /// Those of `unwatched` that are the program's own kernels, or parts of them, and not NVIDIA's libraries.
+    #[serde(default)]
+    pub unwatched_kernels: Vec<String>,
 }
 
 impl Diagnosis {
     /// The findings that fail a check.
     pub fn alarms(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.severity != Severity::Note)
+    }
+
+    /// Why the lack of an error or warning proves nothing, if a kernel of the program's own went unwatched.
+    pub fn why_inconclusive(&self) -> Option<String> {
+        (self.alarms().next().is_none() && !self.unwatched_kernels.is_empty()).then(|| {
+            format!("not all of the program's kernels could be watched: {}", self.unwatched_kernels.join("; "))
+        })
     }
 }
 
@@ -127,6 +137,9 @@ pub struct Run {
     pub variant: Option<Variant>,
     #[serde(flatten)]
     pub diagnosis: Diagnosis,
+    /// The findings that the user has accepted. They are not in the diagnosis, and fail nothing.
+    #[serde(default)]
+    pub allowed: Vec<Finding>,
     pub stdout: String,
     /// For a scenario: its results beside the right ones.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

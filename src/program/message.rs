@@ -31,7 +31,7 @@ pub enum Message {
         files: Vec<String>,
         warnings: String,
     },
-    Ended(Box<Diagnosis>, Fate),
+    Ended(Box<Diagnosis>, Termination),
     /// From the keeper: the worker's wait status. Nothing of the check is left running.
     Gone(i32),
 }
@@ -54,11 +54,9 @@ pub enum Progress {
 
 /// How a program ended. The texts complete the sentence "the program ...".
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Fate {
-    /// `main` returned this status, or `exit` was called with 0.
-    Finished(i32),
-    /// `exit` was called with this other status.
-    GaveUp(i32),
+pub enum Termination {
+    /// `main` returned this status, or `exit` was called with it.
+    Exited(i32),
     /// It crashed, or had to be stopped.
     Died(String),
     /// It could not be taken further, through no fault of its own. Holds a whole sentence.

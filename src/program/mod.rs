@@ -4,6 +4,7 @@
 //! which outlives whatever happens and then clears up. The keeper forks the worker, which opens the
 //! device, has nvcc `build` a shared object, loads it and becomes its `host`.
 
+mod allow;
 mod build;
 mod capture;
 mod conclusion;
@@ -53,7 +54,7 @@ pub struct Options {
     pub seed: u64,
     /// How long the program may run. The build does not count.
     pub timeout: Option<Duration>,
-    /// The modes whose findings are dropped.
+    /// The modes whose findings are accepted.
     pub allowed: Vec<Mode>,
 }
 

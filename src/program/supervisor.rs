@@ -11,9 +11,9 @@ use std::{env, thread};
 
 use super::capture::Capture;
 use super::conclusion::conclude;
-use super::message::{self, Fate, Job, Message, Progress};
+use super::message::{self, Job, Message, Progress, Termination};
 use super::source::source_text;
-use super::{Checked, Error, Options, Program, WORKER_COMMAND, build};
+use super::{Checked, Error, Options, Program, WORKER_COMMAND, allow, build};
 use crate::findings::{DeviceName, Diagnosis, Run};
 
 /// How long nvcc may take.
@@ -122,10 +122,10 @@ struct Heard {
     files: Vec<String>,
     build_failure: Option<build::Failure>,
     diagnosis: Diagnosis,
-    fate: Option<Fate>,
+    termination: Option<Termination>,
 }
 
-/// Also returns why the child fell silent, which matters if it never told the program's fate.
+/// Also returns why the child fell silent, which matters if it never told the program's termination.
 fn listen(socket: &UnixStream, options: &Options, console: &dyn Console) -> Result<(Heard, String), Error> {
     socket.set_read_timeout(Some(TICK))?;
     let (mut reader, mut heard) = (BufReader::new(socket), Heard::default());
@@ -143,7 +143,9 @@ fn listen(socket: &UnixStream, options: &Options, console: &dyn Console) -> Resu
                 limit = options.timeout.map(|timeout| timeout.saturating_add(GRACE));
             }
             Ok(Message::Progress(latest)) => progress = latest,
-            Ok(Message::Ended(diagnosis, fate)) => (heard.diagnosis, heard.fate) = (*diagnosis, Some(fate)),
+            Ok(Message::Ended(diagnosis, termination)) => {
+                (heard.diagnosis, heard.termination) = (*diagnosis, Some(termination))
+            }
             Ok(Message::Gone(status)) => return Ok((heard, vanished(ExitStatus::from_raw(status)))),
             Err(error) if error.kind() == ErrorKind::WouldBlock => {}
             Err(_) => return Ok((heard, "the program was killed, and its findings with it".into())),
@@ -176,16 +178,19 @@ impl Heard {
     ) -> Result<Checked, Error> {
         let device =
             self.device.ok_or_else(|| Error::Unavailable("the process died while opening the device".into()))?;
-        let (files, fate) = match &self.build_failure {
-            Some(failure) => (&failure.files, Fate::Unjudged(failure.summary.clone())),
-            None => (&self.files, self.fate.unwrap_or(Fate::Unjudged(silence))),
+        let (files, termination) = match &self.build_failure {
+            Some(failure) => (&failure.files, Termination::Unjudged(failure.summary.clone())),
+            None => (&self.files, self.termination.unwrap_or(Termination::Unjudged(silence))),
         };
-        let run = Run {
+        let mut run = Run {
             name: program.sources.first().cloned().unwrap_or_default(),
             stdout,
             sources: files.iter().filter_map(|file| Some((file.clone(), source_text(file)?))).collect(),
-            ..conclude(self.diagnosis, fate, &options.allowed)
+            diagnosis: self.diagnosis,
+            ..Run::default()
         };
+        allow::apply(&mut run, &options.allowed);
+        conclude(&mut run, termination);
         Ok(Checked { device, run, build_failure: self.build_failure })
     }
 }

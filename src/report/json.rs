@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::Verdict;
+use super::verdict::{Verdict, is_clean};
 use crate::findings::{Comparison, DeviceName, Mode, Report, Run, Subject};
 
 /// Rises when a key is removed or changes its meaning.
@@ -17,7 +17,15 @@ struct Document<'a> {
     verdict: Verdict,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     scenarios: Vec<Scenario<'a>>,
-    runs: Vec<&'a Run>,
+    runs: Vec<JudgedRun<'a>>,
+}
+
+#[derive(Serialize)]
+struct JudgedRun<'a> {
+    #[serde(flatten)]
+    run: &'a Run,
+    verdict: Verdict,
+    clean: bool,
 }
 
 #[derive(Serialize)]
@@ -40,7 +48,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         Subject::Scenarios(scenarios) => scenarios.iter().map(Scenario::from).collect(),
         Subject::Program(_) | Subject::Programs(_) => Vec::new(),
     };
-    let (device, verdict, runs) = (&report.device, Verdict::of(report), report.runs());
+    let judged = |(run, verdict)| JudgedRun { run, verdict, clean: is_clean(run) };
+    let runs = Verdict::of_each(report).into_iter().map(judged).collect();
+    let (device, verdict) = (&report.device, Verdict::of(report));
     serde_json::to_writer_pretty(&mut *out, &Document { schema: SCHEMA, device, verdict, scenarios, runs })?;
     writeln!(out)
 }

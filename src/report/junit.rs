@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::terminal::plain_finding;
+use super::verdict::{PROGRAM_FAILED, is_clean};
 use crate::findings::{Comparison, Report, Run, Subject};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -26,13 +27,15 @@ fn sides(scenario: &Comparison) -> [TestCase; 2] {
 
 fn program(run: &Run) -> TestCase {
     let first = run.diagnosis.alarms().next().map(|finding| finding.message.clone());
-    case(&run.name, run, run.incomplete.clone().or(first))
+    let ended = run.ended.as_ref().map(|how| format!("the program {how}"));
+    case(&run.name, run, run.incomplete.clone().or(first).or(ended))
 }
 
 fn case(name: &str, run: &Run, problem: Option<String>) -> TestCase {
     let status = problem.map_or_else(TestCaseStatus::success, |problem| {
         let (kind, label) = match run.diagnosis.alarms().next() {
             _ if run.incomplete.is_some() => (NonSuccessKind::Error, "incomplete"),
+            None if run.ended.is_some() => (NonSuccessKind::Failure, PROGRAM_FAILED),
             first => (NonSuccessKind::Failure, first.map_or("clean", |finding| finding.mode.into())),
         };
         let findings: Vec<_> = run.diagnosis.findings.iter().map(|finding| plain_finding(finding, run)).collect();
@@ -42,6 +45,8 @@ fn case(name: &str, run: &Run, problem: Option<String>) -> TestCase {
     });
     let mut case = TestCase::new(name, status);
     case.set_classname("pitfalls");
+    case.add_property(("clean", is_clean(run).to_string().as_str()));
+    case.add_property(("allowed", run.allowed.len().to_string().as_str()));
     if !run.stdout.is_empty() {
         case.set_system_out(&run.stdout);
     }

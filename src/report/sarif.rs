@@ -8,6 +8,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::page::remarks;
+use super::verdict::{PROGRAM_FAILED, Verdict, is_clean};
+use crate::evidence::Location;
 use crate::explain::Lesson;
 use crate::findings::{Finding, Label, Mode, Report, Run};
 
@@ -17,7 +19,14 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let runs = report.runs();
     let findings = || runs.iter().flat_map(|&run| run.diagnosis.findings.iter().map(move |finding| (run, finding)));
-    let modes: BTreeSet<Mode> = findings().map(|(_, finding)| finding.mode).collect();
+    let allowed = || runs.iter().flat_map(|&run| run.allowed.iter().map(move |finding| (run, finding)));
+    let modes: BTreeSet<Mode> = findings().chain(allowed()).map(|(_, finding)| finding.mode).collect();
+    let failures: Vec<Value> = runs.iter().copied().filter_map(failure).collect();
+    let failure_rule = json!({"id": PROGRAM_FAILED, "shortDescription": {"text": "The program itself failed"}});
+    let rules: Vec<_> = modes.into_iter().map(rule).chain((!failures.is_empty()).then_some(failure_rule)).collect();
+    let results = findings().map(|(run, finding)| result(run, finding));
+    let results: Vec<_> = results.chain(failures).chain(allowed().map(suppressed)).collect();
+    let verdicts: Vec<_> = Verdict::of_each(report).into_iter().map(summary).collect();
     let stops: Vec<Value> = runs.iter().copied().filter_map(stop).collect();
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -26,11 +35,11 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             "tool": {"driver": {
                 "name": "pitfalls",
                 "version": env!("CARGO_PKG_VERSION"),
-                "rules": modes.into_iter().map(rule).collect::<Vec<_>>(),
+                "rules": rules,
             }},
             "invocations": [{"executionSuccessful": stops.is_empty(), "toolExecutionNotifications": stops}],
-            "results": findings().map(|(run, finding)| result(run, finding)).collect::<Vec<_>>(),
-            "properties": {"device": report.device},
+            "results": results,
+            "properties": {"device": report.device, "runs": verdicts},
         }],
     });
     serde_json::to_writer_pretty(&mut *out, &log)?;
@@ -39,6 +48,29 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 
 fn stop(run: &Run) -> Option<Value> {
     Some(json!({"level": "error", "message": message(&format!("{}: {}", run.name, run.incomplete.as_ref()?))}))
+}
+
+fn summary((run, verdict): (&Run, Verdict)) -> Value {
+    json!({"name": run.name, "verdict": verdict, "clean": is_clean(run), "allowed": run.allowed.len()})
+}
+
+/// The result for a program that failed, if no finding says why.
+fn failure(run: &Run) -> Option<Value> {
+    let how = run.ended.as_ref().filter(|_| run.diagnosis.alarms().next().is_none())?;
+    let start = Label { location: Location { file: run.name.as_str().into(), line: 1 }, label: "this program".into() };
+    Some(json!({
+        "ruleId": PROGRAM_FAILED,
+        "level": "error",
+        "message": message(&format!("the program {how}")),
+        "locations": [location(0, &start)],
+        "properties": {"run": run.name},
+    }))
+}
+
+fn suppressed((run, finding): (&Run, &Finding)) -> Value {
+    let mut result = result(run, finding);
+    result["suppressions"] = json!([{"kind": "inSource", "status": "accepted"}]);
+    result
 }
 
 fn rule(mode: Mode) -> Value {

@@ -88,7 +88,7 @@ fn judge(session: &mut Session, scenario: &Scenario, variant: Variant, time_limi
     }
     // A side that gave up must not pass for a clean one.
     if run.diagnosis.alarms().next().is_none() {
-        run.incomplete = run.incomplete.or(failure);
+        run.incomplete = run.incomplete.or(failure).or(run.diagnosis.why_inconclusive());
     }
     run
 }

@@ -9,6 +9,7 @@ use crate::support::{apply, check_lacks, discover, gpu_lacks};
 const RUNTIME: Fixture = Fixture("runtime");
 const ENDINGS: Fixture = Fixture("endings");
 const HOST_ACCESS: Fixture = Fixture("host_access");
+const ALLOWING: Fixture = Fixture("allowing");
 const GRAPH: Fixture = Fixture("graph");
 
 const CORRECT: [&str; 10] = [
@@ -24,21 +25,21 @@ const CORRECT: [&str; 10] = [
     "threads",
 ];
 
-/// Each way to end: how it is told, whether that names its line, and the exit status if nothing else is wrong.
-const DEATHS: [(&str, &str, bool, i32); 13] = [
-    ("return", "exited with status 3", false, 0),
-    ("exit", "exited with status 4", false, 0),
-    ("_exit", "exited with status 5", false, 0),
-    ("abort", "aborted", true, 2),
-    ("null", "crashed with a segmentation fault (address 0x0)", true, 2),
-    ("thread", "crashed with a segmentation fault (address 0x0)", true, 2),
-    ("divide", "crashed on an integer division", true, 2),
-    ("throw", "threw an uncaught `std::runtime_error`", true, 2),
-    ("recursion", "overflowed its stack", true, 2),
-    ("null-call", "crashed", false, 2),
-    ("smashed-stack", "", false, 2),
-    ("freed-twice", "aborted", true, 2),
-    ("smashed-heap", "", false, 2),
+/// Each way to end: how it is told, and whether that names its line.
+const DEATHS: [(&str, &str, bool); 13] = [
+    ("return", "exited with status 3", false),
+    ("exit", "exited with status 4", false),
+    ("_exit", "exited with status 5", false),
+    ("abort", "aborted", true),
+    ("null", "crashed with a segmentation fault (address 0x0)", true),
+    ("thread", "crashed with a segmentation fault (address 0x0)", true),
+    ("divide", "crashed on an integer division", true),
+    ("throw", "threw an uncaught `std::runtime_error`", true),
+    ("recursion", "overflowed its stack", true),
+    ("null-call", "crashed", false),
+    ("smashed-stack", "", false),
+    ("freed-twice", "aborted", true),
+    ("smashed-heap", "", false),
 ];
 
 const ACCESSES: [(&str, Option<Mode>); 11] = [
@@ -96,7 +97,7 @@ pub fn trials() -> Vec<Trial> {
     [("sim", check_lacks()), ("gpu", check_lacks().or_else(gpu_lacks))].into_iter().flat_map(on).collect()
 }
 
-fn findings_survive(device: &str, (case, how, has_line, status): (&str, &str, bool, i32)) {
+fn findings_survive(device: &str, (case, how, has_line): (&str, &str, bool)) {
     let run = ENDINGS.check(device, &["--", case, "mistake"]).run(1);
     assert_eq!(alarms(&run), [(Mode::InvalidFree, &*ENDINGS.path(), ENDINGS.line("mistake"))]);
     assert_eq!(run.stdout, "started\n");
@@ -105,8 +106,8 @@ fn findings_survive(device: &str, (case, how, has_line, status): (&str, &str, bo
         true => assert_eq!(ended, format!("{how} at {}:{}", ENDINGS.path(), ENDINGS.line(case))),
         false => assert!(ended.starts_with(how), "{ended}"),
     }
-    let alone = ENDINGS.check(device, &["--", case]).run(status);
-    assert_eq!(alone.incomplete.is_some_and(|reason| reason.contains(how)), status == 2);
+    let alone = ENDINGS.check(device, &["--", case]).run(1);
+    assert!(alarms(&alone).is_empty() && alone.ended.is_some_and(|ended| ended.starts_with(how)));
 }
 
 fn an_endless_run_is_stopped(device: &str, case: &str) {
@@ -151,8 +152,8 @@ fn static_destructors_are_part_of_the_run(device: &str) {
 }
 
 fn giving_up_on_an_error_is_not_clean(device: &str) {
-    let run = ENDINGS.check(device, &["--", "huge-allocation"]).run(2);
-    assert!(run.incomplete.unwrap().contains("cudaErrorMemoryAllocation"));
+    let run = ENDINGS.check(device, &["--", "huge-allocation"]).run(1);
+    assert_eq!((alarms(&run).len(), &*run.diagnosis.cuda_errors[0].error), (0, "cudaErrorMemoryAllocation"));
 }
 
 fn a_wild_store_harms_only_the_program(device: &str) {
@@ -195,7 +196,21 @@ fn a_crash_inside_a_copy_is_the_programs() {
 #[apply(discover!)]
 #[needs(check_lacks)]
 fn an_allowed_mode_is_dropped() {
-    let run = ENDINGS.check("sim", &["--allow=invalid-free,leak", "--", "return", "mistake"]).run(0);
-    assert_eq!(run.diagnosis.findings, []);
+    let run = ENDINGS.check("sim", &["--allow=invalid-free,leak", "--", "nothing", "mistake"]).run(0);
+    assert_eq!((run.diagnosis.findings, run.allowed[0].mode), (vec![], Mode::InvalidFree));
     ENDINGS.check("sim", &["--allow=races"]).refused(&["global-race"]);
+}
+
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn a_comment_accepts_a_finding_on_its_line_alone() {
+    let run = ALLOWING.check("sim", &["--", "accepted"]).run(0);
+    assert_eq!((alarms(&run), run.allowed.len()), (vec![], 2));
+    let run = ALLOWING.check("sim", &["--", "elsewhere"]).run(1);
+    assert_eq!(
+        (alarms(&run), run.allowed.len()),
+        (vec![(Mode::GlobalRace, &*ALLOWING.path(), ALLOWING.line("other"))], 1)
+    );
+    let run = ALLOWING.check("sim", &["--", "misspelt"]).run(1);
+    assert!(run.diagnosis.findings[0].notes.iter().any(|note| note.contains("`race`, which is not a mode")));
 }

@@ -42,7 +42,7 @@ pub fn check<'a>(path: &Path, device: Device, flags: impl IntoIterator<Item = &'
     let report: Report = serde_json::from_slice(&output.stdout)
         .map_err(|error| format!("no report ({error}): {}", String::from_utf8_lossy(&output.stderr)))?;
     let [run] = report.runs;
-    let status = i32::from(run.diagnosis.alarms().next().is_some());
+    let status = i32::from(run.diagnosis.alarms().next().is_some() || run.ended.is_some());
     if output.status.code() != Some(status) {
         return Err(shortfall(&format!("{}: {}", output.status, run.incomplete.as_deref().unwrap_or_default()), &run));
     }

@@ -1,6 +1,6 @@
 //! What scripts, graders and code review are given.
 
-use pitfalls::findings::{Mode, Run, Subject};
+use pitfalls::findings::{Mode, Run, Severity, Subject};
 use pitfalls::report::Format;
 use serde_json::{Value, json};
 
@@ -27,6 +27,7 @@ fn json_has_the_promised_keys() {
         ("/runs/0/findings/0/mode", json!("global-race")),
         ("/runs/0/findings/0/severity", json!("error")),
         ("/runs/0/findings/0/locations/0/line", json!(2)),
+        ("/runs/0/verdict", json!("passed")),
         ("/runs/1/cuda_errors", json!([])),
         ("/runs/1/stdout", json!("")),
     ] {
@@ -66,4 +67,43 @@ fn sarif_points_at_the_lines() {
     let place = |line| json!({"artifactLocation": {"uri": "my%20caf%C3%A9/main.cu"}, "region": {"startLine": line}});
     assert_eq!(result["locations"][0]["physicalLocation"], place(2));
     assert_eq!(result["relatedLocations"][0]["physicalLocation"], place(6));
+}
+
+#[apply(discover!)]
+fn a_program_that_failed_passes_in_no_format() {
+    let runs = || Subject::Programs(vec![clean(), Run { ended: Some("exited with status 3".into()), ..clean() }]);
+    let document = parsed(Format::Json, runs());
+    let verdicts = ["/verdict", "/runs/0/verdict", "/runs/1/verdict"].map(|key| document.pointer(key).unwrap());
+    assert_eq!(verdicts, ["failed", "passed", "failed"]);
+    assert_eq!(quick_junit::Report::deserialize_from_str(&written(Format::Junit, runs())).unwrap().failures, 1);
+    assert_eq!(parsed(Format::Sarif, runs())["runs"][0]["results"][0]["ruleId"], "program-failed");
+    for format in [Format::Text, Format::Html] {
+        let page = written(format, runs());
+        assert!(page.contains("1 passed, 1 failed") && page.contains("exited with status 3"), "{page}");
+    }
+}
+
+#[apply(discover!)]
+fn only_leaks_leave_a_run_clean() {
+    for (mode, is_clean) in [(Mode::Leak, true), (Mode::UnwrittenOutput, false)] {
+        let mut run = failing(mode);
+        run.diagnosis.findings[0].severity = Severity::Note;
+        let judged = &parsed(Format::Json, program(run.clone()))["runs"][0];
+        assert_eq!((&judged["verdict"], &judged["clean"]), (&json!("passed"), &json!(is_clean)));
+        assert_eq!(written(Format::Text, program(run)).contains("clean"), is_clean);
+    }
+}
+
+#[apply(discover!)]
+fn every_format_counts_what_was_allowed() {
+    let run = Run { allowed: failing(Mode::GlobalRace).diagnosis.findings, ..clean() };
+    assert_eq!(parsed(Format::Json, program(run.clone()))["runs"][0]["allowed"][0]["mode"], "global-race");
+    let log = parsed(Format::Sarif, program(run.clone()));
+    assert_eq!(log["runs"][0]["results"][0]["suppressions"][0]["status"], "accepted");
+    assert!(written(Format::Junit, program(run.clone())).contains(r#"name="allowed" value="1""#));
+    for subject in [program(run.clone()), Subject::Programs(vec![run])] {
+        for format in [Format::Text, Format::Html] {
+            assert!(written(format, subject.clone()).contains("1 finding allowed"));
+        }
+    }
 }

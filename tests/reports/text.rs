@@ -123,7 +123,7 @@ fn a_class_gets_a_row_each_and_its_commonest_mistake() {
     let stopped = Run { incomplete: Some("the build failed".into()), ..Run::default() };
     let runs = [("a", clean()), ("b", failing(Mode::Hang)), ("c", stopped), ("d", failing(Mode::Hang))];
     let shown = written(Format::Text, Subject::Programs(runs.map(|(name, run)| named(name, run)).into()));
-    assert_says(&shown, &["in week 1", "│ a.cu │ passed │ │ OK", "b.cu │ failed │ hang, line 2"]);
+    assert_says(&shown, &["in week 1", "│ a.cu │ passed │ clean │ OK", "b.cu │ failed │ hang, line 2"]);
     assert_says(&shown, &["c.cu │ incomplete │ the build failed", "1 passed, 2 failed, 1 incomplete", "`hang` (2)"]);
 }
 

@@ -12,7 +12,7 @@ use super::{HELD, Host, signals};
 use crate::checks::End;
 use crate::evidence::Stack;
 use crate::program::keeper::leave;
-use crate::program::message::{Fate, Message, Progress};
+use crate::program::message::{Message, Progress, Termination};
 use crate::program::worker::tell;
 use crate::runtime::{Control, Stop};
 
@@ -47,7 +47,7 @@ pub fn install() {
     unsafe { on_exit(after_destructors, ptr::null_mut()) };
     panic::set_hook(Box::new(|panic| {
         let reason = format!("pitfalls itself failed, which is a bug: it {}", panic.to_string().replace('\n', " "));
-        tell(&Message::Ended(Box::default(), Fate::Unjudged(reason)));
+        tell(&Message::Ended(Box::default(), Termination::Unjudged(reason)));
         leave();
     }));
 }
@@ -66,9 +66,7 @@ extern "C" fn exited(status: c_int) -> ! {
         unsafe { libc::_exit(status) };
     }
     let finished = status == 0 || MAIN_RETURNED.load(Relaxed);
-    interrupt(
-        |_| if finished { (End::Finished, Fate::Finished(status)) } else { (End::CutShort, Fate::GaveUp(status)) },
-    )
+    interrupt(|_| (if finished { End::Finished } else { End::CutShort }, Termination::Exited(status)))
 }
 
 #[unsafe(export_name = "__wrap__Exit")]
@@ -82,15 +80,15 @@ extern "C" fn exited_quickly(status: c_int) -> ! {
 }
 
 /// Ends the run from wherever this thread is, even in the middle of a call.
-pub fn interrupt(ending: impl FnOnce(&mut Host) -> (End, Fate)) -> ! {
+pub fn interrupt(ending: impl FnOnce(&mut Host) -> (End, Termination)) -> ! {
     if ENDING.replace(true) || process::id() != WORKER.load(Relaxed) {
         // SAFETY: nothing is left to do but die, which the keeper then reports.
         unsafe { libc::signal(libc::SIGABRT, libc::SIG_DFL) };
         process::abort();
     }
     let finish = |host: &mut Host| {
-        let (end, fate) = ending(host);
-        host.finish(&end, fate)
+        let (end, termination) = ending(host);
+        host.finish(&end, termination)
     };
     // SAFETY: the call that has the host locked is never resumed.
     match unsafe { HELD.get().as_mut() } {
@@ -125,29 +123,29 @@ pub fn is_overdue() -> bool {
 impl Host {
     /// Ends the run because the call at `stack` cannot go on.
     pub(super) fn stop(&mut self, stop: Stop, stack: Stack) -> ! {
-        let (end, fate) = match (stop, TIME_LIMIT.get()) {
+        let (end, termination) = match (stop, TIME_LIMIT.get()) {
             (Stop::Hang, Some(&limit)) => (
                 End::Hung(limit, stack),
-                Fate::Died(format!("was stopped after {limit:?}; `--timeout` gives it longer")),
+                Termination::Died(format!("was stopped after {limit:?}; `--timeout` gives it longer")),
             ),
             (Stop::Hang, None) => (
                 End::Hung(self.started.elapsed(), stack),
-                Fate::Died("was stopped in a kernel that cannot finish".into()),
+                Termination::Died("was stopped in a kernel that cannot finish".into()),
             ),
             (Stop::Unsupported { what, at }, _) => {
                 let stop = Stop::Unsupported { what, at: at.or(stack.first().cloned()) };
-                (End::CutShort, Fate::Unjudged(stop.to_string()))
+                (End::CutShort, Termination::Unjudged(stop.to_string()))
             }
-            (Stop::Unavailable(reason), _) => (End::CutShort, Fate::Unjudged(reason)),
+            (Stop::Unavailable(reason), _) => (End::CutShort, Termination::Unjudged(reason)),
         };
-        self.finish(&end, fate)
+        self.finish(&end, termination)
     }
 
-    fn finish(&mut self, end: &End, fate: Fate) -> ! {
+    fn finish(&mut self, end: &End, termination: Termination) -> ! {
         ENDING.set(true);
         self.guard.retire();
         let diagnosis = self.session.observer.diagnose(end, &[], &self.session.buffers);
-        tell(&Message::Ended(Box::new(diagnosis), fate));
+        tell(&Message::Ended(Box::new(diagnosis), termination));
         stdio::flush_with(&self.session.take_output());
         leave()
     }

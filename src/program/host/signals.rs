@@ -17,7 +17,7 @@ use super::stacks::Trail;
 use super::{HELD, Host, cpu, ending};
 use crate::checks::End;
 use crate::evidence::{Address, HostObserver};
-use crate::program::message::Fate;
+use crate::program::message::Termination;
 
 /// The bytes of stack for the handlers, which must run when the thread's own stack is full.
 const HANDLER_STACK: usize = 8 << 20;
@@ -154,7 +154,7 @@ impl Blow {
                 host.report_access(address, write, trail);
             }
             let place = host.stacks.stack(trail, &host.files).first().map(|line| format!(" at {line}"));
-            (End::CutShort, Fate::Died(how + &place.unwrap_or_default()))
+            (End::CutShort, Termination::Died(how + &place.unwrap_or_default()))
         })
     }
 

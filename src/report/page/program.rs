@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::{Block, Depth, Entry, Listing, Table, Tone, account, on};
-use crate::findings::{DeviceName, Mode, Run, Severity, amount};
-use crate::report::Verdict;
+use crate::findings::{DeviceName, Finding, Mode, Run, Severity, amount};
 use crate::report::text::printable;
+use crate::report::verdict::{Verdict, why_not_clean};
 
 /// The most lines shown of a program's output: the last ones.
 const MOST_OUTPUT: usize = 100;
@@ -31,6 +31,7 @@ fn body(run: &Run, depth: Depth) -> Vec<Block<'_>> {
     if run.incomplete.is_none() || !run.diagnosis.account.calls.is_empty() {
         blocks.extend(account::blocks(&run.diagnosis));
     }
+    blocks.extend(allowed(run));
     if depth == Depth::Full {
         blocks.extend(super::further_pictures(run));
         if !run.stdout.is_empty() {
@@ -56,26 +57,30 @@ fn conclusion(run: &Run) -> Vec<Block<'static>> {
         return vec![Block::Outcome(Tone::Doubtful, "incomplete", reason.clone()), Block::Aside(rest.into())];
     }
     if let Some(first) = run.diagnosis.alarms().next() {
-        let place = first.locations.first().map(|label| format!(" at {}", label.location)).unwrap_or_default();
         let joint = if run.diagnosis.alarms().count() > 1 { ". Start with" } else { "," };
-        let text = format!("{}{joint} `{}`{place}.{ended}", tally(run), first.mode);
+        let text = format!("{}{joint} {}.{ended}", tally(run), mode_and_place(first));
         return vec![Block::Outcome(Tone::Bad, "failed", text)];
     }
-    let outcome = match reservation(run) {
-        Some(doubt) => Block::Outcome(Tone::Doubtful, "no finding", format!("no CUDA mistake was seen, but {doubt}.")),
-        None => Block::Outcome(Tone::Good, "clean", "no CUDA mistake was seen in this run.".into()),
+    let outcome = match (&run.ended, why_not_clean(run).join(", ")) {
+        (Some(how), _) => Block::Outcome(Tone::Bad, "failed", format!("the program {how}. No CUDA mistake was seen.")),
+        (None, doubts) if doubts.is_empty() => {
+            Block::Outcome(Tone::Good, "clean", "no CUDA mistake was seen in this run.".into())
+        }
+        (None, doubts) => Block::Outcome(Tone::Doubtful, "passed", format!("no error or warning, but {doubts}.")),
     };
     vec![outcome, Block::Aside(NOT_EXAMINED.into())]
 }
 
-/// Why a run with no finding should not be called clean, if it should not.
-fn reservation(run: &Run) -> Option<String> {
-    match &run.ended {
-        Some(ended) => Some(format!("the program {ended}")),
-        None if !run.diagnosis.unwatched.is_empty() => Some("some of the work went unwatched".into()),
-        None if run.diagnosis.account.launches.is_empty() => Some("no kernel was launched".into()),
-        None => None,
-    }
+/// "2 findings: `global-race` at main.cu:7, `leak` at main.cu:12".
+fn allowed(run: &Run) -> Option<Block<'static>> {
+    let each: Vec<_> = run.allowed.iter().map(mode_and_place).collect();
+    let text = format!("{}: {}.", amount(each.len() as u64, "finding"), each.join(", "));
+    (!each.is_empty()).then_some(Block::Outcome(Tone::Notable, "allowed", text))
+}
+
+fn mode_and_place(finding: &Finding) -> String {
+    let place = finding.locations.first().map(|label| format!(" at {}", label.location)).unwrap_or_default();
+    format!("`{}`{place}", finding.mode)
 }
 
 /// "1 error and 2 warnings".
@@ -127,18 +132,26 @@ fn class_row(run: &Run, folder: &Path) -> Vec<Entry> {
         Some(label) => format!("`{}`, line {}", finding.mode, label.location.line),
         None => format!("`{}`", finding.mode),
     });
-    let remark = match verdict {
-        Verdict::Passed => reservation(run),
-        Verdict::Failed => None,
-        Verdict::Incomplete => {
-            run.incomplete.iter().flat_map(|reason| reason.lines()).next().map(|line| clipped(line, 64))
+    let allowed = (!run.allowed.is_empty()).then(|| format!("{} allowed", amount(run.allowed.len() as u64, "finding")));
+    let remarks: Vec<_> = match (verdict, why_not_clean(run)) {
+        (Verdict::Passed, doubts) if doubts.is_empty() => ["clean".into()].into_iter().chain(allowed).collect(),
+        (Verdict::Passed, doubts) => doubts,
+        _ => {
+            let reason =
+                run.incomplete.as_ref().or(run.ended.as_ref().filter(|_| run.diagnosis.alarms().next().is_none()));
+            reason
+                .and_then(|reason| reason.lines().next())
+                .map(|line| clipped(line, 64))
+                .into_iter()
+                .chain(allowed)
+                .collect()
         }
     };
     let printed = run.stdout.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
     vec![
         format!("`{}`", name.strip_prefix(folder).unwrap_or(name).display()).into(),
         Tone::from(verdict).entry(verdict.to_string()),
-        Entry { lines: alarms.take(3).chain(remark).collect(), tone: Tone::Plain },
+        Entry { lines: alarms.take(3).chain(remarks).collect(), tone: Tone::Plain },
         Tone::Quiet.entry(clipped(printed, 16)),
     ]
 }
