@@ -43,3 +43,15 @@ fn likeness(asked: &str, spelling: &str) -> f64 {
         false => strsim::normalized_damerau_levenshtein(spelling, asked).max(strsim::sorensen_dice(spelling, asked)),
     }
 }
+
+/// Points out the first character of a line that looks like a space, or like nothing, and is neither.
+pub fn invisible_character(line: &str) -> Option<String> {
+    let name = |character: char| match character {
+        '\u{a0}' | '\u{202f}' => Some("a non-breaking space"),
+        '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => Some("an invisible character"),
+        _ => (character.is_whitespace() && !character.is_ascii()).then_some("an unusual space"),
+    };
+    let (column, code, name) =
+        (1..).zip(line.chars()).find_map(|(column, character)| Some((column, character as u32, name(character)?)))?;
+    Some(format!("column {column} holds {name} (U+{code:04X}), as pasted text often does; retype the line"))
+}

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::{Error, files};
+use super::{Error, files, output};
 use crate::findings::Variant;
 use crate::scenario::Scenario;
 
@@ -25,6 +25,7 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
     let scenario = Scenario::find(&args.name)?;
     let sides = [Variant::Buggy, Variant::Fixed].map(|side| (format!("{side}.cu"), scenario.program(side).into()));
+    sides.iter().try_for_each(|(name, _)| output::spare(&args.folder.join(name), scenario.paths()))?;
     files::write(&args.folder, &sides, args.force)?;
     let flag = scenario.nvcc_flag(Variant::Buggy).map(|flag| format!("{flag} ")).unwrap_or_default();
     files::announce(&args.folder, &sides, &format!("pitfalls check {flag}"))

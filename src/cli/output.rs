@@ -31,6 +31,8 @@ pub struct Output {
 pub enum Error {
     #[error("{} already exists; add --force to replace it", shown(.0))]
     Exists(PathBuf),
+    #[error("{} is an input of this command, so not even --force replaces it; choose another name", shown(.0))]
+    Input(PathBuf),
     #[error("{} is not a regular file; leave out --output to get the report on standard output", shown(.0))]
     NotAFile(PathBuf),
     #[error("cannot write {}: {}", shown(.0), .1.kind())]
@@ -43,10 +45,25 @@ fn shown(path: &Path) -> String {
     report::printable(&path.to_string_lossy())
 }
 
+/// Refuses to write to `path` if it is one of the `inputs`, by whatever link or spelling.
+pub fn spare(path: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<(), Error> {
+    // Only regular files are opened for the comparison: a named pipe would block.
+    let is_it = |input: &Path| input.is_file() && same_file::is_same_file(path, input).unwrap_or(false);
+    match path.is_file() && inputs.into_iter().any(|input| is_it(input.as_ref())) {
+        true => Err(Error::Input(path.into())),
+        false => Ok(()),
+    }
+}
+
 impl Output {
-    /// Finds out, before any work is done, whether the report could be written. Leaves no file.
-    pub fn check(&self) -> Result<(), Error> {
-        self.output.as_deref().map_or(Ok(()), |path| self.draft(path).map(drop))
+    /// Finds out, before any work is done, whether the report could be written without replacing one of
+    /// the command's `inputs`. Leaves no file.
+    pub fn check(&self, inputs: impl FnOnce() -> Vec<PathBuf>) -> Result<(), Error> {
+        let Some(path) = &self.output else { return Ok(()) };
+        if path.is_file() {
+            spare(path, inputs())?;
+        }
+        self.draft(path).map(drop)
     }
 
     /// Whether standard output is kept for one document, so that nothing else may be printed there.
@@ -85,6 +102,8 @@ impl Output {
 
     fn save(&self, report: &Report, path: &Path) -> Result<(), Error> {
         let failed = |error| Error::File(path.into(), error);
+        // The compiler may have found headers that could not be foreseen. A scenario's sources are not files.
+        spare(path, report.runs().iter().filter(|run| run.variant.is_none()).flat_map(|run| run.sources.keys()))?;
         let draft = self.draft(path)?;
         colored::control::set_override(false);
         let written = buffered(draft.as_file(), |out| report::write(self.format, report, out));

@@ -32,9 +32,9 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
-    args.output.check()?;
     let named = || args.names.iter().map(|name| Scenario::find(name)).collect();
     let scenarios = if args.all { Scenario::catalogue() } else { named() }?;
+    args.output.check(|| scenarios.iter().flat_map(Scenario::paths).cloned().collect())?;
     let runner = Runner { time_limit: Duration::from_secs(args.timeout), ..args.device.runner() };
     let (device, comparisons) = runner.compare(&scenarios)?;
     Ok(args.output.deliver(&Report { device, subject: Subject::Scenarios(comparisons) })?)

@@ -17,7 +17,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     suite.add_property(("device", report.device.kind.to_string().as_str()));
     suite.add_property(("device.name", report.device.name.as_str())).add_test_cases(cases);
     let xml = quick_junit::Report::new("pitfalls").add_test_suite(suite).to_string().map_err(io::Error::other)?;
-    out.write_all(xml.as_bytes())
+    // The library drops the control characters that XML forbids, but not these two.
+    out.write_all(xml.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}").as_bytes())
 }
 
 fn sides(scenario: &Comparison) -> [TestCase; 2] {

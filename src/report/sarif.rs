@@ -85,7 +85,13 @@ fn rule(mode: Mode) -> Value {
 
 fn result(run: &Run, finding: &Finding) -> Value {
     let remarks: String = remarks(finding, run).iter().map(|(kind, text)| format!("\n{kind}: {text}")).collect();
-    let mut locations = finding.locations.iter().enumerate().map(|(id, label)| location(id, label));
+    // Code review tools refuse a whole log for one result without a place.
+    let whole_program = finding.locations.is_empty().then(|| {
+        let file = run.variant.and(run.sources.keys().next()).unwrap_or(&run.name);
+        Label { location: Location { file: file.as_str().into(), line: 1 }, label: "somewhere in this program".into() }
+    });
+    let mut locations =
+        finding.locations.iter().chain(&whole_program).enumerate().map(|(id, label)| location(id, label));
     json!({
         "ruleId": finding.mode,
         "level": finding.severity,

@@ -10,7 +10,7 @@ use super::compile::{KERNELS, ptx_for};
 use super::kernels::KernelFile;
 use super::load::load;
 use super::{Error, Scenario};
-use crate::spelling::Suggestion;
+use crate::spelling::{Suggestion, invisible_character};
 
 static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 
@@ -54,7 +54,10 @@ impl Scenario {
             let folder = path.canonicalize().map_err(|error| Error::Unreadable(path.clone(), error))?;
             path.push(format!("{}.toml", folder.file_name().unwrap_or_default().display()));
         }
-        Self::new(&path, &read(&path)?, |kernels| read(&path.with_file_name(kernels)).map_err(|e| e.to_string()))
+        let read_kernels = |kernels: &str| read(&path.with_file_name(kernels)).map_err(|error| error.to_string());
+        let scenario = Self::new(&path, &read(&path)?, read_kernels)?;
+        let kernels = scenario.files.kernels.keys().map(|kernels| path.with_file_name(kernels));
+        Ok(Self { paths: kernels.chain([path.clone()]).collect(), ..scenario })
     }
 
     fn built_in(file: &File) -> Result<Self, Error> {
@@ -67,7 +70,14 @@ impl Scenario {
     fn new(path: &Path, text: &str, read: impl Fn(&str) -> Result<String, String>) -> Result<Self, Error> {
         let open = |kernels: &str| {
             let source = read(kernels)?;
-            let ptx = ptx_for(&source).map_err(|error| error.naming(kernels))?;
+            let ptx = ptx_for(&source).map_err(|error| {
+                let said = error.naming(kernels);
+                let mut blamed =
+                    (1..).zip(source.lines()).filter(|(line, _)| said.contains(&format!("{kernels}({line})")));
+                let hint =
+                    blamed.find_map(|(line, text)| Some(format!("\n{kernels}:{line}: {}", invisible_character(text)?)));
+                said.clone() + &hint.unwrap_or_default()
+            })?;
             Ok(KernelFile { source, ptx })
         };
         load(&stem(path), text, open).map_err(|mistake| Error::Manifest(mistake.render(&path.to_string_lossy(), text)))
@@ -98,10 +108,21 @@ fn embedded(file: &File) -> String {
 fn read(path: &Path) -> Result<String, Error> {
     let text = fs::metadata(path).and_then(|found| match found.len() {
         _ if !found.is_file() => Err(io::Error::other("it is not a regular file")),
-        ..=LARGEST_FILE => fs::read_to_string(path),
+        ..=LARGEST_FILE => fs::read(path).and_then(decode),
         _ => Err(io::Error::other(format!("it is larger than the limit of {} KiB", LARGEST_FILE >> 10))),
     });
     text.map(|text| plain(&text)).map_err(|error| Error::Unreadable(path.into(), error))
+}
+
+/// UTF-8, in which any other byte is taken for Latin-1, as in the comments of an older editor.
+fn decode(bytes: Vec<u8>) -> io::Result<String> {
+    if bytes.contains(&0) {
+        return Err(io::Error::other("it is binary or UTF-16; save it as UTF-8"));
+    }
+    let chunks = bytes.utf8_chunks();
+    Ok(chunks
+        .flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().map(|&byte| char::from(byte))))
+        .collect())
 }
 
 /// The same text, whichever editor saved it.

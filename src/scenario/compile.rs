@@ -3,12 +3,13 @@
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::time::SystemTime;
 use std::{fs, str};
 
 use include_dir::{Dir, include_dir};
 use regex::Regex;
 
-use crate::toolkit::{self, NoCompiler, Toolkit};
+use crate::toolkit::{self, Dependencies, NoCompiler, Toolkit};
 
 /// The built-in kernels, each `X.cu` with its `X.ptx`.
 pub(super) static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
@@ -16,7 +17,7 @@ pub(super) static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
 /// What nvcc is told that every file is called, so that PTX depends on the text alone.
 pub(super) const FILE_NAME: &str = "kernel.cu";
 
-const FLAGS: [&str; 3] = ["-ptx", "-lineinfo", "-arch=compute_75"];
+const FLAGS: [&str; 2] = ["-lineinfo", "-arch=compute_75"];
 
 /// Why kernels cannot be turned into PTX.
 #[derive(Debug, thiserror::Error)]
@@ -51,14 +52,22 @@ pub fn is_compiled_from(ptx: &str, source: &str) -> bool {
 
 /// PTX with line numbers, for sm_75 and later, which holds no path of this machine.
 pub fn compile(toolkit: &Toolkit, source: &str) -> Result<String, CompileError> {
-    let folder = tempfile::tempdir()?;
-    fs::write(folder.path().join(FILE_NAME), source)?;
+    compile_in(tempfile::tempdir()?.path(), toolkit, source)
+}
+
+fn nvcc(toolkit: &Toolkit, folder: &Path) -> Command {
     let mut nvcc = Command::new(&toolkit.nvcc);
-    let output = nvcc.args(FLAGS).arg(FILE_NAME).current_dir(&folder).stdin(Stdio::null()).output()?;
+    nvcc.args(FLAGS).arg(FILE_NAME).current_dir(folder).stdin(Stdio::null());
+    nvcc
+}
+
+fn compile_in(folder: &Path, toolkit: &Toolkit, source: &str) -> Result<String, CompileError> {
+    fs::write(folder.join(FILE_NAME), source)?;
+    let output = nvcc(toolkit, folder).arg("-ptx").output()?;
     if !output.status.success() {
         return Err(CompileError::Rejected(String::from_utf8_lossy(&output.stderr).trim_end().into()));
     }
-    let ptx = fs::read_to_string(folder.path().join(FILE_NAME).with_extension("ptx"))?;
+    let ptx = fs::read_to_string(folder.join(FILE_NAME).with_extension("ptx"))?;
     let folders = Regex::new(r#"(?m)^(\s*\.file\s+\d+ ").*[/\\]"#).expect("the pattern is valid");
     Ok(format!("{}\n{}\n", stamp(source), folders.replace_all(&ptx, "$1").trim_end()))
 }
@@ -72,25 +81,31 @@ pub(super) fn ptx_for(source: &str) -> Result<String, CompileError> {
         return Ok(ptx.into());
     }
     let toolkit = Toolkit::find()?;
-    let key = blake3::hash(format!("{:?}", (&toolkit, fs::metadata(&toolkit.nvcc)?.modified()?, source)).as_bytes());
+    let key = blake3::hash(format!("{:?}", (toolkit.fingerprint(), source)).as_bytes());
     let entry = toolkit::cache_folder().map(|cache| cache.join("kernels").join(key.to_string()));
     if let Some(ptx) = entry.as_deref().and_then(recall) {
         return Ok(ptx);
     }
-    let ptx = compile(&toolkit, source)?;
-    // A cache that cannot be written only costs time.
-    let _ = entry.map(|entry| remember(&entry, &ptx));
+    let (folder, started) = (tempfile::tempdir()?, SystemTime::now());
+    let ptx = compile_in(folder.path(), &toolkit, source)?;
+    if let (Some(entry), Ok(mut dependencies)) = (entry, Dependencies::of_source(&mut nvcc(&toolkit, folder.path()))) {
+        dependencies.forget(folder.path());
+        // A cache that cannot be written only costs time.
+        let _ = (!dependencies.changed_since(started)).then(|| remember(&entry, &ptx, &dependencies));
+    }
     Ok(ptx)
 }
 
 /// A cache entry starts with the hash of the rest, so that a damaged one is passed over.
 fn recall(entry: &Path) -> Option<String> {
     let text = fs::read_to_string(entry).ok()?;
-    let (hash, ptx) = text.split_once('\n')?;
-    (blake3::hash(ptx.as_bytes()).to_string() == hash).then(|| ptx.into())
+    let (hash, rest) = text.split_once('\n')?;
+    let (ptx, dependencies): (String, Dependencies) = serde_json::from_str(rest).ok()?;
+    (blake3::hash(rest.as_bytes()).to_string() == hash && dependencies.are_unchanged()).then_some(ptx)
 }
 
-fn remember(entry: &Path, ptx: &str) -> io::Result<()> {
+fn remember(entry: &Path, ptx: &str, dependencies: &Dependencies) -> io::Result<()> {
     entry.parent().map_or(Ok(()), fs::create_dir_all)?;
-    write!(fs::File::create(entry)?, "{}\n{ptx}", blake3::hash(ptx.as_bytes()))
+    let rest = serde_json::to_string(&(ptx, dependencies))?;
+    write!(fs::File::create(entry)?, "{}\n{rest}", blake3::hash(rest.as_bytes()))
 }

@@ -73,6 +73,7 @@ pub(super) fn load(
         buggy,
         fixed,
         files,
+        paths: Vec::new(),
     })
 }
 

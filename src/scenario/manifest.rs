@@ -13,6 +13,7 @@ use toml::Spanned;
 use super::Symptom;
 use super::data::Element;
 use crate::findings::{Mode, Variant};
+use crate::spelling::invisible_character;
 
 const FORMAT: i64 = 1;
 
@@ -31,7 +32,14 @@ impl Mistake {
     /// The problem, above the lines of `text` in which it lies.
     pub fn render(&self, path: &str, text: &str) -> String {
         let snippet = Snippet::source(text).path(path).annotation(AnnotationKind::Primary.span(self.span.clone()));
-        format!("{}\n{}", self.problem, Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]))
+        let line = text[..text.floor_char_boundary(self.span.start)].matches('\n').count();
+        let hint = text.lines().nth(line).and_then(invisible_character).map(|hint| format!("\n{hint}"));
+        format!(
+            "{}{}\n{}",
+            self.problem,
+            hint.unwrap_or_default(),
+            Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)])
+        )
     }
 }
 

@@ -78,6 +78,7 @@ pub struct Scenario {
     buggy: Side,
     fixed: Side,
     files: load::Files,
+    paths: Vec<PathBuf>,
 }
 
 /// The buggy program or the fixed one.
@@ -103,7 +104,7 @@ pub enum Error {
     /// A CUDA source file was given in place of a manifest.
     #[error("{} is CUDA source and not a scenario; `pitfalls check` diagnoses a program", .0.display())]
     Program(PathBuf),
-    /// A file is missing, too large or not UTF-8.
+    /// A file is missing, too large or not text.
     #[error("cannot read {}: {}", .0.display(), .1)]
     Unreadable(PathBuf, io::Error),
     /// A mistake in a manifest, followed by the line on which it stands.
@@ -134,6 +135,11 @@ impl Scenario {
     /// The flag that nvcc must be given for this side, if it is built for one architecture.
     pub fn nvcc_flag(&self, variant: Variant) -> Option<String> {
         self.side(variant).target.map(|target| format!("-arch={target}"))
+    }
+
+    /// The files that it was read from: none, if it is built in.
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.paths
     }
 
     fn side(&self, variant: Variant) -> &Side {

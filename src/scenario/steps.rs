@@ -117,7 +117,7 @@ impl Reader<'_> {
             ("cudaMemcpyFromSymbol", Self::copy_from_symbol),
             ("cudaDeviceSynchronize", |_, _| Ok(Call::Synchronize)),
             ("cudaGetLastError", |_, _| Ok(Call::LastError)),
-            ("cudaFree", |reader, tokens| reader.pointer(tokens).map(Call::Free)),
+            ("cudaFree", |reader, tokens| reader.untyped(tokens).map(Call::Free)),
         ];
         let name = tokens.take();
         if tokens.accept("<<<") {
@@ -130,8 +130,13 @@ impl Reader<'_> {
     }
 
     fn allocate(&self, tokens: &mut Tokens) -> Result<Call, String> {
+        let is_cast = tokens.accept_all("(void **)");
+        let bracketed = tokens.accept("(") || !is_cast && tokens.accept_all("reinterpret_cast<void **>(");
         tokens.expect("&")?;
         let array = tokens.choose("a buffer's name after `d_`", |name| self.data.on_device(name))?;
+        if bracketed {
+            tokens.expect(")")?;
+        }
         tokens.expect(",")?;
         match self.size(tokens, &[])? {
             size @ ..=LARGEST_ALLOCATION => Ok(Call::Allocate { array, size }),
@@ -140,8 +145,8 @@ impl Reader<'_> {
     }
 
     fn copy(&self, tokens: &mut Tokens) -> Result<Call, String> {
-        let to = tokens.until(",", |tokens| self.pointer(tokens))?;
-        let from = tokens.until(",", |tokens| self.pointer(tokens))?;
+        let to = tokens.until(",", |tokens| self.untyped(tokens))?;
+        let from = tokens.until(",", |tokens| self.source(tokens))?;
         let size = tokens.until(",", |tokens| self.size(tokens, &[to, from]))?;
         let directions = [Direction::HostToDevice, Direction::DeviceToHost, Direction::DeviceToDevice];
         let wanted = format!("`{}`, `{}` or `{}`", directions[0], directions[1], directions[2]);
@@ -153,19 +158,19 @@ impl Reader<'_> {
     }
 
     fn set(&self, tokens: &mut Tokens) -> Result<Call, String> {
-        let to = tokens.until(",", |tokens| self.pointer(tokens))?;
+        let to = tokens.until(",", |tokens| self.untyped(tokens))?;
         let value: i32 = tokens.until(",", |tokens| self.whole(tokens))?;
         Ok(Call::Set { to, byte: value as u8, size: self.size(tokens, &[to])? })
     }
 
     fn copy_to_symbol(&self, tokens: &mut Tokens) -> Result<Call, String> {
         let symbol = tokens.until(",", |tokens| self.symbol(tokens))?;
-        let other = tokens.until(",", |tokens| self.pointer(tokens))?;
+        let other = tokens.until(",", |tokens| self.source(tokens))?;
         Ok(Call::CopySymbol { symbol, other, size: self.size(tokens, &[other])?, to_symbol: true })
     }
 
     fn copy_from_symbol(&self, tokens: &mut Tokens) -> Result<Call, String> {
-        let other = tokens.until(",", |tokens| self.pointer(tokens))?;
+        let other = tokens.until(",", |tokens| self.untyped(tokens))?;
         let symbol = tokens.until(",", |tokens| self.symbol(tokens))?;
         Ok(Call::CopySymbol { symbol, other, size: self.size(tokens, &[other])?, to_symbol: false })
     }
@@ -224,6 +229,26 @@ impl Reader<'_> {
             }
         }
         tokens.expect(")").map(|()| Dim3(sides))
+    }
+
+    /// A pointer where a call takes a `void *`.
+    fn untyped(&self, tokens: &mut Tokens) -> Result<Pointer, String> {
+        if tokens.accept_all("(void *)") { self.cast_operand(tokens) } else { self.pointer(tokens) }
+    }
+
+    /// A pointer where a call takes a `const void *`.
+    fn source(&self, tokens: &mut Tokens) -> Result<Pointer, String> {
+        if tokens.accept_all("(const void *)") { self.cast_operand(tokens) } else { self.untyped(tokens) }
+    }
+
+    fn cast_operand(&self, tokens: &mut Tokens) -> Result<Pointer, String> {
+        if tokens.accept("(") {
+            return tokens.until(")", |tokens| self.pointer(tokens));
+        }
+        let pointer = self.pointer(tokens)?;
+        (pointer.offset == 0)
+            .then_some(pointer)
+            .ok_or_else(|| "a cast comes before `+`; put the sum in brackets".into())
     }
 
     /// `array`, `&variable` or `d_name`, and perhaps `+ elements`.

@@ -43,6 +43,17 @@ impl<'t> Tokens<'t> {
         self.reversed.pop_if(|next| *next == token).is_some()
     }
 
+    /// Takes the tokens of `phrase` if they all come next.
+    pub fn accept_all(&mut self, phrase: &str) -> bool {
+        let mut wanted = split(phrase);
+        wanted.reverse();
+        let follows = self.reversed.ends_with(&wanted);
+        if follows {
+            self.reversed.truncate(self.reversed.len() - wanted.len());
+        }
+        follows
+    }
+
     pub fn expect(&mut self, token: &str) -> Result<(), String> {
         if self.accept(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
     }

@@ -1,5 +1,7 @@
 //! NVIDIA's compiler and libraries: where they are, and how to install them.
 
+mod dependencies;
+pub mod headers;
 mod inventory;
 mod setup;
 mod version;
@@ -10,6 +12,7 @@ use std::process::Command;
 
 use etcetera::BaseStrategy;
 
+pub use dependencies::Dependencies;
 pub use inventory::{Compiler, Gpu, Inventory, Library, Misfit, host_compiler};
 pub use setup::{SetupError, install};
 pub use version::Version;
@@ -19,6 +22,10 @@ const NVCC_VARIABLE: &str = "PITFALLS_NVCC";
 
 /// Names the folder for builds and for the compiler that `setup` installs.
 const CACHE_VARIABLE: &str = "PITFALLS_CACHE";
+
+/// The variables that change what nvcc, the host compiler or the linker make, besides [`headers::PATH_VARIABLES`].
+const BUILD_VARIABLES: &str = "PATH NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS NVCC_CCBIN INCLUDES SYSTEM_INCLUDES LIBRARIES \
+    CUDAFE_FLAGS PTXAS_FLAGS LIBRARY_PATH COMPILER_PATH GCC_EXEC_PREFIX SOURCE_DATE_EPOCH";
 
 /// Why there is no compiler.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -70,6 +77,16 @@ impl Toolkit {
     pub fn version(&self) -> Result<Version, NoCompiler> {
         let answer = self.ask("--version");
         answer.as_deref().and_then(Version::of_nvcc).ok_or_else(|| NoCompiler::Broken(self.nvcc.clone()))
+    }
+
+    /// A text that changes when the compilers are replaced, or are told something new by the environment.
+    pub fn fingerprint(&self) -> String {
+        let compilers = [Some(self.nvcc.clone()), which::which("gcc").ok()].map(|program| {
+            let file = program.as_ref()?.metadata().ok()?;
+            Some((program, file.len(), file.modified().ok()))
+        });
+        let names = BUILD_VARIABLES.split(' ').chain(headers::PATH_VARIABLES);
+        format!("{:?}", (compilers, names.map(env::var_os).collect::<Vec<_>>()))
     }
 
     fn ask(&self, flag: &str) -> Option<String> {

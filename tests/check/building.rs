@@ -1,8 +1,10 @@
 //! Sources and flags, good and bad.
 
+use std::fs;
+
 use pitfalls::findings::Mode;
 
-use crate::fixtures::{Project, SMALL, alarms};
+use crate::fixtures::{Answer, Project, SMALL, alarms};
 use crate::support::{apply, check_lacks, discover};
 
 #[apply(discover!)]
@@ -145,4 +147,39 @@ fn each_program_of_a_class_is_judged_by_itself() {
         ("stray.cu", Some(Mode::OutOfBounds), false),
     ];
     assert_eq!(verdicts, expected);
+}
+
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn hidden_visibility_does_not_hide_main() {
+    let project = Project::new(&[("a.cu", SMALL)]);
+    assert_eq!(project.check(&["a.cu", "-Xcompiler", "-fvisibility=hidden"]).run(0).stdout, "4");
+}
+
+#[cfg(unix)]
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn not_even_force_replaces_an_input() {
+    let files = [
+        ("real.cpp", "#define TEXT(name) #name\n#include TEXT(computed)\nint main() {}"),
+        ("computed", ""),
+        ("broken.cpp", "#include <missing.h>\n#include <outer.h>"),
+        ("inc/outer.h", "#include \"../inner.inc\""),
+        ("inner.inc", ""),
+        ("flags", "-Iinc -L. -lmine"),
+        ("libmine.a", "!<arch>\n"),
+        ("data", ""),
+        ("typed", ""),
+    ];
+    let project = Project::new(&files);
+    std::os::unix::fs::symlink("real.cpp", project.path("link.cpp")).unwrap();
+    let broken =
+        ["inc/outer.h", "tmp/../inner.inc", "flags", "libmine.a", "data", "typed"].map(|file| ("broken.cpp", file));
+    for (source, output) in [("link.cpp", "real.cpp"), ("link.cpp", "computed")].into_iter().chain(broken) {
+        let mut command =
+            project.command(&[source, "--options-file=flags", "--force", "-o", output, "--", "--in=data"]);
+        let answer = Answer::of(command.stdin(fs::File::open(project.path("typed")).unwrap()));
+        answer.refused(&[&format!("{output} is an input of this command")]);
+    }
+    files.iter().for_each(|(name, text)| assert_eq!(fs::read_to_string(project.path(name)).unwrap(), *text));
 }

@@ -86,3 +86,96 @@ fn twenty_runs_at_once_compile_once() {
     }
     assert_eq!((project.builds(), entries(&project.0.path("cache/builds")).len()), (1, 2));
 }
+
+/// Checks twice, makes a `change` that turns `N` from 1 to 2, and checks twice again.
+fn is_noticed(project: &Counted, flags: &[&str], variables: &[(&str, &str)], change: impl FnOnce(&Project)) {
+    let check = || {
+        let run = Answer::of(project.command(flags).envs(variables.iter().copied())).run(2);
+        (run.stdout, project.builds())
+    };
+    assert_eq!([check(), check()], [("1".into(), 1), ("1".into(), 1)]);
+    change(&project.0);
+    assert_eq!([check(), check()], [("2".into(), 2), ("2".into(), 2)]);
+}
+
+fn with_files(files: &[(&str, &str)]) -> Counted {
+    let project = Counted::new();
+    files.iter().for_each(|(name, text)| project.0.write(name, text));
+    project
+}
+
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn a_new_header_that_shadows_another_is_noticed() {
+    let computed = "#define TEXT(name) #name\n#include TEXT(sub/m.h)";
+    for (include, new) in [
+        ("#include <sub/m.h>", "first/sub/m.h"),
+        ("#include \"sub/m.h\"", "sub/m.h"),
+        (computed, "first/sub/m.h"),
+        (computed, "sub/m.h"),
+    ] {
+        let project = with_files(&[("n.h", include), ("second/sub/m.h", "#define N 1"), ("sub/other.h", "")]);
+        is_noticed(&project, &["-Ifirst", "-Isecond"], &[], |project| project.write(new, "#define N 2"));
+    }
+}
+
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn an_edit_to_a_system_header_is_noticed() {
+    let project = with_files(&[("n.h", "#include <m.h>"), ("system/m.h", "#define N 1")]);
+    is_noticed(&project, &[], &[("CPLUS_INCLUDE_PATH", "system")], |project| {
+        project.write("system/m.h", "#define N 2")
+    });
+}
+
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn has_include_turning_true_is_noticed() {
+    for name in ["\"m.h\"", "M"] {
+        let header = format!("#define M \"m.h\"\n#if __has_include({name})\n#define N 2\n#else\n#define N 1\n#endif");
+        is_noticed(&with_files(&[("n.h", &header)]), &[], &[], |project| project.write("m.h", ""));
+    }
+}
+
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn an_edited_file_of_options_is_noticed() {
+    for (flags, variable) in
+        [(&["-optf", "outer"][..], ""), (&["-Xcompiler", "@inner"], ""), (&[], "--options-file inner")]
+    {
+        let project = with_files(&[("outer", "--options-file inner"), ("inner", "-DN=1")]);
+        is_noticed(&project, flags, &[("NVCC_APPEND_FLAGS", variable)], |project| project.write("inner", "-DN=2"));
+    }
+    with_files(&[("f", "-optf f")]).0.check(&["a.cpp", "-optf=f"]).refused(&["f names itself"]);
+}
+
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn a_rebuilt_or_shadowed_archive_is_noticed() {
+    let run = |project: &Project, line: &str| {
+        assert!(Command::new("sh").args(["-c", line]).current_dir(project.path("")).status().unwrap().success());
+    };
+    let (one, two) = ("g++ -fPIC -DV=1 -c f.cpp", "g++ -fPIC -DV=2 -c f.cpp");
+    for (flags, kind, change) in [
+        (&["-lf"][..], "rc", "ar rc lib/libf.a f.o"),
+        (&["-Llib", "-l:libf.a"], "rc", "ar rc lib/libf.a f.o"),
+        (&["-Ltmp/..", "-lf"], "rc", "ar rc libf.a f.o"),
+        (&["-lf"], "rcT", "true"),
+    ] {
+        let project = with_files(&[("n.h", "int f();\n#define N f()"), ("f.cpp", "int f() { return V; }")]);
+        run(&project.0, &format!("mkdir lib && {one} && ar {kind} lib/libf.a f.o"));
+        is_noticed(&project, flags, &[("LIBRARY_PATH", "lib")], |project| run(project, &format!("{two} && {change}")));
+    }
+}
+
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn other_files_and_unchanged_saves_cost_no_build() {
+    let header = "#define N 1\n#define LOG \"log.txt\"";
+    let project = with_files(&[("n.h", header), ("log.txt", "")]);
+    project.check(&["-DIN=log.txt"]);
+    for (name, text) in [("a.cpp", MAIN), ("n.h", header), ("log.txt", "more"), ("new.h", "")] {
+        project.0.write(name, text);
+    }
+    assert_eq!(project.check(&["-DIN=log.txt"]), ("1".into(), 1));
+}

@@ -107,3 +107,22 @@ fn every_format_counts_what_was_allowed() {
         }
     }
 }
+
+#[apply(discover!)]
+fn junit_holds_no_character_that_xml_forbids() {
+    let is_allowed = |c| matches!(c, '\t' | '\n' | '\r' | ' '..='\u{fffd}' | '\u{10000}'..);
+    // Each by itself, since an escape character takes what follows with it.
+    for forbidden in ('\0'..=char::MAX).filter(|&c| !is_allowed(c)) {
+        for subject in filled_with(&format!("a{forbidden} b")) {
+            assert!(written(Format::Junit, subject).chars().all(is_allowed), "{forbidden:?}");
+        }
+    }
+}
+
+#[apply(discover!)]
+fn every_sarif_result_has_a_place() {
+    let mut run = Run { name: "a.cu".into(), ..failing(Mode::InvalidFree) };
+    run.diagnosis.findings[0].locations.clear();
+    let place = json!({"artifactLocation": {"uri": "a.cu"}, "region": {"startLine": 1}});
+    assert_eq!(parsed(Format::Sarif, program(run))["runs"][0]["results"][0]["locations"][0]["physicalLocation"], place);
+}

@@ -7,7 +7,7 @@ use pitfalls::findings::Variant;
 use pitfalls::harness::Failed;
 use pitfalls::scenario::Scenario;
 
-use crate::draft::{Draft, json, modes, said};
+use crate::draft::{Draft, edited, json, modes, said};
 use crate::support::{apply, discover, pitfalls};
 
 #[apply(discover!)]
@@ -145,5 +145,20 @@ fn the_harness_names_and_filters_trials() -> Result<(), Failed> {
     let (ignored, demanded) = (trial("auto")?, trial("gpu")?);
     assert!(ignored.status == 0 && ignored.out.contains("0 passed; 0 failed; 1 ignored"), "{ignored:?}");
     assert!(demanded.status != 0 && demanded.out.contains("0 passed; 1 failed"), "{demanded:?}");
+    Ok(())
+}
+
+#[apply(discover!)]
+fn not_even_force_replaces_a_scenarios_own_files() -> Result<(), Failed> {
+    let kernels = fs::read_to_string("kernels/twice.cu")?;
+    let draft =
+        Draft::new("own", &edited("wrong-axis", &[("../kernels/twice.cu", "fixed.cu")])).with("fixed.cu", &kernels);
+    let (manifest, folder) = (fs::read(&draft.path)?, draft.path.parent().unwrap());
+    let report_to = |name| said(draft.command("sim").args(["--force", "--output", name]).current_dir(folder));
+    let export = said(pitfalls().args(["export", "--force"]).arg(&draft.path).arg(folder));
+    for refusal in [report_to("./own.toml"), report_to("fixed.cu"), export] {
+        assert!(refusal.status == 2 && refusal.err.contains("is an input of this command"), "{refusal:?}");
+    }
+    assert_eq!((fs::read(&draft.path)?, fs::read_to_string(folder.join("fixed.cu"))?), (manifest, kernels));
     Ok(())
 }

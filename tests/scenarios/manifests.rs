@@ -12,8 +12,8 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use regex::Regex;
 
-use crate::draft::{Draft, edited};
-use crate::support::{apply, discover};
+use crate::draft::{Draft, edited, said};
+use crate::support::{apply, check_lacks, discover};
 
 /// The frozen sample of format 1.
 pub const SAMPLE: &str = "tests/format-1/sample.toml";
@@ -33,6 +33,8 @@ fn format_1_still_loads() -> Result<(), Failed> {
 /// An edit that spoils `wrong-grid-dims` on one line, and what must be said of it.
 const MISTAKES: &[(&str, &str, &str)] = &[
     ("format = 1", "format = 2\nnovelty = 1", "reads format 1"),
+    ("title =", "title\u{a0}=", "column 6 holds a non-breaking space (U+00A0)"),
+    ("<<<1, 1>>>", "<<<1,\u{200b} 1>>>", "an invisible character (U+200B)"),
     ("title =", "titel =", "unknown field `titel`"),
     ("\"unwritten-output\"", "\"unwritten\"", "`unwritten-output`"),
     ("[\"zeros\"]", "[\"zero\"]", "`zeros`"),
@@ -181,5 +183,37 @@ fn mutants_are_refused_or_played() -> Result<(), Failed> {
         Ok(())
     })?;
     assert!(played.get() > 0);
+    Ok(())
+}
+
+#[apply(discover!)]
+fn latin_1_comments_and_casts_to_void_are_accepted() -> Result<(), Failed> {
+    let edits = [
+        ("../kernels/twice.cu", "twice.cu"),
+        ("&d_in,", "(void**)&d_in,"),
+        ("&d_out,", "reinterpret_cast<void **>(&d_out),"),
+        ("(d_in, in,", "((void *)(d_in + 0), (const void *)in,"),
+    ];
+    let kernels = fs::read_to_string("kernels/twice.cu")?;
+    let draft = Draft::new("casts", &edited("wrong-axis", &edits)).with("twice.cu", &kernels);
+    fs::write(&draft.path, [&fs::read(&draft.path)?[..], b"# caf\xe9\n"].concat())?;
+    assert!(draft.open()?.program(Variant::Fixed).contains("(void**)&d_in"));
+    assert!(is_as_expected(draft.open()?)?);
+    Ok(())
+}
+
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn kernels_may_have_latin_1_comments_and_follow_their_headers() -> Result<(), Failed> {
+    let draft = Draft::new("header", &edited("wrong-grid-dims", &[("../kernels/twice.cu", "twice.cu")]));
+    let kernels = fs::read_to_string("kernels/twice.cu")?.replace("2 *", "TWO *");
+    fs::write(draft.path.with_file_name("twice.cu"), [b"#include <two.h> // \xe9\n", kernels.as_bytes()].concat())?;
+    for (two, status) in [(2, 0), (2, 0), (3, 1)] {
+        let header = draft.path.with_file_name("two.h");
+        if status == 1 || !header.exists() {
+            fs::write(header, format!("#define TWO {two}"))?;
+        }
+        assert_eq!(said(draft.command("sim").env("CPATH", draft.path.parent().unwrap())).status, status);
+    }
     Ok(())
 }

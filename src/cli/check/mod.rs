@@ -86,7 +86,7 @@ fn mode(text: &str) -> Result<Mode, String> {
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
-    args.output.check()?;
+    args.output.check(|| args.program(&args.sources).inputs().into_iter().chain(["/dev/stdin".into()]).collect())?;
     let outcome = match args {
         Args { each: true, .. } => check_each(args),
         Args { watch: true, .. } => watch::forever(args),

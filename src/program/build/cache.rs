@@ -1,8 +1,8 @@
 //! Keeps builds, so that an unchanged program starts no compiler.
 //!
-//! An entry is named after all that is known before a build. It lists the headers that the build
-//! then read, and names its objects by their content. Files appear by renaming and are verified
-//! when they are used, so that neither another process nor damage can do worse than force a rebuild.
+//! An entry is named after all that is known before a build. It lists the build's [`Dependencies`],
+//! and names its objects by their content. Files appear by renaming and are verified when they are
+//! used, so that neither another process nor damage can do worse than force a rebuild.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -15,27 +15,15 @@ use serde::{Deserialize, Serialize};
 use super::flags::Flags;
 use super::inputs::Input;
 use super::{Built, Manifest, nvcc};
-use crate::toolkit::{self, Toolkit};
+use crate::toolkit::{self, Dependencies, Toolkit};
 
 /// The bytes of builds that are kept. Those that were used longest ago go first.
 const CAPACITY: u64 = 512 << 20;
 
-/// The variables that nvcc or the host compiler obey.
-const ENVIRONMENT: [&str; 7] = [
-    "NVCC_PREPEND_FLAGS",
-    "NVCC_APPEND_FLAGS",
-    "NVCC_CCBIN",
-    "CPATH",
-    "C_INCLUDE_PATH",
-    "CPLUS_INCLUDE_PATH",
-    "LIBRARY_PATH",
-];
-
 #[derive(Serialize, Deserialize)]
 struct Entry {
     manifest: Manifest,
-    /// Each file that the build read, with the hash of its content.
-    read: Vec<(PathBuf, String)>,
+    dependencies: Dependencies,
     object: String,
     stubs: Option<String>,
 }
@@ -56,13 +44,10 @@ pub struct Claim<'a> {
 
 impl Slot {
     pub fn of(inputs: &[Input], flags: &Flags, toolkit: &Toolkit, since: SystemTime) -> Option<Self> {
-        let identity = |program: &Path| fs::metadata(program).ok().map(|file| (file.len(), file.modified().ok()));
-        let compilers =
-            (&toolkit.nvcc, identity(&toolkit.nvcc), which::which("gcc").ok().and_then(|gcc| identity(&gcc)));
         let recipe = (env!("CARGO_PKG_VERSION"), nvcc::COMPILE, nvcc::LINK);
-        let surroundings = (env::current_dir().ok()?, ENVIRONMENT.map(env::var_os));
+        let surroundings = (env::current_dir().ok()?, toolkit.fingerprint());
         let sources: Vec<_> = inputs.iter().map(|input| (&input.name, input.content)).collect();
-        let key = hash(format!("{:?}", (recipe, compilers, surroundings, sources, flags)).as_bytes());
+        let key = hash(format!("{:?}", (recipe, surroundings, sources, flags)).as_bytes());
         Some(Self { folder: toolkit::cache_folder()?.join("builds"), key, since })
     }
 
@@ -72,7 +57,7 @@ impl Slot {
 
     pub fn fetch(&self) -> Option<Built> {
         let entry: Entry = serde_json::from_slice(&fs::read(self.path("json")).ok()?).ok()?;
-        if !entry.read.iter().all(|(file, content)| holds(file, content)) {
+        if !entry.dependencies.are_unchanged() {
             return None;
         }
         let intact = |content: &String| Some(self.folder.join(content)).filter(|file| holds(file, content));
@@ -97,16 +82,10 @@ impl Slot {
 }
 
 impl Claim<'_> {
-    /// `archives` are further files whose change must force a rebuild.
-    pub fn store(self, built: &Built, archives: &[PathBuf]) -> io::Result<()> {
+    pub fn store(self, built: &Built, dependencies: Dependencies) -> io::Result<()> {
         let Slot { folder, since, .. } = self.slot;
-        let mut read = Vec::new();
-        for file in built.manifest.files.iter().map(PathBuf::from).chain(archives.iter().cloned()) {
-            let content = hash(&fs::read(&file)?);
-            if (*since..SystemTime::now()).contains(&fs::metadata(&file)?.modified()?) {
-                return Err(io::Error::other("a file was saved during the build"));
-            }
-            read.push((file, content));
+        if dependencies.changed_since(*since) {
+            return Err(io::Error::other("a file was saved during the build"));
         }
         let keep = |object: &PathBuf| {
             let bytes = fs::read(object)?;
@@ -114,7 +93,7 @@ impl Claim<'_> {
             publish(&folder.join(&content), &bytes).map(|()| content)
         };
         let (object, stubs) = (keep(&built.object)?, built.stubs.as_ref().map(keep).transpose()?);
-        let entry = Entry { manifest: built.manifest.clone(), read, object, stubs };
+        let entry = Entry { manifest: built.manifest.clone(), dependencies, object, stubs };
         publish(&self.slot.path("json"), &serde_json::to_vec(&entry)?)?;
         trim(folder, CAPACITY)
     }

@@ -1,9 +1,18 @@
 //! The user's flags for nvcc: which words are such flags, and which of them cannot be passed on.
 
-use std::fs;
+use std::collections::VecDeque;
 use std::path::PathBuf;
+use std::{env, fs};
 
-use crate::toolkit::Toolkit;
+use super::Failure;
+use crate::program::source::source_text;
+use crate::toolkit::headers;
+
+/// The variables whose words nvcc puts before and after its command line. We do that in its place.
+pub(super) const VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
+
+/// More files of options than this are taken to name one another in a circle.
+const MOST_OPTIONS_FILES: usize = 100;
 
 /// What becomes of a flag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,20 +21,22 @@ enum Role {
     /// It decides the kind of output or of debugging information, or the runtime, which are ours to choose.
     Dropped,
     Architecture,
+    Macro,
     Include,
     Library,
     LibraryFolder,
     Relocatable,
     Language,
+    OptionsFile,
 }
 
 /// nvcc's flags that take a value: the short name, the long name and the role.
 const VALUED: &[(&str, &str, Role)] = &[
     ("-I", "--include-path", Role::Include),
-    // A header in a system folder would be left out of the dependencies.
+    // A header in a system folder would not count as the user's.
     ("-isystem", "--system-include", Role::Include),
-    ("-D", "--define-macro", Role::Passed),
-    ("-U", "--undefine-macro", Role::Passed),
+    ("-D", "--define-macro", Role::Macro),
+    ("-U", "--undefine-macro", Role::Macro),
     ("-l", "--library", Role::Library),
     ("-L", "--library-path", Role::LibraryFolder),
     ("-O", "--optimize", Role::Passed),
@@ -34,6 +45,7 @@ const VALUED: &[(&str, &str, Role)] = &[
     ("-code", "--gpu-code", Role::Architecture),
     ("-gencode", "--generate-code", Role::Architecture),
     ("-rdc", "--relocatable-device-code", Role::Relocatable),
+    ("-optf", "--options-file", Role::OptionsFile),
     ("-std", "--std", Role::Passed),
     ("-include", "--pre-include", Role::Passed),
     ("-ccbin", "--compiler-bindir", Role::Passed),
@@ -96,6 +108,8 @@ pub fn length(word: &str) -> Option<usize> {
 pub(super) struct Flags {
     /// For every step.
     pub common: Vec<String>,
+    /// `-D` and `-U`, in their order.
+    pub macros: Vec<String>,
     /// For the link, without their `-l`.
     pub libraries: Vec<String>,
     /// The user's, and then the toolkit's.
@@ -103,17 +117,23 @@ pub(super) struct Flags {
     pub relocatable: bool,
     /// Whether `-x cu` makes CUDA of every source.
     pub all_cuda: bool,
+    /// The files from which some of these flags came.
+    pub options_files: Vec<PathBuf>,
 }
 
 impl Flags {
-    pub fn new(words: &[String], toolkit: &Toolkit) -> Self {
+    /// `toolkit_folders` hold the toolkit's libraries.
+    pub fn new(typed: &[String], toolkit_folders: &[PathBuf]) -> Result<Self, Failure> {
         let (mut flags, mut has_architecture) = (Self::default(), false);
-        let mut words = words.iter().map(String::as_str);
-        while let Some(word) = words.next() {
-            let valued = look_up(VALUED, word).map(|(name, role, value)| (name, role, value.or_else(|| words.next())));
+        let [before, after] = VARIABLES.map(|name| split(name, &env::var(name).unwrap_or_default()));
+        let mut words: VecDeque<_> = [before?, typed.into(), after?].concat().into();
+        while let Some(word) = words.pop_front() {
+            let next = (length(&word) == Some(2)).then(|| words.pop_front()).flatten();
+            let word = word.as_str();
+            let valued = look_up(VALUED, word).map(|(name, role, value)| (name, role, value.or(next.as_deref())));
             let joined = || {
                 let (letter, value) =
-                    word.split_at_checked(2).filter(|(letter, _)| ["-I", "-l", "-L"].contains(letter))?;
+                    word.split_at_checked(2).filter(|(letter, _)| ["-I", "-D", "-U", "-l", "-L"].contains(letter))?;
                 look_up(VALUED, letter).map(|(name, role, _)| (name, role, Some(value)))
             };
             let (name, role, value) =
@@ -124,11 +144,17 @@ impl Flags {
                 Role::Passed | Role::Architecture => {
                     flags.common.extend([name].into_iter().chain(value).map(Into::into))
                 }
+                Role::Macro => flags.macros.extend([name].into_iter().chain(value).map(Into::into)),
                 Role::Include => flags.common.extend(value.map(|folder| format!("-I{folder}"))),
                 Role::Library => flags.libraries.extend(values.filter(|name| !PROVIDED.contains(name)).map(Into::into)),
                 Role::LibraryFolder => flags.library_folders.extend(values.flat_map(std::path::absolute)),
                 Role::Relocatable => flags.relocatable = value != Some("false"),
                 Role::Language => flags.all_cuda = value == Some("cu"),
+                Role::OptionsFile => {
+                    for file in values.rev() {
+                        words = flags.read_options(file)?.into_iter().chain(words).collect();
+                    }
+                }
                 Role::Dropped => {}
             }
         }
@@ -136,14 +162,54 @@ impl Flags {
             // The default of CUDA 13, and the oldest that is supported.
             flags.common.push("-arch=sm_75".into());
         }
-        flags.library_folders.extend(toolkit.library_folders());
-        flags
+        flags.library_folders.extend_from_slice(toolkit_folders);
+        Ok(flags)
     }
 
-    /// The static libraries that the link may copy code from.
-    pub fn archives(&self) -> Vec<PathBuf> {
-        let in_each_folder = |name| self.library_folders.iter().map(move |folder| folder.join(format!("lib{name}.a")));
-        self.libraries.iter().flat_map(in_each_folder).filter(|path| path.exists()).collect()
+    fn read_options(&mut self, file: &str) -> Result<Vec<String>, Failure> {
+        self.options_files.push(file.into());
+        if self.options_files.len() > MOST_OPTIONS_FILES {
+            return Err(Failure::new(format!("the options file {file} names itself")));
+        }
+        split(file, &source_text(file).ok_or_else(|| Failure::new(format!("the options file {file} cannot be read")))?)
+    }
+
+    /// The parts of the flags that are passed on, with each `@file` of the host's tools followed by its own.
+    fn parts(&self) -> Vec<String> {
+        let parts_of = |word: &str| -> Vec<String> {
+            let parts = word.split([',', '=']).flat_map(|part| [part].into_iter().chain(part.split_whitespace()));
+            parts.map(String::from).collect()
+        };
+        let mut parts: Vec<_> = self.common.iter().flat_map(|word| parts_of(word)).collect();
+        let mut next = 0;
+        while let Some(part) = parts.get(next) {
+            let text = part.strip_prefix('@').filter(|_| !parts[..next].contains(part)).and_then(source_text);
+            parts.extend(text.and_then(|text| shlex::split(&text)).iter().flatten().flat_map(|word| parts_of(word)));
+            next += 1;
+        }
+        parts
+    }
+
+    /// The files that flags name for nvcc's tools: headers to start with, `@file`, linker scripts.
+    pub fn named_files(&self) -> Vec<PathBuf> {
+        let files = self.parts().into_iter().map(|part| PathBuf::from(part.trim_start_matches('@')));
+        files.filter(|file| file.is_file()).collect()
+    }
+
+    /// The user's own folders of headers.
+    pub fn include_folders(&self) -> Vec<PathBuf> {
+        let named = self.parts().into_iter().map(|part| PathBuf::from(part.strip_prefix("-I").unwrap_or(&part)));
+        named.chain(headers::PATH_VARIABLES.into_iter().flat_map(folders_in)).filter(|path| path.is_dir()).collect()
+    }
+
+    /// The files that `-l` may stand for, outside the system's folders.
+    pub fn library_files(&self) -> Vec<PathBuf> {
+        let names = self.libraries.iter().flat_map(|name| match name.strip_prefix(':') {
+            Some(file) => vec![file.into()],
+            None => vec![format!("lib{name}.so"), format!("lib{name}.a")],
+        });
+        let folders = [self.library_folders.clone(), folders_in("LIBRARY_PATH")].concat();
+        names.flat_map(|name| folders.iter().map(move |folder| folder.join(&name))).collect()
     }
 
     /// The flags for the link alone.
@@ -162,13 +228,22 @@ impl Flags {
     }
 }
 
+/// The words of a text, which `origin` names.
+fn split(origin: &str, text: &str) -> Result<Vec<String>, Failure> {
+    shlex::split(text).ok_or_else(|| Failure::new(format!("{origin} has a quotation mark that is not closed")))
+}
+
+fn folders_in(variable: &str) -> Vec<PathBuf> {
+    env::var_os(variable).map(|list| env::split_paths(&list).collect()).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn flags(line: &str) -> Flags {
         let words: Vec<_> = line.split(' ').map(String::from).collect();
-        Flags::new(&words, &Toolkit { nvcc: "/nowhere/bin/nvcc".into() })
+        Flags::new(&words, &[]).unwrap()
     }
 
     #[test]
@@ -185,7 +260,8 @@ mod tests {
 
     #[test]
     fn a_value_may_be_joined_or_follow() {
-        assert_eq!(flags("-Ia -I b --include-path=c -DN=1 -arch sm_80").common[..4], ["-Ia", "-Ib", "-Ic", "-DN=1"]);
+        assert_eq!(flags("-Ia -I b --include-path=c -DN=1 -arch sm_80").common[..3], ["-Ia", "-Ib", "-Ic"]);
+        assert_eq!(flags("-DN=1 -U M").macros, ["-D", "N=1", "-U", "M"]);
         assert!(flags("-rdc true").relocatable && !flags("-rdc=false").relocatable);
         assert_eq!(["-arch", "-arch=sm_80", "-G", "--timeout"].map(length), [Some(2), Some(1), Some(1), None]);
     }

@@ -2,6 +2,7 @@
 
 use super::flags::Flags;
 use crate::program::source::source_text;
+use crate::spelling::invisible_character;
 
 /// What CUDA has removed, and what to write instead.
 const REMOVED: &[(&str, &str)] = &[
@@ -99,9 +100,6 @@ fn for_line(file: &str, line: &str) -> Option<String> {
         Some(keyword) => format!("`{first}` should be `__{keyword}__`; web pages often swallow the underscores"),
         None if code.contains(['“', '”', '‘', '’']) => "replace the curly quotes with straight ones".into(),
         None if code.contains(['–', '—', '−']) => "replace the long dash with `-` or `--`".into(),
-        None if code.contains(['\u{a0}', '\u{200b}']) => {
-            "the line holds an invisible non-ASCII space; retype it".into()
-        }
         None if ["&lt;", "&gt;", "&amp;"].iter().any(|entity| code.contains(entity)) => {
             "replace `&lt;`, `&gt;` and `&amp;` with `<`, `>` and `&`".into()
         }
@@ -110,7 +108,7 @@ fn for_line(file: &str, line: &str) -> Option<String> {
         {
             "kernels and launches need a file that ends in .cu, or `-x cu`".into()
         }
-        None => return None,
+        None => invisible_character(code)?,
     };
     Some(cure)
 }

@@ -13,7 +13,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::Program;
-use crate::toolkit::Toolkit;
+use crate::toolkit::{Toolkit, headers};
 use cache::Slot;
 use flags::Flags;
 use inputs::Input;
@@ -66,11 +66,25 @@ impl From<io::Error> for Failure {
     }
 }
 
+impl Program {
+    /// The user's files that building and running it may read, as far as that shows without a compiler.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        let flags = Flags::new(&self.flags, &[]).unwrap_or_default();
+        let sources = self.sources.iter().map(PathBuf::from).chain(flags.named_files());
+        let arguments = self.arguments.iter().flat_map(|word| {
+            let value = word.to_str().and_then(|word| word.split_once('=')).map(|(_, value)| value.into());
+            [word.into()].into_iter().chain(value)
+        });
+        let built_from = headers::reachable(sources, &flags.include_folders()).into_iter();
+        built_from.chain(flags.library_files()).chain(flags.options_files).chain(arguments).collect()
+    }
+}
+
 /// Takes the program from the cache, or else builds it in `scratch` and caches it if that can be done.
 pub fn build(program: &Program, toolkit: &Toolkit, scratch: io::Result<&Path>) -> Result<Built, Failure> {
     let started = SystemTime::now();
     let inputs = Input::read_all(&program.sources)?;
-    let flags = Flags::new(&program.flags, toolkit);
+    let flags = Flags::new(&program.flags, &toolkit.library_folders())?;
     let slot = Slot::of(&inputs, &flags, toolkit, started);
     if let Some(built) = slot.as_ref().and_then(Slot::fetch) {
         return Ok(built);
@@ -80,9 +94,9 @@ pub fn build(program: &Program, toolkit: &Toolkit, scratch: io::Result<&Path>) -
     if let Some(built) = slot.as_ref().and_then(Slot::fetch) {
         return Ok(built);
     }
-    let built = nvcc::build(&inputs, &flags, toolkit, scratch?)?;
-    if let Some(claim) = claim {
-        claim.store(&built, &flags.archives()).ok();
+    let (built, dependencies) = nvcc::build(&inputs, &flags, toolkit, scratch?)?;
+    if let Some((claim, dependencies)) = claim.zip(dependencies.ok()) {
+        claim.store(&built, dependencies).ok();
     }
     Ok(built)
 }

@@ -2,21 +2,23 @@
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::{env, fs, io};
 
 use object::{Object, ObjectSection, ObjectSymbol};
 use rayon::prelude::*;
 
-use super::flags::Flags;
+use super::flags::{self, Flags};
 use super::inputs::{Input, Language, extension};
 use super::{Built, Failure, Manifest, hints};
 use crate::program::fatbin::Fatbin;
 use crate::program::foreign;
-use crate::toolkit::{Toolkit, Version};
+use crate::toolkit::{Dependencies, Toolkit, Version, headers};
 
-/// Line numbers for kernels and for host code, PTX that can be read, and a frame for every call.
-pub const COMPILE: [&str; 4] = ["-lineinfo", "--no-compress", "-Xcompiler", "-fPIC,-g1,-fno-optimize-sibling-calls"];
+/// Line numbers for kernels and for host code, PTX that can be read, a frame for every call, and a
+/// `main` that can be found. They follow the user's flags, and so prevail.
+pub const COMPILE: [&str; 4] =
+    ["-lineinfo", "--no-compress", "-Xcompiler", "-fPIC,-g1,-fno-optimize-sibling-calls,-fvisibility=default"];
 
 /// The runtime's symbols stay undefined. Without `-Bsymbolic`, a user's global named `error` would
 /// be glibc's. The ways to exit without destructors, and to hand a buffer to the system, are sent
@@ -29,8 +31,13 @@ pub const LINK: [&str; 5] = [
     "-Xlinker=--wrap=read,--wrap=write,--wrap=fread,--wrap=fwrite,--wrap=_ZNSi4readEPcl,--wrap=_ZNSo5writeEPKcl",
 ];
 
-/// Builds in `scratch`, where the objects then stay.
-pub fn build(inputs: &[Input], flags: &Flags, toolkit: &Toolkit, scratch: &Path) -> Result<Built, Failure> {
+/// Builds in `scratch`, where the objects then stay. The dependencies are unknown if a tool does not tell them.
+pub fn build(
+    inputs: &[Input],
+    flags: &Flags,
+    toolkit: &Toolkit,
+    scratch: &Path,
+) -> Result<(Built, io::Result<Dependencies>), Failure> {
     let version = toolkit.version().map_err(|error| Failure::new(error.to_string()))?;
     if version < Version::OLDEST {
         return Err(Failure::new(format!("nvcc {version} is too old; `check` needs {} or later", Version::OLDEST)));
@@ -39,10 +46,13 @@ pub fn build(inputs: &[Input], flags: &Flags, toolkit: &Toolkit, scratch: &Path)
     let units = nvcc.units(inputs)?;
     // A pool of its own, so that no idle threads are left for the program's run.
     let pool = rayon::ThreadPoolBuilder::new().build().map_err(io::Error::other)?;
-    let compiled: Vec<_> = pool.install(|| units.par_iter().map(|unit| nvcc.compile(unit)).collect());
+    let (compiled, preprocessed): (Vec<_>, Vec<_>) = pool.join(
+        || units.par_iter().map(|unit| nvcc.compile(unit)).collect(),
+        || units.par_iter().map(|unit| Dependencies::of_source(&mut nvcc.command_for(unit))).collect(),
+    );
     let files = user_files(inputs, &units, scratch);
-    let outcome = compiled.into_iter().collect::<Result<Vec<_>, _>>().and_then(|compiled| {
-        let (object, said) = nvcc.link(inputs, &units)?;
+    let built = compiled.into_iter().collect::<Result<Vec<_>, _>>().and_then(|compiled| {
+        let Linked { object, said, log } = nvcc.link(inputs, &units)?;
         let foreign = foreign_imports(&object)?;
         let stubs = if foreign.is_empty() { None } else { Some(nvcc.stubs(&foreign)?) };
         let manifest = Manifest {
@@ -52,9 +62,10 @@ pub fn build(inputs: &[Input], flags: &Flags, toolkit: &Toolkit, scratch: &Path)
             added_ptx: compiled.iter().any(|unit| unit.added_ptx),
             runtime_version: version.0,
         };
-        Ok(Built { object, stubs, manifest })
+        let steps = preprocessed.into_iter().chain([Dependencies::of_link(&log)]);
+        Ok((Built { object, stubs, manifest }, nvcc.dependencies(steps, &files)))
     });
-    outcome.map_err(|failure| Failure { hints: hints::for_errors(&failure.output, &files, flags), files, ..failure })
+    built.map_err(|failure| Failure { hints: hints::for_errors(&failure.output, &files, flags), files, ..failure })
 }
 
 /// A source, and the object that it becomes.
@@ -67,6 +78,13 @@ struct Unit {
 struct Compiled {
     said: String,
     added_ptx: bool,
+}
+
+struct Linked {
+    object: PathBuf,
+    said: String,
+    /// The linker's account of the files that it tried.
+    log: String,
 }
 
 struct Nvcc<'a> {
@@ -101,14 +119,21 @@ impl Nvcc<'_> {
     fn command(&self) -> Command {
         let mut command = Command::new(&self.toolkit.nvcc);
         command.args(&self.flags.common).env("TMPDIR", self.scratch).stdin(Stdio::null());
+        flags::VARIABLES.iter().for_each(|variable| _ = command.env_remove(variable));
+        command
+    }
+
+    fn command_for(&self, unit: &Unit) -> Command {
+        let mut command = self.command();
+        command.args(&self.flags.macros).args(COMPILE).args(unit.cuda.then_some("-x=cu"));
+        command.args(self.flags.relocatable.then_some("-rdc=true")).arg(&unit.source);
         command
     }
 
     fn compile(&self, unit: &Unit) -> Result<Compiled, Failure> {
-        let mut command = self.command();
-        command.args(COMPILE).arg("-MMD").arg("-MF").arg(unit.object.with_extension("d"));
-        command.args(unit.cuda.then_some("-x=cu")).args(self.flags.relocatable.then_some("-rdc=true"));
-        let said = run(command.args(["-c", &unit.source, "-o"]).arg(&unit.object))?;
+        let mut command = self.command_for(unit);
+        command.arg("-MMD").arg("-MF").arg(unit.object.with_extension("d"));
+        let said = run(command.args(["-c", "-o"]).arg(&unit.object))?;
         let missing = missing_ptx(&fs::read(&unit.object)?);
         if let Some(architecture) = &missing {
             run(command.arg(format!("-gencode=arch={architecture},code={architecture}")))?;
@@ -116,7 +141,7 @@ impl Nvcc<'_> {
         Ok(Compiled { said, added_ptx: missing.is_some() })
     }
 
-    fn link(&self, inputs: &[Input], units: &[Unit]) -> Result<(PathBuf, String), Failure> {
+    fn link(&self, inputs: &[Input], units: &[Unit]) -> Result<Linked, Failure> {
         let object = self.scratch.join("program.so");
         let mut command = self.command();
         if self.flags.relocatable {
@@ -132,8 +157,25 @@ impl Nvcc<'_> {
         command
             .args(self.flags.for_link())
             .envs(env::join_paths(&self.flags.library_folders).map(|path| ("LD_RUN_PATH", path)));
-        let said = run(&mut command)?;
-        Ok((object, said))
+        let done = start(command.arg("-Xlinker=--verbose,--trace,--trace").env("LC_ALL", "C"))?;
+        let log = String::from_utf8_lossy(&done.stdout).into_owned();
+        Ok(Linked { object, said: outcome(Output { stdout: Vec::new(), ..done })?, log })
+    }
+
+    /// Those of all the `steps`, and the files that only flags name.
+    fn dependencies(
+        &self,
+        steps: impl Iterator<Item = io::Result<Dependencies>>,
+        user_files: &[String],
+    ) -> io::Result<Dependencies> {
+        let mut all = Dependencies::default();
+        for step in steps {
+            all.merge(step?);
+        }
+        all.forget(self.scratch);
+        self.flags.named_files().iter().try_for_each(|file| all.read(file))?;
+        user_files.iter().try_for_each(|file| all.edited_by_hand(Path::new(file)))?;
+        Ok(all)
     }
 
     /// nvcc leaves this step out of a link that takes no runtime.
@@ -155,7 +197,14 @@ impl Nvcc<'_> {
 
 /// Returns what the command said.
 fn run(command: &mut Command) -> Result<String, Failure> {
-    let done = command.output().map_err(|error| Failure::new(format!("cannot start nvcc: {error}")))?;
+    outcome(start(command)?)
+}
+
+fn start(command: &mut Command) -> Result<Output, Failure> {
+    command.output().map_err(|error| Failure::new(format!("cannot start nvcc: {error}")))
+}
+
+fn outcome(done: Output) -> Result<String, Failure> {
     let output = String::from_utf8_lossy(&[done.stdout, done.stderr].concat()).into_owned();
     if done.status.success() {
         return Ok(output);
@@ -191,8 +240,9 @@ fn foreign_imports(object: &Path) -> Result<Vec<String>, Failure> {
 
 /// The sources, and the headers that are neither the system's (which nvcc leaves out) nor the toolkit's.
 fn user_files(inputs: &[Input], units: &[Unit], scratch: &Path) -> Vec<String> {
-    let rules: Vec<_> = units.iter().flat_map(|unit| fs::read(unit.object.with_extension("d"))).collect();
-    let read: Vec<_> = rules.iter().flat_map(|rule| prerequisites(&String::from_utf8_lossy(rule))).collect();
+    let rules = units.iter().flat_map(|unit| fs::read(unit.object.with_extension("d")));
+    let rules: Vec<_> = rules.map(|rule| String::from_utf8_lossy(&rule).into_owned()).collect();
+    let read: Vec<_> = rules.iter().flat_map(|rule| headers::prerequisites(rule)).map(tidied).collect();
     let runtime_header = read.iter().map(Path::new).find(|file| file.ends_with("crt/host_defines.h"));
     let toolkit = runtime_header.and_then(|header| header.ancestors().nth(2)?.canonicalize().ok());
     let not_theirs: Vec<_> = toolkit.into_iter().chain(scratch.canonicalize()).collect();
@@ -203,12 +253,6 @@ fn user_files(inputs: &[Input], units: &[Unit], scratch: &Path) -> Vec<String> {
             .is_ok_and(|real| !not_theirs.iter().any(|folder| real.starts_with(folder)) && seen.insert(real))
     };
     sources.chain(&read).filter(|file| is_new_and_theirs(file)).cloned().collect()
-}
-
-/// The files in a make rule as nvcc writes it: one to a line, with only spaces escaped.
-fn prerequisites(rule: &str) -> Vec<String> {
-    let files = rule.split_once(" : ").map_or("", |(_, files)| files).lines();
-    files.map(|line| tidied(line.trim_end_matches('\\').trim().replace("\\ ", " "))).collect()
 }
 
 /// `src/../util.h` as `util.h`, unless a link makes that another file.
