@@ -1,12 +1,11 @@
 //! Sends each of the host's calls to the checks that it concerns.
 
 use super::Checker;
-use super::host::{self, BufferUse};
+use super::host;
 use super::log::FindingId;
-use super::padding::ScalarSizes;
 use super::source::Statement;
-use crate::evidence::{Buffer, Buffers, ByteSet, Call, CudaError, Memory, Movement, Op, Rows};
-use crate::findings::{Mode, Severity, amount};
+use crate::evidence::{Buffer, Buffers, Call, CudaError, Op};
+use crate::findings::{Mode, amount};
 
 impl Checker {
     pub(super) fn succeeded(&mut self, call: &Call, made: u64, buffers: &Buffers) {
@@ -29,7 +28,15 @@ impl Checker {
             }
             self.transfer(call, moved, buffers);
         }
-        call.op.wait(buffers).into_iter().for_each(|wait| self.streams.wait(wait));
+        if let Op::Free { address, .. } = call.op {
+            buffers.at(address).into_iter().for_each(|buffer| self.shortfalls.free(buffer.id));
+        }
+        let wait = call.op.wait(buffers);
+        wait.into_iter().for_each(|wait| self.streams.wait(wait));
+        // Until it has waited, the host must keep off what a kernel wrote.
+        self.contents.return_to_host(buffers, |id| {
+            self.garbage.tainted(id).filter(|_| wait.is_none()).flat_map(|(_, bytes)| bytes.runs()).collect()
+        });
     }
 
     /// Returns the finding for an error that began with this call.
@@ -92,65 +99,5 @@ impl Checker {
             self.refusals.add(cause, request, error);
         }
         Some(cause)
-    }
-
-    /// Follows the bytes of a copy or memset.
-    fn transfer(&mut self, call: &Call, moved: Movement, buffers: &Buffers) {
-        let place = |rows: Rows| {
-            let buffer = buffers.at(rows.start).filter(|buffer| buffer.freed.is_none())?;
-            Some((
-                buffer,
-                rows.each().map(|row| row.start - buffer.base.0..row.end - buffer.base.0).collect::<ByteSet>(),
-            ))
-        };
-        let (to, from) = (place(moved.to), moved.from.and_then(place));
-        let on_device =
-            |end: &Option<(&Buffer, ByteSet)>| end.as_ref().is_some_and(|end| !end.0.memory.is_host_visible());
-
-        let mut uses = Vec::new();
-        uses.extend(
-            from.iter().map(|(buffer, bytes)| (buffer.id, BufferUse { read: bytes.clone(), ..BufferUse::default() })),
-        );
-        uses.extend(
-            to.iter().map(|(buffer, bytes)| (buffer.id, BufferUse { written: bytes.clone(), ..BufferUse::default() })),
-        );
-        self.enqueue(moved.when.stream, &format!("`{}`", call.api), &call.stack, uses, buffers);
-        let (mut undefined, mut widths) = (ByteSet::default(), ScalarSizes::default());
-        if let (Some((source, bytes)), Some(rows)) = (&from, moved.from) {
-            match &to {
-                Some((target, _)) if target.memory == Memory::Device => {
-                    if let Some((defined, source_widths)) = self.contents.gaps(source) {
-                        widths = source_widths;
-                        for (read, written) in rows.each().zip(moved.to.each()) {
-                            let shift = (written.start - target.base.0).wrapping_sub(read.start - source.base.0);
-                            let gaps = defined.runs_in(read.start - source.base.0..read.end - source.base.0, false);
-                            gaps.for_each(|gap| {
-                                undefined.insert(gap.start.wrapping_add(shift)..gap.end.wrapping_add(shift))
-                            });
-                        }
-                    }
-                    if let Some(cause) = self.contents.blamed_on(source.id) {
-                        self.contents.blame(target.id, cause);
-                    }
-                }
-                _ => {
-                    if let Some(finding) = host::unwritten_output(call, source, bytes, &self.contents, buffers) {
-                        let is_alarm = finding.severity != Severity::Note;
-                        let cause = self.log.file_unless(self.explanation(source.id), finding);
-                        if is_alarm {
-                            self.contents.blame(source.id, cause);
-                        }
-                    }
-                }
-            }
-            self.contents.copy_out(
-                source.id,
-                bytes,
-                (!on_device(&to)).then_some((&call.stack, moved.when.asynchronous)),
-            );
-        }
-        if let Some((target, bytes)) = &to {
-            self.contents.upload(target.id, bytes, &undefined, widths, &call.stack);
-        }
     }
 }

@@ -1,5 +1,7 @@
 //! Explains, from a launch's shape and the indices its kernel reads, why elements were left out.
 
+use std::fmt;
+
 use super::words::count_was;
 use crate::evidence::{Axes, Dim3, Launch};
 use crate::findings::amount;
@@ -49,31 +51,54 @@ fn constant_indices(launch: &Launch) -> Vec<String> {
     levels(launch).iter().flat_map(|level| (0..3).filter_map(move |axis| constant(level, axis))).collect()
 }
 
-/// Why a launch wrote only `written` of `elements`: notes, and a fix.
-pub(super) fn explain(launch: &Launch, written: u64, elements: u64) -> (Vec<String>, String) {
+/// A way to make a launch larger, along one axis.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Growth {
+    Blocks(usize),
+    Threads(usize),
+}
+
+impl fmt::Display for Growth {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Blocks(axis) => write!(f, "more blocks along {}", AXES[axis]),
+            Self::Threads(axis) => write!(f, "more threads along {}", AXES[axis]),
+        }
+    }
+}
+
+/// Why a launch that `growth` would help covered only `done` of `elements`: notes, and a fix.
+pub(super) fn explain(
+    launch: &Launch,
+    growth: Growth,
+    guarded: bool,
+    done: u64,
+    elements: u64,
+) -> (Vec<String>, String) {
     let (threads, block) = (launch.shape.threads(), launch.shape.block.count());
     let mut notes = unused_axes(launch);
     let mismatched = !notes.is_empty();
     if mismatched || threads == 1 {
         notes.extend(constant_indices(launch).into_iter().take(2));
     }
-    let too_few = threads < elements && (mismatched || written == threads);
+    let too_few = threads < elements && (mismatched || done == threads);
     if too_few {
         notes.insert(0, format!("{} launched for {}", count_was(threads, "thread"), amount(elements, "element")));
     }
+    let guard = if guarded { "" } else { ", and guard the kernel with `if (i < n)`" };
     let fix = if mismatched {
-        "make the launch and the indexing agree: `i = blockIdx.x * blockDim.x + threadIdx.x` goes with `<<<blocks, threads>>>`, both along x"
+        "make the launch and the indexing agree: `i = blockIdx.x * blockDim.x + threadIdx.x` goes with `<<<blocks, threads>>>`, both along x".into()
     } else if too_few && block > 1 && launch.shape.grid.count() == elements / block {
         notes.push(format!(
             "{elements} / {block} rounds down to {}, which leaves out the last {}",
             elements / block,
             elements % block
         ));
-        "round the number of blocks up, as `(n + threads - 1) / threads`, and guard the kernel with `if (i < n)`"
+        format!("round the number of blocks up, as `(n + threads - 1) / threads`{guard}")
     } else if too_few {
-        "launch a thread for every element, or let each thread loop over several"
+        "launch a thread for every element, or let each thread loop over several".into()
     } else {
-        "check the kernel's index and its guard; if some elements are meant to stay as they are, give them a value first"
+        format!("launch {growth}, enough for all the elements{guard}")
     };
-    (notes, fix.into())
+    (notes, fix)
 }

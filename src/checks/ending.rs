@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use rustc_hash::FxHashMap;
+
 use super::Checker;
 use super::host;
 use super::log::{FindingId, FindingLog};
-use crate::evidence::{Buffers, Call, CudaError, Ending, Stack};
-use crate::findings::{Consequence, Diagnosis, Finding, Mode, Values, amount};
+use crate::evidence::{Buffer, Buffers, Call, CudaError, Ending, Stack};
+use crate::findings::{Consequence, Diagnosis, Finding, Mode, Severity, Values, amount};
 
 /// How a run came to its end.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,6 +38,11 @@ impl Checker {
             .as_ref()
             .and_then(|running| running.judge(self.context(running, &Ending::default(), buffers), &mut log).fatal);
         self.refusals.conclude(&mut log);
+        let has_finished = self.fault.is_none() && *end == End::Finished;
+        self.shortfalls.conclude(has_finished, buffers, &mut log);
+        let is_wanted =
+            |buffer: &Buffer| !has_finished || buffer.memory.is_host_visible() || self.explanation(buffer.id).is_some();
+        self.garbage.conclude(is_wanted, buffers, &mut log);
 
         match (&self.fault, end) {
             (_, End::Hung(..)) if deadlock.is_some_and(|cause| log.finding(cause).mode == Mode::Hang) => {}
@@ -43,9 +50,7 @@ impl Checker {
                 log.file_unless(deadlock, self.hang(*limit, stack, deadlock.is_some()));
             }
             (None, End::Finished) => {
-                for (buffer, finding) in host::dropped_results(&self.contents, buffers) {
-                    log.file_unless(self.explanation(buffer), finding);
-                }
+                self.file_dropped(buffers, &mut log);
                 host::leaks(buffers).map(|finding| log.file(finding));
             }
             _ => {}
@@ -70,6 +75,16 @@ impl Checker {
             account,
             unwatched: self.unwatched.iter().cloned().collect(),
             unwatched_kernels: self.unwatched_kernels.iter().cloned().collect(),
+        }
+    }
+
+    /// Files the results that were dropped. Several of one kernel are one mistake.
+    fn file_dropped(&self, buffers: &Buffers, log: &mut FindingLog) {
+        let mut first = FxHashMap::default();
+        for (buffer, kernel, finding) in self.results.dropped(&self.contents, buffers) {
+            let (key, explanation) = ((kernel, finding.severity == Severity::Note), self.explanation(buffer));
+            let id = log.file_unless(explanation.or(first.get(&key).copied()), finding);
+            first.entry(key).or_insert(id);
         }
     }
 

@@ -1,30 +1,68 @@
 //! Keeps findings in the order they should be fixed, with what follows from one folded under it.
 
+use std::collections::BTreeSet;
+
+use crate::evidence::Location;
 use crate::findings::{Consequence, Finding, Severity};
 
 /// A finding that later trouble can be blamed on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct FindingId(usize);
 
 #[derive(Clone, Default)]
 pub(super) struct FindingLog {
     findings: Vec<Finding>,
+    /// Those that came by [`Self::suspect`], and those of them that are still not to be reported.
+    suspected: BTreeSet<usize>,
+    unconfirmed: BTreeSet<usize>,
 }
 
 impl FindingLog {
     /// Adds a finding, or counts it if one of its mode already names the same lines.
     pub fn file(&mut self, finding: Finding) -> FindingId {
-        let lines =
-            |finding: &Finding| finding.locations.iter().map(|label| label.location.clone()).collect::<Vec<_>>();
-        let twin = |known: &Finding| {
-            known.mode == finding.mode && known.severity == finding.severity && lines(known) == lines(&finding)
+        let twin = |&index: &usize| {
+            let known = &self.findings[index];
+            known.severity == finding.severity && is_twin(known, &finding) && !self.unconfirmed.contains(&index)
         };
-        if let Some(index) = self.findings.iter().position(twin) {
+        if let Some(index) = (0..self.findings.len()).find(twin) {
             self.findings[index].count += finding.count;
             return FindingId(index);
         }
         self.findings.push(finding);
         FindingId(self.findings.len() - 1)
+    }
+
+    /// Keeps a finding's place in the order, without reporting it until it is confirmed.
+    pub fn suspect(&mut self, finding: Finding) -> FindingId {
+        // Confirming one may add lines to it.
+        let twin = |&&index: &&usize| {
+            let known = &self.findings[index];
+            known.mode == finding.mode && lines(known).take(finding.locations.len()).eq(lines(&finding))
+        };
+        if let Some(&index) = self.suspected.iter().find(twin) {
+            self.findings[index].count += finding.count;
+            return FindingId(index);
+        }
+        self.suspected.insert(self.findings.len());
+        self.unconfirmed.insert(self.findings.len());
+        self.findings.push(finding);
+        FindingId(self.findings.len() - 1)
+    }
+
+    pub fn is_confirmed(&self, id: FindingId) -> bool {
+        !self.unconfirmed.contains(&id.0)
+    }
+
+    pub fn confirm(&mut self, id: FindingId, severity: Severity) -> &mut Finding {
+        self.unconfirmed.remove(&id.0);
+        self.findings[id.0].severity = severity;
+        &mut self.findings[id.0]
+    }
+
+    /// Confirms a suspected finding in other words. What followed from it stays.
+    pub fn confirm_as(&mut self, id: FindingId, finding: Finding) {
+        let known = self.confirm(id, finding.severity);
+        *known = Finding { consequences: std::mem::take(&mut known.consequences), ..finding };
     }
 
     /// Adds a finding, unless `cause` accounts for it. Returns whichever is to blame.
@@ -47,12 +85,24 @@ impl FindingLog {
     }
 
     pub fn has_alarm(&self) -> bool {
-        self.findings.iter().any(|finding| finding.severity != Severity::Note)
+        (0..)
+            .zip(&self.findings)
+            .any(|(index, finding)| finding.severity != Severity::Note && !self.unconfirmed.contains(&index))
     }
 
     /// In the order they arose, since a cause comes before its effects, and notes last.
-    pub fn into_findings(mut self) -> Vec<Finding> {
-        self.findings.sort_by_key(|finding| finding.severity == Severity::Note);
-        self.findings
+    pub fn into_findings(self) -> Vec<Finding> {
+        let confirmed = (0..).zip(self.findings).filter(|(index, _)| !self.unconfirmed.contains(index));
+        let mut findings: Vec<_> = confirmed.map(|(_, finding)| finding).collect();
+        findings.sort_by_key(|finding| finding.severity == Severity::Note);
+        findings
     }
+}
+
+fn lines(finding: &Finding) -> impl Iterator<Item = &Location> {
+    finding.locations.iter().map(|label| &label.location)
+}
+
+fn is_twin(one: &Finding, other: &Finding) -> bool {
+    one.mode == other.mode && lines(one).eq(lines(other))
 }

@@ -10,9 +10,11 @@ mod ending;
 mod experiments;
 mod host;
 mod kernel;
+mod launches;
 mod log;
 mod padding;
 mod source;
+mod transfers;
 mod words;
 
 use std::collections::BTreeSet;
@@ -23,12 +25,13 @@ pub use source::Sources;
 
 use self::account::AccountBuilder;
 use self::ending::KernelFault;
-use self::host::{BufferUse, Contents, Refusals, StreamOrder};
+use self::experiments::{Garbage, Shortfalls};
+use self::host::{BufferUse, Contents, Refusals, Results, StreamOrder};
 use self::kernel::{LaunchChecker, LaunchContext};
 use self::log::{FindingId, FindingLog};
 use crate::evidence::{
-    Address, BufferId, Buffers, ByteSet, Call, CallObserver, CudaError, Ending, Footprint, Footprints, HostObserver,
-    Laboratory, Launch, LaunchObserver, Limits, Reservation, SharedArray, SiteId, Stack, Stream, Trace,
+    Address, Buffer, BufferId, Buffers, ByteSet, Call, CallObserver, CudaError, Ending, Footprint, Footprints,
+    HostObserver, Laboratory, Launch, LaunchObserver, Limits, Reservation, SharedArray, SiteId, Stack, Stream, Trace,
 };
 
 /// Applies every check to the evidence of one run.
@@ -38,6 +41,9 @@ pub struct Checker {
     log: FindingLog,
     account: AccountBuilder,
     contents: Contents,
+    results: Results,
+    shortfalls: Shortfalls,
+    garbage: Garbage,
     streams: StreamOrder,
     refusals: Refusals,
     /// The launch that is running.
@@ -66,6 +72,9 @@ impl Checker {
             log: FindingLog::default(),
             account: AccountBuilder::default(),
             contents: Contents::default(),
+            results: Results::default(),
+            shortfalls: Shortfalls::default(),
+            garbage: Garbage::default(),
             streams: StreamOrder::default(),
             refusals: Refusals::default(),
             running: None,
@@ -91,7 +100,8 @@ impl Checker {
 
     /// The finding that accounts for whatever is missing from a buffer.
     fn explanation(&self, buffer: BufferId) -> Option<FindingId> {
-        self.contents.blamed_on(buffer).filter(|&cause| !self.refusals.is_handled(cause))
+        let blamed = self.contents.blamed_on(buffer).filter(|&cause| !self.refusals.is_handled(cause));
+        blamed.or_else(|| self.shortfalls.explanation(buffer))
     }
 
     fn enqueue(
@@ -128,41 +138,20 @@ impl CallObserver for Checker {
         self.refused = Some(launch.clone());
     }
 
-    fn end(&mut self, mut ending: Ending, buffers: &Buffers, _: &mut dyn Laboratory) {
+    fn end(&mut self, mut ending: Ending, buffers: &Buffers, lab: &mut dyn Laboratory) {
         if let Some(reason) = ending.unwatched.take() {
             self.unwatched(&reason);
             if !self.running.as_ref().is_some_and(|running| running.targets.launch.kernel.library) {
                 self.unwatched_kernels.insert(reason);
             }
         }
-        let Some(mut running) = self.running.take() else { return };
-        let (traced, contested) = running.take_footprints();
-        let footprints = ending.footprints.take().unwrap_or(traced);
-        running
-            .excuse_end_pointers(&footprints, buffers)
-            .into_iter()
-            .for_each(|id| self.contents.lose_track(&buffers[id]));
-
-        for (&id, _) in footprints.iter().filter(|(_, footprint)| !footprint.consumed.is_empty()) {
-            host::assigned_on_host(&running.targets, &buffers[id], &self.contents, &self.sources)
-                .map(|finding| self.log.file(finding));
+        if let Some(running) = self.running.take() {
+            self.end_launch(running, ending, buffers, lab);
         }
-        let mut log = std::mem::take(&mut self.log);
-        let context = self.context(&running, &ending, buffers);
-        let (verdict, touches) = (running.judge(context, &mut log), running.touches(context));
-        self.log = log;
-        verdict.blamed_on.into_iter().for_each(|(buffer, cause)| self.contents.blame(buffer, cause));
-        if let (Some(error), Some(cause)) = (ending.fault, verdict.fatal) {
-            self.fault = Some(KernelFault { cause, error, failed_calls: 0, first_failed: None });
-        }
+    }
 
-        let launch = &running.targets.launch;
-        self.account.launch(launch, ending.fault, touches);
-        self.contents.launch(&running.targets, &footprints, &contested, buffers);
-        let uses = footprints
-            .into_iter()
-            .map(|(id, Footprint { read, written, updated, .. })| (id, BufferUse { read, written, updated }));
-        self.enqueue(launch.stream, &format!("`{}`", launch.kernel.name), &launch.stack, uses.collect(), buffers);
+    fn unset(&mut self, buffer: &Buffer, bytes: ByteSet) {
+        self.contents.unset(buffer, &bytes);
     }
 }
 
@@ -172,7 +161,7 @@ impl LaunchObserver for Checker {
             let what = format!("`{instruction}` in `{}`", launch.kernel.name);
             self.unwatched_kernels.extend((!launch.kernel.library).then(|| what.clone()));
             self.unwatched.insert(what);
-            self.contents.go_blind();
+            self.allow_for(instruction, launch, buffers);
         }
         self.last_launch = Arc::clone(&launch.stack);
         self.running =
@@ -187,7 +176,7 @@ impl LaunchObserver for Checker {
 
     fn wanted(&self, footprints: &Footprints, buffers: &Buffers) -> Vec<(BufferId, ByteSet)> {
         let unwritten = |(&id, footprint): (&BufferId, &Footprint)| {
-            Some((id, footprint.consumed.without(self.contents.gaps(&buffers[id])?.0)))
+            Some((id, footprint.consumed.without(self.contents.defined(&buffers[id])?)))
         };
         footprints.iter().filter_map(unwritten).filter(|(_, bytes)| !bytes.is_empty()).collect()
     }

@@ -15,12 +15,18 @@ pub enum Moment {
 /// Parts of the program's buffers, each under its address. They never overlap.
 pub type MemoryCopy = BTreeMap<u64, Vec<u8>>;
 
-/// The byte that fills each kind of memory when a block starts.
+/// The memory of a block that starts filled with some byte. The rest starts as zeros.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Fill {
-    pub shared: u8,
-    pub local: u8,
-    pub registers: u8,
+pub enum Fill {
+    #[default]
+    Nothing,
+    Shared {
+        start: u64,
+        size: u64,
+        byte: u8,
+    },
+    Local(u8),
+    Registers(u8),
 }
 
 /// What to run again, and how.
@@ -70,6 +76,14 @@ pub struct Replay {
     pub end: ReplayEnd,
     /// If it was asked for, and did not grow too large.
     pub dataflow: Option<Dataflow>,
+}
+
+impl Replay {
+    /// What it left at an address, if it was given that.
+    pub fn byte(&self, address: u64) -> Option<u8> {
+        let (start, bytes) = self.memory.range(..=address).next_back()?;
+        bytes.get((address - start) as usize).copied()
+    }
 }
 
 /// Where the checks read the device's memory and run experiments. The program notices neither.

@@ -30,6 +30,10 @@ pub struct Kernel {
     pub static_shared: u64,
     /// The most threads in a block, from `__launch_bounds__`.
     pub max_threads: Option<u32>,
+    /// The first place where the code can use a register that it has not set.
+    pub reads_unset: Option<Stack>,
+    /// Whether it can call `printf`.
+    pub prints: bool,
     /// What it does that no site shows. A trace of such a kernel does not hold all of its accesses.
     pub unseen: Option<Unseen>,
 }
@@ -37,6 +41,12 @@ pub struct Kernel {
 impl Kernel {
     pub fn site(&self, id: SiteId) -> &Site {
         &self.sites[id.0 as usize]
+    }
+
+    /// Whether it may reach global memory through a pointer that is neither an argument nor a variable's name.
+    pub fn may_follow_pointers(&self) -> bool {
+        let is_global = |site: &Site| site.size > 0 && site.space.is_none_or(|space| space == Space::Global);
+        self.unseen.is_some() || self.sites.iter().any(|site| is_global(site) && site.origin.is_none())
     }
 
     /// Whether threads can order one another through memory: by a fence, a release or a counted

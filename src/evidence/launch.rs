@@ -174,7 +174,12 @@ impl Launch {
 
     /// The buffer that every access at `site` must stay inside, where the code makes that certain.
     pub fn target<'b>(&self, site: &Site, buffers: &'b Buffers) -> Option<&'b Buffer> {
-        match site.origin.as_ref()? {
+        self.buffer_of(site.origin.as_ref()?, buffers)
+    }
+
+    /// The buffer that an address derived from `origin` must stay inside, where that is certain.
+    pub fn buffer_of<'b>(&self, origin: &Origin, buffers: &'b Buffers) -> Option<&'b Buffer> {
+        match origin {
             // A library's iterators may walk back from an end pointer that is also a neighbour's start.
             Origin::Argument(_) if self.kernel.library => None,
             Origin::Argument(offset) => {
@@ -225,6 +230,15 @@ pub struct Footprint {
     pub consumed: ByteSet,
     /// Last met by a store, or by an atomic whose old value is not used.
     pub unread: ByteSet,
+}
+
+impl Footprint {
+    /// Written by a store or changed by an atomic.
+    pub fn changed(&self) -> ByteSet {
+        let mut changed = self.written.clone();
+        changed.add(&self.updated);
+        changed
+    }
 }
 
 /// The footprints of a launch, for the buffers it touched.

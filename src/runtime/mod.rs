@@ -2,7 +2,9 @@
 
 mod device;
 mod laboratory;
+mod markers;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,8 +15,8 @@ pub use laboratory::Replayer;
 
 use self::laboratory::DeviceLaboratory;
 use crate::evidence::{
-    Address, Buffer, Buffers, Call, CallObserver, Ending, Image, Kernel, Launch, LaunchObserver, LaunchRequest, Memory,
-    Op, Stack,
+    Address, Buffer, BufferId, Buffers, Call, CallObserver, Ending, Image, Kernel, Launch, LaunchObserver,
+    LaunchRequest, Memory, Op, Stack,
 };
 use crate::ptx;
 
@@ -36,6 +38,8 @@ pub struct Runtime<O> {
     kernels: FxHashMap<Address, (Arc<Kernel>, Arc<[Image]>)>,
     /// Whether the device has been reset since its variables were located.
     was_reset: bool,
+    /// The pinned and managed buffers that hold [`markers`].
+    marked: BTreeSet<BufferId>,
     pub buffers: Buffers,
     pub observer: O,
 }
@@ -48,6 +52,7 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
             control: Arc::default(),
             kernels: FxHashMap::default(),
             was_reset: false,
+            marked: BTreeSet::new(),
             buffers: Buffers::default(),
             observer,
         }
@@ -94,6 +99,13 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
                 freed: None,
             });
         }
+        let is_blank =
+            |name: &str| module.ptx.variables.iter().any(|each| *each.name == *name && each.initial.is_empty());
+        for variable in module.variables.iter().filter(|variable| variable.constant && is_blank(&variable.symbol)) {
+            self.buffers
+                .variable(variable.handle)
+                .inspect(|buffer| self.observer.unset(buffer, (0..buffer.size).into()));
+        }
         Ok(addresses)
     }
 
@@ -105,11 +117,22 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
         if !matches!(op, Op::LastError { .. } | Op::Query { .. } | Op::Reset) {
             self.relocate_variables()?;
         }
+        if let Some(movement) = op.movement(&self.buffers) {
+            let ends = movement.from.into_iter().chain([movement.to]);
+            self.clear_markers(ends.filter_map(|rows| Some(self.buffers.at(rows.start)?.id)).collect());
+        }
         // SAFETY: passed on from the caller.
         let result = unsafe { self.device.perform(&op, &self.buffers) }?;
         self.was_reset |= op == Op::Reset;
         if let Ok(value) = result {
             self.track(&caller, &op, Address(value));
+            if let Op::Allocate { memory: Memory::Managed | Memory::Pinned, size: 1.., .. } = op
+                && let Some(buffer) = self.buffers.at(Address(value))
+            {
+                // SAFETY: it has just been allocated, and the program has not been given it yet.
+                unsafe { markers::mark(buffer) };
+                self.marked.insert(buffer.id);
+            }
         }
         let lab = &mut DeviceLaboratory(&mut *self.device, &mut *self.replayer);
         self.observer.call(&Call { api: caller.api, stack: caller.stack, op, result }, &self.buffers, lab);
@@ -125,6 +148,13 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
             return unsafe { self.call(caller, op) };
         };
         let launch = Launch { function, kernel, images, shape, stream, arguments, stack: Arc::clone(&caller.stack) };
+        if !self.marked.is_empty() {
+            let reachable = match launch.kernel.may_follow_pointers() {
+                true => self.marked.iter().copied().collect(),
+                false => launch.given(&self.buffers).map(|buffer| buffer.id).collect(),
+            };
+            self.clear_markers(reachable);
+        }
         let result = match self.device.launch(&launch, &self.buffers, &mut self.observer, &self.control)? {
             Ok(ending) => {
                 let [host_memory, host_code] =
@@ -141,6 +171,17 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
         let lab = &mut DeviceLaboratory(&mut *self.device, &mut *self.replayer);
         self.observer.call(&Call { api: caller.api, stack: caller.stack, op, result }, &self.buffers, lab);
         Ok(result)
+    }
+
+    /// Tells the observer what the host has not written in those of these buffers that are still marked.
+    fn clear_markers(&mut self, ids: Vec<BufferId>) {
+        for buffer in ids.into_iter().filter(|id| self.marked.remove(id)).map(|id| &self.buffers[id]) {
+            // SAFETY: a freed buffer is no longer marked, and no kernel runs between calls.
+            let bytes = unsafe { markers::clear(buffer) };
+            if !bytes.is_empty() {
+                self.observer.unset(buffer, bytes);
+            }
+        }
     }
 
     /// After a reset a GPU loads its modules anew, at other addresses. Asking where starts it up again,
@@ -192,6 +233,7 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
 
     fn free(&mut self, caller: &Caller, chosen: impl Fn(&Buffer) -> bool) {
         let ids: Vec<_> = self.buffers.live().filter(|buffer| chosen(buffer)).map(|buffer| buffer.id).collect();
+        ids.iter().for_each(|id| _ = self.marked.remove(id));
         ids.into_iter().for_each(|id| self.buffers.free(id, Arc::clone(&caller.stack)));
     }
 }

@@ -1,4 +1,13 @@
 //! Questions that one run cannot answer, put to the simulator on a copy of a launch's memory.
+//!
+//! `enlarge` asks whether a launch was too small, and `shortfall` follows what it left out. `refill`
+//! asks whether unwritten bytes change a result, and `garbage` follows the results that they changed.
 
-#[expect(dead_code)]
+mod enlarge;
+mod garbage;
+mod refill;
 pub(super) mod sandbox;
+mod shortfall;
+
+pub(super) use garbage::{Garbage, Reader, Spread};
+pub(super) use shortfall::Shortfalls;

@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use crate::checks::words::Thread;
 use crate::evidence::{
     Address, Buffer, Buffers, Experiment, Kernel, Laboratory, MemoryCopy, Moment, Record, Replay, Space, Step, Trace,
     each_lane,
@@ -16,6 +17,9 @@ const PAGE: u64 = 64 << 10;
 /// An experiment that needs more pages, or more runs to find them, is given up.
 const MOST_PAGES: usize = 2048;
 const MOST_RUNS: usize = 12;
+/// What it costs to start a run, and to give it a page, in the time of one instruction of a warp.
+const RUN_COST: u64 = 10_000;
+const PAGE_COST: u64 = 1_000;
 
 /// One thread's access in a replay.
 #[derive(Clone)]
@@ -25,6 +29,19 @@ pub(in crate::checks) struct ThreadAccess<'a> {
     pub lane: usize,
     pub space: Space,
     pub addresses: Range<u64>,
+}
+
+impl ThreadAccess<'_> {
+    /// The thread, with its block numbered as in the experiment.
+    pub fn thread(&self) -> Thread {
+        Thread::new(self.trace.block, self.record.warp, self.lane)
+    }
+
+    /// Where it lies in a buffer, if it lies wholly inside.
+    pub fn offsets(&self, buffer: &Buffer) -> Option<Range<u64>> {
+        let Range { start, end } = self.addresses;
+        (start >= buffer.base.0 && end <= buffer.range().end).then(|| start - buffer.base.0..end - buffer.base.0)
+    }
 }
 
 /// Every access of a replay, in an order in which each block could have made them.
@@ -52,26 +69,30 @@ pub(in crate::checks) struct Sandbox<'a> {
     pub buffers: &'a Buffers,
     moment: Moment,
     memory: MemoryCopy,
+    /// The work that may still be done, in instructions of a warp. No run starts once it is 0.
+    pub budget: u64,
 }
 
 impl<'a> Sandbox<'a> {
     pub fn new(lab: &'a mut dyn Laboratory, buffers: &'a Buffers, moment: Moment) -> Self {
-        Self { lab, buffers, moment, memory: MemoryCopy::new() }
+        Self { lab, buffers, moment, memory: MemoryCopy::new(), budget: u64::MAX }
     }
 
-    /// Runs an experiment, after `change` has had its way with each page, given by buffer and offset.
+    /// Runs an experiment, after `change` has edited each page, which it is given with its buffer and offset.
     /// `None` if it cannot be run.
     pub fn run(&mut self, experiment: &Experiment, change: impl Fn(&Buffer, u64, &mut [u8])) -> Option<Replay> {
         let kernel = &experiment.launch.kernel;
         // What it reads unseen could not be fetched.
         kernel.unseen.is_none().then_some(())?;
         for _ in 0..MOST_RUNS {
+            (self.budget > 0).then_some(())?;
             let mut memory = self.memory.clone();
             for (&address, page) in &mut memory {
                 let buffer = self.buffers.at(Address(address))?;
                 change(buffer, address - buffer.base.0, page);
             }
             let replay = self.lab.replay(experiment, memory, self.buffers)?;
+            self.budget = self.budget.saturating_sub(RUN_COST + PAGE_COST * self.memory.len() as u64 + replay.work);
             let missing = self.missing_pages(&replay, kernel);
             if missing.is_empty() {
                 return Some(replay);

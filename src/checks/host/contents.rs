@@ -1,8 +1,7 @@
-//! What each buffer holds: which bytes have a value, where it came from, and who has read it.
+//! What each buffer holds: which bytes have a value, and where that came from.
 
 use std::sync::Arc;
 
-use crate::checks::coverage;
 use crate::checks::kernel::{MemoryObject, Targets};
 use crate::checks::log::FindingId;
 use crate::checks::padding::ScalarSizes;
@@ -11,42 +10,18 @@ use crate::evidence::{Buffer, BufferId, Buffers, ByteSet, Footprints, Launch, Me
 use crate::findings::{Finding, amount};
 
 /// The latest kernel output in a buffer.
-pub(super) struct KernelOutput {
+pub(in crate::checks) struct KernelOutput {
     pub launch: Arc<Launch>,
-    /// Which of the run's launches it was.
-    pub number: u64,
     /// A line of the kernel that writes the buffer.
     pub line: Stack,
     pub bytes: u64,
-    /// The bytes that nobody has read since.
-    pub unread: ByteSet,
-    /// The bytes that were unread when the launch ended.
-    pub offered: u64,
-    /// Whether the data decided where it went.
-    pub scattered: bool,
-    /// Whether the launch built on the contents that it replaced.
-    pub in_place: bool,
-    /// Whether an earlier launch had read them.
-    pub recycled: bool,
-    /// Whether a later kernel has read any of it.
-    pub passed_on: bool,
-    /// The host's latest copy from it: the line, whether it was asynchronous, and the offsets.
-    pub fetched: Option<(Stack, bool, std::ops::Range<u64>)>,
-    /// A copy or memset that has since written over it.
-    pub overwritten: Option<Stack>,
-}
-
-impl KernelOutput {
-    pub fn is_used(&self, buffer: &Buffer) -> bool {
-        self.passed_on || self.fetched.is_some() || buffer.memory.is_host_visible()
-    }
 }
 
 /// What has been done to one buffer.
 #[derive(Default)]
 pub(in crate::checks) struct BufferState {
-    /// Left empty for a buffer whose bytes all count as having a value.
-    pub(super) defined: ByteSet,
+    /// The bytes that have a real value; `None` if all have, as far as is known.
+    defined: Option<ByteSet>,
     pub widths: ScalarSizes,
     pub uploaded: ByteSet,
     pub read: ByteSet,
@@ -55,12 +30,10 @@ pub(in crate::checks) struct BufferState {
     pub contested: ByteSet,
     /// The latest launch that had the buffer among its arguments.
     pub given_to: Option<Arc<Launch>>,
+    /// Whether that launch read some input and could store here, so that the data decided that it did not.
+    pub(super) is_optional: bool,
     pub(super) upload: Option<Stack>,
-    pub(super) output: Option<KernelOutput>,
-    /// The number of the latest launch that touched the buffer.
-    pub(super) last_use: u64,
-    /// How many launches there had been when the host last copied back a kernel's output from here.
-    pub(super) delivered: Option<u64>,
+    pub output: Option<KernelOutput>,
     /// For a variable, whether host code has assigned to the placeholder that stands for it.
     pub(super) placeholder_set: bool,
     blamed_on: Option<FindingId>,
@@ -69,11 +42,8 @@ pub(in crate::checks) struct BufferState {
 #[derive(Default)]
 pub(in crate::checks) struct Contents {
     states: Vec<BufferState>,
-    launches: u64,
-    /// The number of the latest launch before which a kernel's output reached the host.
-    pub(super) last_delivery: u64,
-    /// The launch number and size of each output that was used, and has since been written over.
-    pub(super) replaced: Vec<(u64, u64)>,
+    /// The pinned and managed buffers that have unwritten bytes, until the host may have written those.
+    host_visible: Vec<BufferId>,
     /// Whether memory may have been used without being seen.
     blind: bool,
     failed_allocation: Option<String>,
@@ -100,11 +70,9 @@ impl Contents {
         self.blind = true;
     }
 
-    /// Any byte of the buffer may have been read or written.
+    /// Any byte of the buffer may have been written.
     pub fn lose_track(&mut self, buffer: &Buffer) {
-        let state = self.state_mut(buffer.id);
-        state.defined.insert(0..buffer.size);
-        state.output = None;
+        self.state_mut(buffer.id).defined = None;
     }
 
     pub fn set_placeholder(&mut self, variable: BufferId) {
@@ -129,131 +97,106 @@ impl Contents {
     }
 
     pub fn allocate(&mut self, buffer: &Buffer) {
-        self.state_mut(buffer.id);
+        self.state_mut(buffer.id).defined = (buffer.memory == Memory::Device).then(ByteSet::default);
     }
 
-    /// The bytes that have a value, and the sizes of what was stored, unless every byte has one.
-    /// Variables start as zero, and the host's own stores to managed and pinned memory are unseen.
-    pub fn gaps(&self, buffer: &Buffer) -> Option<(&ByteSet, ScalarSizes)> {
-        let state = self.state(buffer.id).filter(|_| buffer.memory == Memory::Device && !self.blind)?;
-        (!state.defined.covers(0..buffer.size)).then_some((&state.defined, state.widths))
+    /// These bytes have no real value.
+    pub fn unset(&mut self, buffer: &Buffer, bytes: &ByteSet) {
+        let defined = &mut self.state_mut(buffer.id).defined;
+        let is_new = defined.is_none();
+        defined.get_or_insert_with(|| (0..buffer.size).into()).subtract(bytes);
+        self.host_visible.extend((is_new && buffer.memory.is_host_visible()).then_some(buffer.id));
     }
 
-    /// A copy or memset fills `bytes`, of which the `undefined` ones come from unwritten memory.
-    pub fn upload(&mut self, id: BufferId, bytes: &ByteSet, undefined: &ByteSet, widths: ScalarSizes, stack: &Stack) {
+    /// Host code runs again, and its stores to pinned and managed memory are unseen. So only the bytes
+    /// that `are_out_of_reach` gives for a buffer still count as unwritten.
+    pub fn return_to_host(&mut self, buffers: &Buffers, are_out_of_reach: impl Fn(BufferId) -> ByteSet) {
+        for id in std::mem::take(&mut self.host_visible) {
+            self.lose_track(&buffers[id]);
+            Some(are_out_of_reach(id))
+                .filter(|bytes| !bytes.is_empty())
+                .inspect(|bytes| self.unset(&buffers[id], bytes));
+        }
+    }
+
+    /// The bytes that have a real value, unless every byte has one.
+    pub fn defined(&self, buffer: &Buffer) -> Option<&ByteSet> {
+        self.state(buffer.id)?.defined.as_ref().filter(|defined| !self.blind && !defined.covers(0..buffer.size))
+    }
+
+    /// A copy or memset fills `bytes`, with scalars of these sizes where that is known.
+    pub fn upload(&mut self, id: BufferId, bytes: &ByteSet, widths: ScalarSizes, stack: &Stack) {
         let state = self.state_mut(id);
-        state.defined.add(bytes);
-        state.defined.subtract(undefined);
+        state.defined.iter_mut().for_each(|defined| defined.add(bytes));
         state.uploaded.add(bytes);
         state.widths.add(widths);
         state.upload = Some(Arc::clone(stack));
-        if let Some(output) = state.output.as_mut().filter(|output| output.unread.overlaps(bytes)) {
-            output.overwritten.get_or_insert_with(|| Arc::clone(stack));
-        }
     }
 
-    /// A copy reads `bytes`: for the host if `fetch` gives its line and whether it is asynchronous.
-    pub fn copy_out(&mut self, id: BufferId, bytes: &ByteSet, fetch: Option<(&Stack, bool)>) {
-        let launches = self.launches;
-        let state = self.state_mut(id);
-        if fetch.is_some() {
-            state.copied_back.add(bytes);
-        }
-        let Some(output) = &mut state.output else { return };
-        output.unread.subtract(bytes);
-        match (fetch, bytes.runs().next()) {
-            (Some((stack, asynchronous)), Some(run)) => output.fetched = Some((Arc::clone(stack), asynchronous, run)),
-            _ => return output.passed_on = true,
-        }
-        state.delivered = Some(launches);
-        self.last_delivery = launches;
+    pub fn copy_back(&mut self, id: BufferId, bytes: &ByteSet) {
+        self.state_mut(id).copied_back.add(bytes);
     }
 
     /// A launch has ended.
     pub fn launch(
         &mut self,
-        targets: &Targets,
+        (launch, targets): (&Arc<Launch>, &Targets),
         footprints: &Footprints,
         contested: &[(BufferId, ByteSet)],
         buffers: &Buffers,
     ) {
-        self.launches += 1;
-        let (launch, number) = (Arc::new(targets.launch.clone()), self.launches);
+        let has_input = footprints.values().any(|footprint| !footprint.read.is_empty());
         for buffer in launch.given(buffers) {
-            self.state_mut(buffer.id).given_to = Some(Arc::clone(&launch));
+            let state = self.state_mut(buffer.id);
+            state.given_to = Some(Arc::clone(launch));
+            state.is_optional = has_input && !targets.writing_line(buffer.id).is_empty();
         }
         for (id, bytes) in contested {
             self.state_mut(*id).contested.add(bytes);
         }
         for (&id, footprint) in footprints {
-            let state = self.state_mut(id);
+            let (state, written) = (self.state_mut(id), footprint.changed());
             state.widths.add(targets.widths(MemoryObject::Buffer(id)));
-            let mut written = footprint.written.clone();
-            written.add(&footprint.updated);
-            let [in_place, recycled] = [&footprint.consumed, &state.read].map(|read| read.overlaps(&written));
-            state.last_use = number;
             state.read.add(&footprint.read);
-            if let Some(output) = state.output.as_mut().filter(|output| !output.passed_on) {
-                output.passed_on = output.unread.overlaps(&footprint.consumed);
-            }
-
-            if written.is_empty() {
-                continue;
-            }
-            state.written.add(&written);
-            state.defined.add(&written);
-            let replaced = state.output.replace(KernelOutput {
-                launch: Arc::clone(&launch),
-                number,
-                line: targets.writing_line(id),
-                bytes: written.len(),
-                unread: footprint.unread.clone(),
-                offered: footprint.unread.len(),
-                scattered: targets.scatters(id),
-                in_place,
-                recycled,
-                passed_on: false,
-                fetched: None,
-                overwritten: None,
-            });
-            if let Some(output) = replaced.filter(|output| output.is_used(&buffers[id])) {
-                self.replaced.push((output.number, output.bytes));
-            }
-            if buffers[id].memory.is_host_visible() {
-                self.last_delivery = number;
+            if !written.is_empty() {
+                state.written.add(&written);
+                state.defined.iter_mut().for_each(|defined| defined.add(&written));
+                let (launch, line) = (Arc::clone(launch), targets.writing_line(id));
+                state.output = Some(KernelOutput { launch, line, bytes: written.len() });
             }
         }
     }
 
-    /// Adds to a finding how a buffer came to be only partly filled, and the fix for that. Says
-    /// whether it was partly filled; if not, nothing is added.
+    /// Whether all that was uploaded to a buffer is as many bytes as it has elements of this size.
+    pub fn was_filled_in_elements(&self, buffer: &Buffer, element: u64) -> bool {
+        element > 1 && self.state(buffer.id).is_some_and(|state| state.uploaded.len() * element == buffer.payload())
+    }
+
+    /// Adds to a finding how a buffer came to be only partly filled, and says whether it was. The fix is
+    /// set where the evidence shows one.
     pub fn explain_gaps(&self, finding: Finding, buffer: &Buffer, mut widths: ScalarSizes) -> (Finding, bool) {
-        let Some(state) = self.state(buffer.id).filter(|state| !state.defined.is_empty()) else {
-            return (finding, false);
-        };
+        let Some((state, defined)) = self.state(buffer.id).zip(self.defined(buffer)) else { return (finding, false) };
         widths.add(state.widths);
         let (element, size) = (widths.element(), buffer.payload());
+        let in_elements = self.was_filled_in_elements(buffer, element);
         let finding = match (&state.output, &state.upload) {
-            (Some(output), _) => {
-                let (written, elements) = (output.bytes / element, size / element);
-                let (notes, fix) = coverage::explain(&output.launch, written, elements);
-                let ignores_pitch = buffer.pitch.is_some() && written == elements;
-                let fix = if ignores_pitch { coverage::PITCHED.into() } else { fix };
-                let kernel = &output.launch.kernel.name;
-                let label = format!("`{kernel}` writes {written} of {}", amount(elements, unit(element)));
-                finding.launched(&output.launch).line(output.line.first(), label).notes(notes).fix(fix)
+            _ if defined.is_empty() => return (finding, false),
+            (Some(output), _) if !in_elements => {
+                let (kernel, written) = (&output.launch.kernel.name, output.bytes / element);
+                let label = format!("`{kernel}` writes {written} of {}", amount(size / element, unit(element)));
+                finding.launched(&output.launch).line(output.line.first(), label)
             }
-            (None, Some(upload)) => {
-                let filled = state.defined.len();
+            (_, Some(upload)) => {
+                let filled = state.uploaded.len();
                 let finding = finding.at(upload, format!("fills {filled} of the {size} bytes of {}", name(buffer)));
-                match element > 1 && filled * element == size {
+                match in_elements {
                     true => finding
                         .note(format!("{filled} is the number of elements, but the call counts bytes"))
                         .fix("multiply the count by `sizeof` of the element"),
                     false => finding.fix(format!("fill all of {} that is used", name(buffer))),
                 }
             }
-            (None, None) => return (finding, false),
+            _ => finding,
         };
         (finding, true)
     }

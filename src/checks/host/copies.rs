@@ -1,81 +1,10 @@
-//! Copies and memsets: `bad-copy`, `use-after-free` and `unwritten-output`.
+//! Copies and memsets that go wrong: `bad-copy` and `use-after-free`.
 
-use super::contents::{Contents, KernelOutput};
-use crate::checks::coverage;
+use super::contents::Contents;
 use crate::checks::source::{Sources, Statement, is_pointer};
-use crate::checks::words::{bare_name, name, unit};
-use crate::evidence::{Address, Buffer, Buffers, ByteSet, Call, CudaError, Direction, Memory, Movement, Op, Rows};
-use crate::findings::{Finding, Mode, Severity, amount};
-
-/// The host has copied `bytes` of a buffer: a finding if nothing wrote some of them.
-pub(in crate::checks) fn unwritten_output(
-    call: &Call,
-    buffer: &Buffer,
-    bytes: &ByteSet,
-    contents: &Contents,
-    buffers: &Buffers,
-) -> Option<Finding> {
-    let (defined, widths) = contents.gaps(buffer)?;
-    let mut missing = bytes.without(defined);
-    if let Some((width, pitch)) = buffer.pitch {
-        (0..buffer.size / pitch).for_each(|row| missing.remove(row * pitch + width..(row + 1) * pitch));
-    }
-    missing.runs().find(|gap| !widths.is_padding_at(gap.start, defined, buffer.size))?;
-
-    let state = contents.state(buffer.id)?;
-    let (element, name) = (widths.element(), name(buffer));
-    let copied = bytes.len().min(buffer.payload());
-    let (lacking, unit) = (missing.len().div_ceil(element), unit(element));
-    let message = match missing.len() == copied {
-        true => format!("{name} is copied back, but nothing wrote to it"),
-        false => format!(
-            "{lacking} of the {} copied back from {name} {} never written",
-            amount(copied / element, unit),
-            if lacking == 1 { "was" } else { "were" }
-        ),
-    };
-    if defined.covers(0..defined.len())
-        && state.output.as_ref().is_some_and(|output| is_packed(output, contents, buffers))
-    {
-        let finding = Finding::error(Mode::UnwrittenOutput, message).rated(Severity::Note).times(lacking);
-        return Some(
-            finding
-                .at(&call.stack, "copied back here")
-                .note("the kernel packs its results at the front, so this is harmless if the host stops at their count")
-                .fix("fetch the count first, and copy only that many elements"),
-        );
-    }
-    let (mut finding, partly_filled) =
-        contents.explain_gaps(Finding::error(Mode::UnwrittenOutput, message).times(lacking), buffer, widths);
-    if partly_filled {
-        finding = finding.note(format!(
-            "the first that is missing is `{}[{}]`",
-            bare_name(buffer),
-            missing.first()? / element
-        ));
-    } else if let Some(launch) = &state.given_to {
-        finding = finding
-            .launched(launch)
-            .note(format!("`{}` was given {name}, but none of its threads stored anything there", launch.kernel.name))
-            .notes(coverage::unused_axes(launch))
-            .fix("check the order of the kernel's arguments, and that its guard lets threads through");
-    } else {
-        finding = finding
-            .note(format!("no kernel was given {name} before this copy"))
-            .fix("copy from the buffer that the kernel writes, after its launch");
-    }
-    let finding = finding.at(&call.stack, "copied back here").allocated(buffer);
-    Some(finding.note("fresh device memory usually reads as zero, and nothing raises an error"))
-}
-
-/// Whether the data decided how long an output is, and the launch did not simply stop short of its input.
-fn is_packed(output: &KernelOutput, contents: &Contents, buffers: &Buffers) -> bool {
-    /// Anything smaller is taken for a counter.
-    const SMALLEST_INPUT: u64 = 16;
-    let given = output.launch.given(buffers).filter_map(|buffer| contents.state(buffer.id));
-    let mut inputs = given.filter(|state| state.uploaded.len() >= SMALLEST_INPUT).peekable();
-    output.scattered && (inputs.peek().is_none() || inputs.any(|state| state.uploaded.without(&state.read).is_empty()))
-}
+use crate::checks::words::name;
+use crate::evidence::{Address, Buffer, Buffers, Call, CudaError, Direction, Memory, Movement, Op, Rows};
+use crate::findings::{Finding, Mode, amount};
 
 /// A copy of an array is given `&pointer` for its host side. CUDA cannot tell, and carries it out.
 pub(in crate::checks) fn address_of_pointer(call: &Call, buffers: &Buffers, sources: &Sources) -> Option<Finding> {

@@ -1,89 +1,232 @@
 //! `result-not-copied`: a kernel's output is dropped with nobody having read it.
 //!
-//! Correct programs drop things too: state that a next step would have used, the spare total of a
-//! scan, a repeat made only for timing. Each is told apart here by what else reached the host.
+//! It is a warning when one of these holds, and otherwise a note:
+//!
+//! - Nothing that the kernel computed ever reaches the host.
+//! - The copy back takes as many bytes as the output has elements.
+//! - The host fetches what the last launch read, which an earlier one wrote, and not what it wrote.
+//!
+//! A buffer through which launches pass values on is working state, and its last contents need no reader.
 
-use super::contents::{BufferState, Contents, KernelOutput};
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::contents::Contents;
+use crate::checks::kernel::Targets;
 use crate::checks::words::{name, unit};
-use crate::evidence::{Buffer, BufferId, Buffers};
+use crate::evidence::{Address, Buffer, BufferId, Buffers, ByteSet, Footprints, Launch, Stack};
 use crate::findings::{Finding, Mode, Severity, amount};
 
-/// An output this many times smaller than one of the same launch that was used is a by-product.
-/// So is a single element beside several.
-const BY_PRODUCT: u64 = 8;
-/// An output may have been rounded up by this many elements for each thread of a block.
-const PADDING: u64 = 16;
-/// What `sizeof` gives for a pointer and for a `std::vector`.
-const HANDLE_SIZES: [u64; 2] = [8, 24];
-
-pub(in crate::checks) fn dropped_results(contents: &Contents, buffers: &Buffers) -> Vec<(BufferId, Finding)> {
-    if contents.is_blind() {
-        return Vec::new();
-    }
-    let outputs = || buffers.iter().filter_map(|buffer| Some((buffer, contents.state(buffer.id)?.output.as_ref()?)));
-    let used =
-        outputs().filter(|(buffer, output)| output.is_used(buffer)).map(|(_, output)| (output.number, output.bytes));
-    let mut largest_used = rustc_hash::FxHashMap::<u64, u64>::default();
-    for (number, bytes) in used.chain(contents.replaced.iter().copied()) {
-        let largest = largest_used.entry(number).or_default();
-        *largest = bytes.max(*largest);
-    }
-
-    let judge = |(buffer, output): (&Buffer, &KernelOutput)| {
-        let state = contents.state(buffer.id)?;
-        if output.launch.kernel.library
-            || output.passed_on
-            || buffer.memory.is_host_visible()
-            || output.unread.is_empty()
-        {
-            return None;
-        }
-        let element = state.widths.element();
-        if output.fetched.is_some() {
-            return Some((buffer.id, partly(buffer, output, element)?));
-        }
-        if let Some(input) = input_fetched_instead(buffer, output, contents, buffers).filter(|_| !output.in_place) {
-            let note = format!(
-                "{} is copied back instead, and holds the step before: the last launch only read it",
-                name(input)
-            );
-            return Some((buffer.id, wholly(buffer, output, element).rated(Severity::Warning).note(note)));
-        }
-        let is_state = (output.in_place || output.recycled) && contents.last_delivery >= output.number;
-        let is_scratch = output.offered < output.bytes && largest_used.contains_key(&output.number);
-        let factor = if output.bytes == element { 2 } else { BY_PRODUCT };
-        let is_by_product = largest_used.get(&output.number).is_some_and(|&largest| output.bytes * factor <= largest);
-        let severity = if is_by_product { Severity::Note } else { Severity::Warning };
-        (!is_state && !is_scratch && state.delivered.is_none())
-            .then(|| (buffer.id, wholly(buffer, output, element).rated(severity)))
-    };
-    outputs().filter_map(judge).collect()
+/// What one kernel wrote to one buffer, and is still there.
+#[derive(Clone)]
+struct Output {
+    /// The kernel's latest launch, and which of the run's launches that was.
+    launch: Arc<Launch>,
+    number: u64,
+    /// A line of the kernel that writes the buffer.
+    line: Stack,
+    bytes: ByteSet,
+    /// The bytes that nobody has read since, and how many there were when the launch ended.
+    unread: ByteSet,
+    offered: u64,
+    /// Whether a later kernel, or a copy on the device, has read any of it.
+    passed_on: bool,
+    /// The host's latest copy from it: the line and the offsets, and how many launches came before that.
+    fetched: Option<(Stack, Range<u64>)>,
+    fetched_after: u64,
+    /// A copy or memset that has written over it before anything read it.
+    overwritten: Option<Stack>,
 }
 
-/// Of two buffers that swap roles at each step, the one that the host took by mistake.
-fn input_fetched_instead<'a>(
-    buffer: &Buffer,
-    output: &KernelOutput,
-    contents: &Contents,
-    buffers: &'a Buffers,
-) -> Option<&'a Buffer> {
-    let is_input = |state: &BufferState| {
-        let before = state
-            .output
-            .as_ref()
-            .filter(|before| before.number < output.number && before.launch.function == output.launch.function);
-        before.is_some() && state.last_use == output.number && state.delivered >= Some(output.number)
-    };
-    buffers.iter().find(|other| other.size == buffer.size && contents.state(other.id).is_some_and(is_input))
+#[derive(Default)]
+struct Holder {
+    outputs: Vec<Output>,
+    /// Whether a launch has read what another wrote here.
+    is_state: bool,
+    /// The number of the latest launch that read it.
+    last_read: u64,
 }
 
-fn wholly(buffer: &Buffer, output: &KernelOutput, element: u64) -> Finding {
+/// Follows each kernel's results on their way to the host.
+#[derive(Default)]
+pub(in crate::checks) struct Results {
+    holders: FxHashMap<BufferId, Holder>,
+    launches: u64,
+    /// For each kernel, those whose results it has read.
+    suppliers: FxHashMap<Address, FxHashSet<Address>>,
+    /// The kernels of which a result has reached the host directly.
+    delivered: FxHashSet<Address>,
+}
+
+impl Results {
+    /// A launch has ended.
+    pub fn launch(&mut self, (launch, targets): (&Arc<Launch>, &Targets), footprints: &Footprints, buffers: &Buffers) {
+        self.launches += 1;
+        let mut writes = false;
+        for (&id, footprint) in footprints {
+            let holder = self.holders.entry(id).or_default();
+            for output in holder.outputs.iter_mut().filter(|output| output.bytes.overlaps(&footprint.consumed)) {
+                self.suppliers.entry(launch.function).or_default().insert(output.launch.function);
+                output.passed_on = true;
+                // Atomics that only add to what a kernel cleared pass nothing on.
+                holder.is_state |= footprint.read.overlaps(&output.bytes);
+                holder.last_read = self.launches;
+            }
+            let written = footprint.changed();
+            if written.is_empty() {
+                continue;
+            }
+            writes = true;
+            self.delivered.extend(buffers[id].memory.is_host_visible().then_some(launch.function));
+            let (mut bytes, mut unread) = (written.clone(), footprint.unread.clone());
+            holder.outputs.retain_mut(|output| {
+                output.bytes.subtract(&written);
+                output.unread.subtract(&written);
+                let is_same_kernel = output.launch.function == launch.function;
+                if is_same_kernel {
+                    bytes.add(&output.bytes);
+                    unread.add(&output.unread);
+                }
+                !is_same_kernel && !output.bytes.is_empty()
+            });
+            holder.outputs.push(Output {
+                launch: Arc::clone(launch),
+                number: self.launches,
+                line: targets.writing_line(id),
+                offered: unread.len(),
+                bytes,
+                unread,
+                passed_on: false,
+                fetched: None,
+                fetched_after: 0,
+                overwritten: None,
+            });
+        }
+        // A kernel that prints, or writes nothing, has read its input for the user's eyes or for a check.
+        self.delivered.extend((launch.kernel.prints || !writes).then_some(launch.function));
+    }
+
+    /// A copy or memset writes `bytes`.
+    pub fn overwrite(&mut self, buffer: BufferId, bytes: &ByteSet, stack: &Stack) {
+        let Some(holder) = self.holders.get_mut(&buffer) else { return };
+        holder.outputs.retain_mut(|output| {
+            if output.unread.overlaps(bytes) && !output.passed_on && output.fetched.is_none() {
+                output.overwritten.get_or_insert_with(|| Arc::clone(stack));
+            }
+            output.bytes.subtract(bytes);
+            !output.bytes.is_empty() || !output.unread.is_empty()
+        });
+    }
+
+    /// The host copies `bytes` back.
+    pub fn fetch(&mut self, buffer: BufferId, bytes: &ByteSet, stack: &Stack) {
+        let outputs = self.holders.get_mut(&buffer).into_iter().flat_map(|holder| &mut holder.outputs);
+        for output in outputs.filter(|output| output.bytes.overlaps(bytes)) {
+            output.unread.subtract(bytes);
+            output.fetched = bytes.extent().map(|extent| (Arc::clone(stack), extent));
+            output.fetched_after = self.launches;
+            self.delivered.insert(output.launch.function);
+        }
+    }
+
+    /// A copy on the device takes `bytes` to the bytes `copy` of another buffer.
+    pub fn forward(&mut self, (from, bytes): (BufferId, &ByteSet), (to, copy): (BufferId, &ByteSet)) {
+        let Some(holder) = self.holders.get_mut(&from) else { return };
+        let mut moved = Vec::new();
+        for output in holder.outputs.iter_mut().filter(|output| output.bytes.overlaps(bytes)) {
+            (output.passed_on, holder.is_state) = (true, true);
+            let unread = ByteSet::default();
+            moved.push(Output { bytes: copy.clone(), unread, fetched: None, overwritten: None, ..output.clone() });
+        }
+        self.holders.entry(to).or_default().outputs.extend(moved);
+    }
+
+    /// Something unseen may have read the buffer.
+    pub fn lose_track(&mut self, buffer: BufferId) {
+        let outputs = self.holders.remove(&buffer).into_iter().flat_map(|holder| holder.outputs);
+        self.delivered.extend(outputs.map(|output| output.launch.function));
+    }
+
+    /// The kernels of which some result has reached the host, directly or through others.
+    fn useful_kernels(&self) -> FxHashSet<Address> {
+        let (mut useful, mut pending) = (self.delivered.clone(), Vec::from_iter(self.delivered.iter().copied()));
+        while let Some(kernel) = pending.pop() {
+            pending
+                .extend(self.suppliers.get(&kernel).into_iter().flatten().filter(|&&supplier| useful.insert(supplier)));
+        }
+        useful
+    }
+
+    /// A finding for each output that was dropped, with its buffer. Those of one kernel stand together.
+    pub fn dropped(&self, contents: &Contents, buffers: &Buffers) -> Vec<(BufferId, Address, Finding)> {
+        let useful = self.useful_kernels();
+        let judge = |buffer: &Buffer, holder: &Holder, output: &Output| {
+            if output.launch.kernel.library
+                || output.passed_on
+                || output.unread.is_empty()
+                || buffer.memory.is_host_visible()
+            {
+                return None;
+            }
+            let element = contents.state(buffer.id)?.widths.element();
+            if output.fetched.is_some() {
+                return partly(buffer, output, element);
+            }
+            let finding = wholly(buffer, output, element);
+            if let Some(input) = self.fetched_instead(buffer, output, buffers) {
+                let note = format!(
+                    "{} is copied back instead, and holds the step before: the last launch only read it",
+                    name(input)
+                );
+                Some(finding.rated(Severity::Warning).note(note))
+            } else if !useful.contains(&output.launch.function) {
+                Some(
+                    finding
+                        .rated(Severity::Warning)
+                        .note(format!("nothing that `{}` computed ever reaches the host", output.launch.kernel.name)),
+                )
+            } else {
+                (!holder.is_state)
+                    .then(|| finding.rated(Severity::Note).note("other results of this kernel do reach the host"))
+            }
+        };
+        let holders = buffers
+            .iter()
+            .filter(|_| !contents.is_blind())
+            .filter_map(|buffer| Some((buffer, self.holders.get(&buffer.id)?)));
+        let mut found: Vec<_> = holders
+            .flat_map(|(buffer, holder)| holder.outputs.iter().map(move |output| (buffer, holder, output)))
+            .filter_map(|(buffer, holder, output)| {
+                Some((output.number, (buffer.id, output.launch.function, judge(buffer, holder, output)?)))
+            })
+            .collect();
+        found.sort_by_key(|&(number, _)| number);
+        found.into_iter().map(|(_, found)| found).collect()
+    }
+
+    /// Of two buffers that swap roles at each step, the one that the host took by mistake.
+    fn fetched_instead<'a>(&self, buffer: &Buffer, output: &Output, buffers: &'a Buffers) -> Option<&'a Buffer> {
+        let is_step_before = |before: &Output| {
+            before.launch.function == output.launch.function
+                && before.number < output.number
+                && before.fetched_after >= output.number
+        };
+        let is_input = |holder: &Holder| holder.last_read == output.number && holder.outputs.iter().any(is_step_before);
+        output
+            .launch
+            .given(buffers)
+            .find(|other| other.size == buffer.size && self.holders.get(&other.id).is_some_and(is_input))
+    }
+}
+
+fn wholly(buffer: &Buffer, output: &Output, element: u64) -> Finding {
     let (kernel, name) = (&output.launch.kernel.name, name(buffer));
-    let written = format!("{} written here", amount(output.bytes / element, unit(element)));
-    let copy = if buffer.symbol.is_some() {
-        "`cudaMemcpyFromSymbol`"
-    } else {
-        "`cudaMemcpy(host, device, bytes, cudaMemcpyDeviceToHost)`"
+    let written = format!("{} written here", amount(output.offered.div_ceil(element), unit(element)));
+    let copy = match buffer.symbol {
+        Some(_) => "`cudaMemcpyFromSymbol`",
+        None => "`cudaMemcpy(host, device, bytes, cudaMemcpyDeviceToHost)`",
     };
     Finding::error(Mode::ResultNotCopied, format!("what `{kernel}` wrote to {name} is never copied back"))
         .launched(&output.launch)
@@ -94,40 +237,27 @@ fn wholly(buffer: &Buffer, output: &KernelOutput, element: u64) -> Finding {
         .fix(format!("after the launch, fetch {name} with {copy}"))
 }
 
-/// Whether a short copy looks meant: the top of a sorted array, or a sample to print. A size that
-/// lacks a factor divides the right one, and a stray `sizeof` gives that of a pointer or a vector.
-fn is_first_few(output: &KernelOutput, taken: u64, element: u64) -> bool {
-    let is_few = taken > element && taken * BY_PRODUCT <= output.bytes;
-    let could_be_sorted = output.scattered || output.recycled;
-    is_few && !HANDLE_SIZES.contains(&taken) && (could_be_sorted || !output.bytes.is_multiple_of(taken))
-}
-
-/// A copy that starts at the beginning and stops far short was meant to take it all.
-fn partly(buffer: &Buffer, output: &KernelOutput, element: u64) -> Option<Finding> {
-    let (stack, asynchronous, copied) = output.fetched.as_ref()?;
-    let (taken, left) = (copied.end - copied.start, output.unread.len());
+/// A copy that starts at the beginning of an output and stops short of its end.
+fn partly(buffer: &Buffer, output: &Output, element: u64) -> Option<Finding> {
+    let (stack, copied) = output.fetched.as_ref().filter(|(_, copied)| copied.start == 0)?;
+    let (taken, kernel) = (copied.end, &output.launch.kernel.name);
     let in_elements = element > 1 && taken * element == output.offered;
-    // Thrust reads single elements with asynchronous copies, and that is deliberate.
-    let could_be_padding = left < taken
-        && (output.bytes.is_power_of_two() || left < PADDING * output.launch.shape.block.count() * element);
-    let stops_short =
-        !asynchronous && !could_be_padding && taken + left == output.offered && output.offered == output.bytes;
-    if copied.start != 0 || !(in_elements || stops_short) {
-        return None;
-    }
+    (in_elements || taken + output.unread.len() == output.offered).then_some(())?;
     let message = format!(
-        "only {taken} of the {} bytes that `{}` wrote to {} are copied back",
-        output.bytes,
-        output.launch.kernel.name,
+        "only {taken} of the {} bytes that `{kernel}` wrote to {} are copied back",
+        output.offered,
         name(buffer)
     );
     let finding = Finding::error(Mode::ResultNotCopied, message)
-        .rated(if !in_elements && is_first_few(output, taken, element) { Severity::Note } else { Severity::Warning })
+        .rated(if in_elements { Severity::Warning } else { Severity::Note })
         .at(stack, format!("copies {}", amount(taken, "byte")))
         .launched(&output.launch)
         .notes(in_elements.then(|| format!("{taken} is the number of elements, but the call counts bytes")))
         .notes((taken == 8 && !in_elements).then(|| "8 is what `sizeof` gives for a pointer".into()))
-        .note("the rest of the host's array keeps its old values")
-        .fix("copy `count * sizeof(element)` bytes");
-    Some(finding)
+        .note("the rest of the host's array keeps its old values");
+    Some(finding.fix(if in_elements {
+        "copy `count * sizeof(element)` bytes"
+    } else {
+        "if all of it is wanted, copy `count * sizeof(element)` bytes"
+    }))
 }

@@ -7,11 +7,13 @@ mod frees;
 mod launches;
 mod streams;
 mod symbols;
+mod unwritten;
 
 pub(super) use contents::Contents;
-pub(super) use copies::{address_of_pointer, failed_copy, unwritten_output};
-pub(super) use dropped::dropped_results;
+pub(super) use copies::{address_of_pointer, failed_copy};
+pub(super) use dropped::Results;
 pub(super) use frees::{failed_free, host_touch, leaks};
 pub(super) use launches::{Refusals, refusal};
 pub(super) use streams::{BufferUse, StreamOrder};
 pub(super) use symbols::{assigned_on_host, invalid_symbol, kind_as_offset};
+pub(super) use unwritten::unwritten_output;

@@ -83,7 +83,6 @@ impl Barriers {
 pub(super) fn describe(incidents: &Incidents, context: LaunchContext) -> Option<(Finding, Vec<Incident>)> {
     let chosen = |incident: &Incident| match incident.key.kind {
         Kind::SkippedBarrier(_) | Kind::DifferentBarrier(_) => !context.targets.trusted(),
-        Kind::UnwrittenAfterExit(..) => true,
         Kind::Stuck => matches!(context.site(incident.key.site).action, Action::Barrier { .. }),
         _ => false,
     };
@@ -100,12 +99,6 @@ pub(super) fn describe(incidents: &Incidents, context: LaunchContext) -> Option<
     let every_thread = "move the `__syncthreads()` out of the condition, so that every thread of the block reaches it";
 
     let finding = match first.key.kind {
-        Kind::UnwrittenAfterExit(barrier, exit) => finding(&format!("threads leave before a barrier, and their part of {} is never written", context.name(first.key.object)))
-            .at(stack(barrier), "only some threads of the block come here")
-            .at(stack(first.key.site), format!("{}, which nothing wrote", context.describe_access(first)))
-            .line(context.line(exit), "the others have left here")
-            .note("a barrier does not wait for threads that have left the kernel, so nothing stalls and no error is raised")
-            .fix("let every thread fill its part of shared memory and reach the barrier; guard only the accesses to global memory"),
         Kind::SkippedBarrier(_) => finding("only some threads of a block reach this `__syncthreads()`")
             .at(stack(first.key.site), format!("{other} waits here"))
             .note(format!("{thread} goes around it and carries on"))
@@ -121,4 +114,19 @@ _ if stuck_elsewhere => return None,
         _ => finding("threads wait for good at a barrier that the others never reach").at(stack(first.key.site), format!("{thread} waits here")).fix(every_thread),
     };
     Some((finding.launched(context.launch()), group))
+}
+
+/// If a read finds shared memory unwritten because threads left before a barrier, the finding for that.
+pub(super) fn left_unwritten(read: &Incident, context: LaunchContext) -> Option<Finding> {
+    let Kind::UnwrittenAfterExit(barrier, exit) = read.key.kind else { return None };
+    let message =
+        format!("threads leave before a barrier, and their part of {} is never written", context.name(read.key.object));
+    let finding = Finding::error(Mode::DivergentBarrier, message)
+        .at(&context.site(barrier).stack, "only some threads of the block come here")
+        .at(&context.site(read.key.site).stack, format!("{}, which nothing wrote", context.describe_access(read)))
+        .line(context.line(exit), "the others have left here")
+        .launched(context.launch())
+        .note("a barrier does not wait for threads that have left the kernel, so nothing stalls and no error is raised")
+        .fix("let every thread fill its part of shared memory and reach the barrier; guard only the accesses to global memory");
+    Some(finding)
 }

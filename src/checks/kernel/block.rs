@@ -116,7 +116,7 @@ impl BlockChecker {
             array.held.rows.clear();
             if std::mem::take(&mut array.has_history) {
                 array.history.clear();
-                array.defined.take_if(|defined| defined.bytes.covers(0..layout.size));
+                array.defined.take_if(|defined| defined.0.covers(0..layout.size));
             }
         }
     }
@@ -163,8 +163,9 @@ impl BlockChecker {
                 .launch
                 .kernel
                 .unseen
-                .is_none()
-                .then(|| Defined { bytes: ByteSet::default(), widths: targets.widths(object) }),
+                .as_ref()
+                .is_none_or(|unseen| !unseen.shared)
+                .then(|| Defined(ByteSet::default())),
             history: History::new(layout.start),
             has_history: false,
             held: Trace { block: access.trace.block, ..Trace::default() },
@@ -172,7 +173,7 @@ impl BlockChecker {
 
         if let Some(defined) = &mut array.defined {
             for run in access.runs(layout.start) {
-                if let Some((lane, lanes)) = defined.touch(access.site, run, layout.size) {
+                if let Some((lane, lanes)) = defined.touch(access.site, run) {
                     let kind = self
                         .barriers
                         .first_missed(access.record.phase)

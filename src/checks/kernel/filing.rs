@@ -4,6 +4,7 @@ use super::access::kind;
 use super::context::LaunchContext;
 use super::incident::{Incident, Incidents, Kind, MemoryObject};
 use super::sample::AccessSample;
+use super::uninitialized::UnsetRead;
 use super::{barrier, race, stray, uninitialized, warp};
 use crate::checks::log::{FindingId, FindingLog};
 use crate::evidence::{Action, BufferId, CudaError};
@@ -16,6 +17,7 @@ pub(in crate::checks) struct LaunchFindings {
     pub fatal: Option<FindingId>,
     /// The buffers whose later troubles follow from a finding.
     pub blamed_on: Vec<(BufferId, FindingId)>,
+    pub unset_reads: Vec<UnsetRead>,
 }
 
 pub(super) fn file_all(
@@ -75,9 +77,18 @@ pub(super) fn file_all(
     };
     for (finding, group) in unwritten {
         let in_shared = matches!(group[0].key.object, MemoryObject::Shared(_));
-        let cause =
-            log.file_unless(blame(&blamed, &group).or(earlier(&group)).or(out_of_step.filter(|_| in_shared)), finding);
-        verdict.blamed_on.extend(context.buffer(group[0].key.object).map(|buffer| (buffer.id, cause)));
+        let object = group[0].key.object;
+        match blame(&blamed, &group).or(earlier(&group)).or(out_of_step.filter(|_| in_shared)) {
+            Some(cause) => {
+                log.file_unless(Some(cause), finding);
+                verdict.blamed_on.extend(object.buffer().map(|buffer| (buffer, cause)));
+            }
+            None => {
+                // It comes before the races that are filed next, if it turns out to matter.
+                log.suspect(finding.clone().times(0));
+                verdict.unset_reads.push(UnsetRead { finding, object, blocks: incidents.unset_readers(object) });
+            }
+        }
     }
     blamed.clear();
     for (finding, group) in races {

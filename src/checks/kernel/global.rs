@@ -112,10 +112,7 @@ impl GlobalChecker {
         let object = MemoryObject::Buffer(buffer.id);
         let touched = self.touched.entry(buffer.id).or_insert_with(|| Touched {
             footprint: Footprint::default(),
-            defined: around.contents.gaps(buffer).map(|(bytes, mut widths)| {
-                widths.add(around.targets.widths(object));
-                Defined { bytes: bytes.clone(), widths }
-            }),
+            defined: around.contents.defined(buffer).cloned().map(Defined),
             history: around.targets.can_race(buffer.id).then(|| History::new(buffer.base.0)),
             contested: ByteSet::default(),
             has_writes: false,
@@ -123,9 +120,7 @@ impl GlobalChecker {
         });
         for run in access.runs(buffer.base.0) {
             touched.mark(&access, run);
-            if let Some((lane, lanes)) =
-                touched.defined.as_mut().and_then(|defined| defined.touch(access.site, run, buffer.size))
-            {
+            if let Some((lane, lanes)) = touched.defined.as_mut().and_then(|defined| defined.touch(access.site, run)) {
                 let example = Example { thread: access.thread(lane), offset: run.offset(lane), ..Example::default() };
                 self.incidents.note(Kind::Uninitialized, access.record.site, object, example, lanes);
             }

@@ -1,7 +1,7 @@
 //! What the checks note while a kernel runs: a count and one example for each kind of trouble at
 //! each site. Putting it into words can wait until the kernel is over.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::race::Conflict;
 use crate::checks::words::Thread;
@@ -15,6 +15,12 @@ pub(in crate::checks) enum MemoryObject {
     Shared(usize),
     Local,
     Nothing,
+}
+
+impl MemoryObject {
+    pub(in crate::checks) fn buffer(self) -> Option<BufferId> {
+        if let Self::Buffer(id) = self { Some(id) } else { None }
+    }
 }
 
 /// The smallest group that holds two threads.
@@ -50,6 +56,12 @@ pub(super) enum Kind {
     /// Threads stored one value in one place, which is no race.
     SameValue,
     Abort,
+}
+
+impl Kind {
+    pub fn is_unset_read(self) -> bool {
+        matches!(self, Self::Uninitialized | Self::UnwrittenAfterExit(..))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -99,10 +111,15 @@ impl Incident {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Incidents(BTreeMap<Key, Incident>);
+pub(super) struct Incidents {
+    by_key: BTreeMap<Key, Incident>,
+    /// Each block that read unwritten bytes of an object.
+    unset_readers: BTreeSet<(MemoryObject, u64)>,
+}
 
 impl Incidents {
     pub fn note(&mut self, kind: Kind, site: SiteId, object: MemoryObject, example: Example, count: u32) {
+        self.unset_readers.extend(kind.is_unset_read().then_some((object, example.thread.block)));
         self.add(Incident {
             key: Key { kind, site, object },
             example,
@@ -133,21 +150,27 @@ impl Incidents {
                 known.example = new.example;
             }
         };
-        self.0.entry(new.key).and_modify(merge).or_insert(new);
+        self.by_key.entry(new.key).and_modify(merge).or_insert(new);
     }
 
     /// Removes the chosen incidents, and returns them.
     pub fn extract(&mut self, chosen: impl Fn(&Incident) -> bool) -> Vec<Incident> {
-        self.0.extract_if(.., |_, incident| chosen(incident)).map(|(_, incident)| incident).collect()
+        self.by_key.extract_if(.., |_, incident| chosen(incident)).map(|(_, incident)| incident).collect()
     }
 
     /// Moves all of `other` into this.
     pub fn absorb(&mut self, other: &mut Self) {
-        std::mem::take(&mut other.0).into_values().for_each(|incident| self.add(incident));
+        self.unset_readers.extend(std::mem::take(&mut other.unset_readers));
+        std::mem::take(&mut other.by_key).into_values().for_each(|incident| self.add(incident));
+    }
+
+    /// The blocks that read unwritten bytes of an object, in rising order.
+    pub fn unset_readers(&self, object: MemoryObject) -> Vec<u64> {
+        self.unset_readers.range((object, 0)..=(object, u64::MAX)).map(|&(_, block)| block).collect()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Incident> {
-        self.0.values()
+        self.by_key.values()
     }
 
     /// The incidents of the chosen kinds, in groups that each stem from one mistake: those joined

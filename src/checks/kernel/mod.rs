@@ -21,6 +21,7 @@ pub(super) use context::LaunchContext;
 pub(super) use filing::LaunchFindings;
 pub(super) use incident::MemoryObject;
 pub(super) use targets::Targets;
+pub(super) use uninitialized::UnsetRead;
 
 use self::block::BlockChecker;
 use self::global::{GlobalChecker, Surroundings};

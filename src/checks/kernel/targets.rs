@@ -10,7 +10,7 @@ use crate::findings::TouchKind;
 
 pub(in crate::checks) struct Targets {
     pub launch: Launch,
-    pub(super) shared: Vec<SharedArray>,
+    pub shared: Vec<SharedArray>,
     /// For each site, the object that its accesses must stay inside, where that is certain.
     by_site: Vec<Option<MemoryObject>>,
 }
@@ -81,11 +81,10 @@ impl Targets {
         sites.find(|site| kind(site) != TouchKind::Read).map(|site| site.stack.clone()).unwrap_or_default()
     }
 
-    /// Whether the data decide where each of the kernel's stores to a buffer goes.
-    pub(in crate::checks) fn scatters(&self, buffer: BufferId) -> bool {
-        let mut stores =
-            self.aimed_at(MemoryObject::Buffer(buffer)).filter(|site| kind(site) != TouchKind::Read).peekable();
-        stores.peek().is_some() && stores.all(|site| matches!(site.action, Action::Store { scatters: true, .. }))
+    /// The same for reading it.
+    pub(in crate::checks) fn reading_line(&self, buffer: BufferId) -> Stack {
+        let mut sites = self.aimed_at(MemoryObject::Buffer(buffer));
+        sites.find(|site| kind(site) == TouchKind::Read).map(|site| site.stack.clone()).unwrap_or_default()
     }
 
     /// The sizes of the scalars in `object`, judged by the accesses most surely made to it.

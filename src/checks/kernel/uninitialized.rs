@@ -1,59 +1,46 @@
 //! `uninitialized-read`: a kernel reads bytes that nothing wrote.
 
 use super::access::{LaneRun, kind};
+use super::barrier;
 use super::context::LaunchContext;
-use super::incident::{Incident, Incidents, Kind, MemoryObject};
-use crate::checks::padding::ScalarSizes;
-use crate::evidence::{Action, ByteSet, Load, Site, each_lane};
+use super::incident::{Incident, Incidents, MemoryObject};
+use crate::checks::coverage::PITCHED;
+use crate::evidence::{Action, ByteSet, Memory, Site, each_lane};
 use crate::findings::{Finding, Mode, TouchKind};
 
 /// The bytes of an object that have been given a value.
-pub(super) struct Defined {
-    pub bytes: ByteSet,
-    pub widths: ScalarSizes,
-}
+pub(super) struct Defined(pub ByteSet);
 
 impl Defined {
-    /// Follows an access to an object of `size`. If lanes read what nothing wrote, gives the first
-    /// of them and how many there are.
+    /// Follows an access. If lanes read what nothing wrote, gives the first of them and how many there are.
     #[inline]
-    pub fn touch(&mut self, site: &Site, run: LaneRun, size: u64) -> Option<(usize, u32)> {
-        let fate = match site.action {
-            Action::Load { fate, .. } => fate,
-            Action::Atomic { replaces: false, .. } => Load { computed: u32::MAX, ..Load::default() },
-            _ => {
-                self.bytes.insert(run.bytes());
-                return None;
-            }
-        };
-        if self.bytes.covers(run.bytes()) {
-            return None;
+    pub fn touch(&mut self, site: &Site, run: LaneRun) -> Option<(usize, u32)> {
+        let reads = matches!(site.action, Action::Load { .. } | Action::Atomic { replaces: false, .. });
+        let mut found = None;
+        if reads && !self.0.covers(run.bytes()) {
+            let lacks = |&lane: &usize| !self.0.covers(run.offset(lane)..run.offset(lane) + u64::from(site.size));
+            let mut lanes = each_lane(run.mask()).filter(lacks);
+            found = lanes.next().map(|first| (first, 1 + lanes.count() as u32));
         }
-        let mut guilty = each_lane(run.mask()).filter(|&lane| self.matters(site, fate, run.offset(lane), size));
-        let found = guilty.next().map(|first| (first, 1 + guilty.count() as u32));
-        if kind(site) == TouchKind::Atomic {
-            self.bytes.insert(run.bytes());
+        if kind(site) != TouchKind::Read {
+            self.0.insert(run.bytes());
         }
         found
     }
+}
 
-    /// Whether one thread's load takes in unwritten bytes that are more than padding in passing.
-    fn matters(&self, site: &Site, fate: Load, start: u64, size: u64) -> bool {
-        let element = u64::from(site.element);
-        self.bytes.runs_in(start..start + u64::from(site.size), false).flatten().any(|offset| {
-            let byte = offset - start;
-            let scalar = start + byte / element * element;
-            let computed = fate.computed >> byte & 1 == 1;
-            (computed && !self.bytes.touches(scalar..scalar + element))
-                || ((computed || fate.copied >> byte & 1 == 1) && !self.widths.is_padding_at(offset, &self.bytes, size))
-        })
-    }
+/// Reads of unwritten bytes that nothing else accounts for. Whether they matter takes an experiment.
+pub(in crate::checks) struct UnsetRead {
+    /// What to report if they do.
+    pub finding: Finding,
+    pub object: MemoryObject,
+    /// The blocks that were seen to make them, in rising order.
+    pub blocks: Vec<u64>,
 }
 
 /// A finding for each object, with the incidents behind it.
 pub(super) fn describe(incidents: &Incidents, context: LaunchContext) -> Vec<(Finding, Vec<Incident>)> {
-    let groups =
-        incidents.groups(|incident| incident.key.kind == Kind::Uninitialized, |a, b| a.key.object == b.key.object);
+    let groups = incidents.groups(|incident| incident.key.kind.is_unset_read(), |a, b| a.key.object == b.key.object);
     groups.into_iter().map(|group| (finding(&group, context), group)).collect()
 }
 
@@ -68,6 +55,9 @@ pub(super) fn accumulates(read: &Incident, context: LaunchContext) -> bool {
 }
 
 fn finding(group: &[Incident], context: LaunchContext) -> Finding {
+    if let Some(finding) = group.iter().find_map(|read| barrier::left_unwritten(read, context)) {
+        return finding.times(context.total(group));
+    }
     let object = group[0].key.object;
     let (kernel, name) = (context.kernel(), context.name(object));
     let accumulates = accumulates(&group[0], context);
@@ -86,11 +76,25 @@ fn finding(group: &[Incident], context: LaunchContext) -> Finding {
     let buffer = &context.buffers[id];
     let (finding, partly_filled) =
         context.contents.explain_gaps(finding.allocated(buffer), buffer, context.targets.widths(object));
-    let finding = finding
-        .note("`cudaMalloc` does not clear memory; it often reads as zero in a fresh process, and as old data later");
-    match (partly_filled, accumulates) {
-        (true, _) => finding,
-        (_, true) => finding.fix(format!("clear {name} with `cudaMemset` before the launch")),
-        _ => finding.fix(format!("copy the input to {name} with `cudaMemcpy` before the launch")),
-    }
+    let finding = finding.note(match buffer.memory {
+        Memory::Device => {
+            "`cudaMalloc` does not clear memory; it often reads as zero in a fresh process, and as old data later"
+        }
+        Memory::Managed | Memory::Pinned => {
+            "this memory is not cleared when it is allocated, though it often reads as zero"
+        }
+        Memory::Variable => "a `__constant__` variable is zero until something is copied to it",
+    });
+    let fix = match buffer.memory {
+        _ if !finding.fix.is_empty() => return finding,
+        _ if buffer.pitch.is_some() && partly_filled => PITCHED.into(),
+        Memory::Variable => format!("copy its values to {name} with `cudaMemcpyToSymbol` before the launch"),
+        _ if partly_filled => {
+            format!("write every element of {name} that is read, or read only those that are written")
+        }
+        _ if accumulates => format!("clear {name} with `cudaMemset` before the launch"),
+        Memory::Device => format!("copy the input to {name} with `cudaMemcpy` before the launch"),
+        _ => format!("fill {name} itself on the host before the launch"),
+    };
+    finding.fix(fix)
 }

@@ -131,7 +131,7 @@ impl<'a, M: Machine> Passes<'a, M> {
             flags: flags([
                 (!kernel.library, Plan::RACES),
                 (!kernel.library && kernel.publishes(), Plan::PUBLISHES),
-                (kernel.unseen.is_none(), Plan::UNWRITTEN),
+                (kernel.unseen.as_ref().is_none_or(|unseen| !unseen.shared), Plan::UNWRITTEN),
             ]),
             capacity: M::SLOTS as u32,
             first_sorted: objects as u32,

@@ -12,6 +12,7 @@ mod quiet;
 mod roles;
 mod sites;
 mod unseen;
+mod unset;
 mod value;
 
 use std::sync::Arc;
@@ -128,10 +129,14 @@ impl<'m> Analyser<'m> {
             for (_, instruction) in body.instructions().filter(|&(at, _)| ids[at].is_none()) {
                 unseen::add_instruction(&mut self.kernel.unseen, instruction, &origins);
             }
+            if !self.kernel.library && self.kernel.reads_unset.is_none() {
+                self.kernel.reads_unset = unset::first_use(&flow);
+            }
             self.note_names(body);
         } else if Builtin::named(&function.name).is_none() {
             unseen::add_function(&mut self.kernel.unseen, &function.name);
         }
+        self.kernel.prints |= Builtin::named(&function.name) == Some(Builtin::Vprintf);
         self.functions.push(Reached { function: index, sites: ids });
     }
 

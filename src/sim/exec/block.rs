@@ -6,7 +6,7 @@ use super::barrier::Barriers;
 use super::cycle::PollCycle;
 use super::state::{BlockState, DeviceState, Failure, Grid};
 use super::warp::{Pause, State, Warp};
-use crate::evidence::{Step, WARP, each_lane};
+use crate::evidence::{Fill, Step, WARP, each_lane};
 use crate::sim::code::Op;
 use crate::sim::registers::ALL;
 
@@ -56,10 +56,17 @@ impl Block {
             warp.start(grid, index as u8, first(shape.block.count() as usize - index * WARP));
         }
         if let Some(experiment) = grid.experiment {
-            state.shared.fill(experiment.fill.shared);
+            state.shared.fill(0);
+            let (mut local, mut registers) = (0, 0);
+            match experiment.fill {
+                Fill::Shared { start, size, byte } => state.shared[start as usize..][..size as usize].fill(byte),
+                Fill::Local(byte) => local = byte,
+                Fill::Registers(byte) => registers = byte,
+                Fill::Nothing => {}
+            }
             for warp in &mut self.warps {
-                warp.stacks.bytes_mut().fill(experiment.fill.local);
-                warp.registers.fill_all(experiment.fill.registers);
+                warp.stacks.bytes_mut().fill(local);
+                warp.registers.fill_all(registers);
             }
         }
         self.live = first(self.warps.len());

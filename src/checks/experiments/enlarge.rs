@@ -1,0 +1,232 @@
+//! Was a launch too small? Run the blocks or threads that lie just beyond it, and see what they do.
+//!
+//! If the kernel's own guard lets them reach new elements, and further out turns them away, then the
+//! kernel was meant for more than the launch gave it. If they do nothing, or only repeat the launch's
+//! work, leaving those elements out is the kernel's choice.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use super::sandbox::{Sandbox, ThreadAccess, accesses};
+use crate::checks::coverage::Growth;
+use crate::checks::host::Contents;
+use crate::checks::words::Thread;
+use crate::evidence::{
+    Action, Address, Buffer, BufferId, Buffers, ByteSet, Experiment, Footprints, Launch, Origin, Replay, ReplayEnd,
+    Space,
+};
+
+/// The instructions that one set of added blocks may run.
+const MOST_WORK: u64 = 1 << 20;
+
+/// Whether elements are a launch's results or its input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) enum Side {
+    Output,
+    Input,
+}
+
+/// Bytes that the launch left out, and that added threads reach. They are a sample of all that it left out.
+#[derive(Clone)]
+pub(super) struct Reached {
+    pub buffer: BufferId,
+    pub side: Side,
+    pub bytes: ByteSet,
+    pub growth: Growth,
+    /// Whether the kernel has a guard that ends its work. Without one, only the launch says how much is meant.
+    pub guarded: bool,
+}
+
+/// What some added threads did.
+#[derive(Default)]
+struct Added {
+    /// The bytes that the launch had not touched in that way.
+    new: BTreeMap<(Side, BufferId), ByteSet>,
+    /// The buffers that they stored inside, and those that they stored outside of.
+    stored: BTreeSet<BufferId>,
+    overran: BTreeSet<BufferId>,
+    has_atomics: bool,
+    /// Whether they read outside an object, or what nothing wrote, or did not run to their end.
+    lacks_input: bool,
+    /// Whether several threads of one block had no room for their results.
+    lacks_room: bool,
+}
+
+/// A launch that has ended, and what it did.
+#[derive(Clone, Copy)]
+pub(super) struct Finished<'a> {
+    pub launch: &'a Launch,
+    pub footprints: &'a Footprints,
+    pub contents: &'a Contents,
+}
+
+/// What a larger launch would have reached. Empty if nothing, or if that cannot be found out.
+pub(super) fn reach(finished: Finished, sandbox: &mut Sandbox) -> Vec<Reached> {
+    let kernel = &finished.launch.kernel;
+    let blocks = (0..3).filter(|&axis| kernel.block_axes[axis]).map(Growth::Blocks);
+    let threads = (0..3).filter(|&axis| kernel.thread_axes[axis]).map(Growth::Threads);
+    let mut unguarded = Vec::new();
+    for growth in blocks.chain(threads) {
+        let reached = finished.grow(growth, sandbox).unwrap_or_default();
+        if reached.iter().any(|reached| reached.guarded) {
+            return reached;
+        } else if unguarded.is_empty() {
+            unguarded = reached;
+        }
+    }
+    unguarded
+}
+
+impl Finished<'_> {
+    /// Goes twice as far out each time, until the added threads stop or stray.
+    fn grow(self, growth: Growth, sandbox: &mut Sandbox) -> Option<Vec<Reached>> {
+        let mut latest = self.add(growth, 0, sandbox)?;
+        let (nearest, has_atomics) = (latest.new.clone(), latest.has_atomics);
+        (!nearest.is_empty()).then_some(())?;
+        let (mut all, mut distance) = (Added::default(), 0);
+        loop {
+            all.lacks_input |= latest.lacks_input;
+            all.lacks_room |= latest.lacks_room;
+            all.overran.extend(&latest.overran);
+            all.stored.extend(&latest.stored);
+            let reads_on = latest.new.keys().any(|&(side, _)| side == Side::Input);
+            latest.new.iter().for_each(|(&key, bytes)| all.new.entry(key).or_default().add(bytes));
+            let is_open =
+                |&buffer: &BufferId| all.new.contains_key(&(Side::Output, buffer)) && !all.overran.contains(&buffer);
+            if all.lacks_input || all.lacks_room || !(reads_on || latest.stored.iter().any(is_open)) {
+                break;
+            }
+            distance = 2 * distance + 1;
+            latest = self.add(growth, distance, sandbox).unwrap_or(Added { lacks_input: true, ..Added::default() });
+        }
+
+        let stops = !all.lacks_input && !all.lacks_room;
+        let is_result = |buffer| all.new.contains_key(&(Side::Output, buffer)) && !all.overran.contains(&buffer);
+        // What is read counts where it goes into a total or a block's one result. A thread that keeps
+        // nothing may be loading a halo for others, unless the kernel has no shared memory.
+        let has_shared = self.launch.kernel.sites.iter().any(|site| site.space == Some(Space::Shared));
+        let input_counts = has_atomics
+            || !all.overran.is_empty()
+            || all.stored.iter().any(|&buffer| !is_result(buffer))
+            || (all.stored.is_empty() && !has_shared);
+        let guarded = |(&(side, buffer), bytes): (&(Side, BufferId), &ByteSet)| {
+            let counts = if side == Side::Output { is_result(buffer) } else { input_counts };
+            (stops && counts).then(|| Reached { buffer, side, bytes: bytes.clone(), growth, guarded: true })
+        };
+        let mut reached: Vec<_> = all.new.iter().filter_map(guarded).collect();
+        if reached.is_empty() {
+            reached = self.continuing(nearest, growth);
+        }
+        Some(reached)
+    }
+
+    /// With no guard, added threads always do something. It counts only if they carry on where the launch
+    /// stopped, on the way through a buffer from its start, and have input to work on if the launch had.
+    fn continuing(self, new: BTreeMap<(Side, BufferId), ByteSet>, growth: Growth) -> Vec<Reached> {
+        let has_input = new.keys().any(|&(side, _)| side == Side::Input)
+            || self.footprints.values().all(|footprint| footprint.read.is_empty());
+        let has_output = new.keys().any(|&(side, _)| side == Side::Output);
+        let continues = |&(side, buffer): &(Side, BufferId)| {
+            let done =
+                self.footprints.get(&buffer).map(|each| if side == Side::Output { &each.written } else { &each.read });
+            done.is_some_and(|done| !done.is_empty() && done.covers(0..done.len()))
+                && if side == Side::Output { has_input } else { !has_output }
+        };
+        let reached = |((side, buffer), bytes)| Reached { buffer, side, bytes, growth, guarded: false };
+        new.into_iter().filter(|(key, _)| continues(key)).map(reached).collect()
+    }
+
+    /// Runs a few blocks that lie `distance` blocks beyond the launch: at the start, middle and end of that layer.
+    fn add(self, growth: Growth, distance: u32, sandbox: &mut Sandbox) -> Option<Added> {
+        let (grid, block) = (self.launch.shape.grid.0, self.launch.shape.block.0);
+        let mut blocks = vec![[0; 3], grid.map(|side| side / 2), grid.map(|side| side - 1)];
+        let mut thread_offset = [0; 3];
+        // Beyond this, the usual index would overflow an `int`.
+        let fitting = |axis: usize, blocks: u32| blocks.checked_mul(block[axis]).filter(|&index| index < 1 << 30);
+        match growth {
+            Growth::Blocks(axis) => {
+                fitting(axis, grid[axis].checked_add(distance)?)?;
+                blocks.iter_mut().for_each(|position| position[axis] = grid[axis] + distance);
+            }
+            Growth::Threads(axis) => thread_offset[axis] = fitting(axis, distance + 1)?,
+        }
+        blocks.dedup();
+        let experiment = Experiment { thread_offset, ..Experiment::of(self.launch, &blocks, MOST_WORK) };
+        let replay = sandbox.run(&experiment, |_, _, _| {}).filter(|replay| replay.end != ReplayEnd::GivenUp)?;
+        Some(self.read(&replay, sandbox.buffers))
+    }
+
+    fn read(self, replay: &Replay, buffers: &Buffers) -> Added {
+        let kernel = &self.launch.kernel;
+        let targets: Vec<_> = kernel.sites.iter().map(|site| self.launch.target(site, buffers)).collect();
+        let locate = |access: &ThreadAccess| {
+            let buffer = targets[access.record.site.0 as usize].or(buffers.at(Address(access.addresses.start)));
+            (buffer, buffer.filter(|buffer| buffer.freed.is_none()).and_then(|buffer| access.offsets(buffer)))
+        };
+        let mut added = Added { lacks_input: replay.end != ReplayEnd::Finished, ..Added::default() };
+
+        // A thread that strays shows nothing. A block's one result may lack room, as its array is sized by the grid.
+        let (mut strayed, mut overrunning) = (BTreeSet::new(), BTreeMap::<u64, Thread>::new());
+        for access in accesses(replay, kernel) {
+            let site = kernel.site(access.record.site);
+            let is_store = matches!(site.action, Action::Store { .. });
+            let is_sound = match (access.space, locate(&access)) {
+                (Space::Local, _) => true,
+                (Space::Shared, _) => replay.shared.iter().any(|array| {
+                    array.start <= access.addresses.start && access.addresses.end <= array.start + array.size
+                }),
+                (_, (Some(buffer), Some(bytes))) => is_store || self.has_value(buffer, bytes),
+                (_, (Some(buffer), None)) if !matches!(site.action, Action::Load { .. }) => {
+                    added.overran.insert(buffer.id);
+                    added.lacks_room |=
+                        *overrunning.entry(access.trace.block).or_insert(access.thread()) != access.thread();
+                    true
+                }
+                // Tables that only kernels know of are in no buffer.
+                (_, (buffer, _)) => buffer.is_none() && matches!(site.origin, Some(Origin::Variable(_))),
+            };
+            strayed.extend((!is_sound).then(|| access.thread()));
+        }
+        added.lacks_input |= !strayed.is_empty();
+
+        // Once threads have read what the launch changed, they could be going on from its results.
+        let meet = kernel.sites.iter().any(|site| matches!(site.action, Action::Barrier { .. }));
+        let mut influenced = BTreeSet::new();
+        for access in accesses(replay, kernel).filter(|access| access.space == Space::Global) {
+            let (Some(buffer), Some(bytes)) = locate(&access) else { continue };
+            let action = &kernel.site(access.record.site).action;
+            let group = (access.trace.block, if meet { 0 } else { access.record.warp });
+            let footprint = self.footprints.get(&buffer.id);
+            let was_changed = footprint
+                .is_some_and(|each| each.written.touches(bytes.clone()) || each.updated.touches(bytes.clone()));
+            let new = match action {
+                Action::Store { .. } => {
+                    added.stored.insert(buffer.id);
+                    (!was_changed).then_some(Side::Output)
+                }
+                Action::Atomic { returns, .. } => {
+                    added.has_atomics = true;
+                    influenced.extend((*returns && was_changed).then_some(group));
+                    None
+                }
+                _ => {
+                    influenced.extend(was_changed.then_some(group));
+                    (!footprint.is_some_and(|each| each.read.touches(bytes.clone()))).then_some(Side::Input)
+                }
+            };
+            if let Some(side) = new.filter(|_| !influenced.contains(&group) && !strayed.contains(&access.thread())) {
+                added.new.entry((side, buffer.id)).or_default().insert(bytes);
+            }
+        }
+        added
+    }
+
+    /// Whether any of the bytes had been written before the launch, or was by it.
+    fn has_value(self, buffer: &Buffer, bytes: Range<u64>) -> bool {
+        self.contents.defined(buffer).is_none_or(|defined| defined.touches(bytes.clone()))
+            || self
+                .footprints
+                .get(&buffer.id)
+                .is_some_and(|each| each.written.touches(bytes.clone()) || each.updated.touches(bytes))
+    }
+}

@@ -1,0 +1,290 @@
+//! `unwritten-output` and `unread-input` from a launch that is too small.
+//!
+//! What such a launch leaves out is a mistake unless another launch takes it up. For an output, it must
+//! also be used: copied, read by a kernel, or left where the host can read it.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::enlarge::{self, Finished, Reached, Side};
+use super::sandbox::Sandbox;
+use crate::checks::coverage;
+use crate::checks::host::Contents;
+use crate::checks::kernel::{MemoryObject, Targets};
+use crate::checks::log::{FindingId, FindingLog};
+use crate::checks::words::{bare_name, name, unit};
+use crate::evidence::{
+    Address, Buffer, BufferId, Buffers, ByteSet, Footprint, Footprints, Laboratory, Launch, Moment, Shape, Stack,
+};
+use crate::findings::{Finding, Mode, Severity, amount};
+
+/// The work that the experiments on one kernel may take, in instructions of a warp.
+const BUDGET: u64 = 1 << 23;
+/// A kernel and shape that this many experiments have found large enough is left alone.
+const MOST_IN_VAIN: usize = 4;
+
+/// How the elements that were left out came to be used.
+enum Use {
+    /// With how many bytes the copy took, and how many of those the launch had left out.
+    Copied {
+        stack: Stack,
+        bytes: u64,
+        lacking: u64,
+    },
+    ReadBy(Arc<Launch>),
+}
+
+/// What one launch left out of one buffer.
+struct Shortfall {
+    id: FindingId,
+    launch: Arc<Launch>,
+    /// A line of the kernel that touches the buffer.
+    line: Stack,
+    element: u64,
+    /// The bytes that the launch did cover, with those that the same work covered before it.
+    done: ByteSet,
+    /// Its bytes shrink as later launches take them up.
+    missing: Reached,
+    /// Whether nothing had ever written the missing bytes.
+    was_unset: bool,
+    used: Option<Use>,
+}
+
+/// An experiment that has been run, for the same launch to reuse.
+struct Tried {
+    arguments: Vec<u8>,
+    /// How many bytes the launch touched. If that changes, its guard depends on memory.
+    touched: u64,
+    reached: Vec<Reached>,
+}
+
+#[derive(Default)]
+pub(in crate::checks) struct Shortfalls {
+    open: Vec<Shortfall>,
+    tried: FxHashMap<(Address, Shape), Vec<Tried>>,
+    budgets: FxHashMap<Address, u64>,
+    /// The part of a buffer that each kernel has covered, while no launch has covered all of it.
+    parts: FxHashMap<(BufferId, Side), FxHashMap<Address, ByteSet>>,
+}
+
+fn covered(footprint: &Footprint, side: Side) -> ByteSet {
+    if side == Side::Output { footprint.changed() } else { footprint.read.clone() }
+}
+
+impl Shortfalls {
+    /// A launch has ended: it may take up, use or overwrite what earlier ones left out.
+    pub fn follow(&mut self, launch: &Arc<Launch>, footprints: &Footprints) {
+        for shortfall in &mut self.open {
+            let Reached { buffer, side, bytes: missing, .. } = &mut shortfall.missing;
+            let Some(footprint) = footprints.get(buffer) else { continue };
+            let (touched, is_unused) = (covered(footprint, *side), shortfall.used.is_none());
+            let is_same_kernel = launch.function == shortfall.launch.function;
+            if touched.overlaps(missing) && (is_same_kernel && is_unused || !touched.overlaps(&shortfall.done)) {
+                missing.subtract(&touched);
+                shortfall.done.add(&touched);
+            } else if *side == Side::Output && is_unused {
+                // A kernel's own next launch may read a halo in the part that a still later one writes.
+                if footprint.consumed.overlaps(missing) && !(is_same_kernel && !touched.is_empty()) {
+                    shortfall.used = Some(Use::ReadBy(Arc::clone(launch)));
+                } else {
+                    missing.subtract(&touched);
+                }
+            }
+        }
+        self.open.retain(|shortfall| !shortfall.missing.bytes.is_empty());
+    }
+
+    /// Finds out whether a launch that covered only part of some buffer was too small.
+    pub fn examine(
+        &mut self,
+        (launch, targets): (&Arc<Launch>, &Targets),
+        footprints: &Footprints,
+        contents: &Contents,
+        (buffers, lab): (&Buffers, &mut dyn Laboratory),
+        log: &mut FindingLog,
+    ) {
+        let (mut is_partial, mut touched) = (false, 0);
+        for (&id, footprint) in footprints {
+            for side in [Side::Output, Side::Input] {
+                let bytes = covered(footprint, side);
+                let count = bytes.len();
+                touched += count;
+                if count >= buffers[id].payload() {
+                    self.parts.remove(&(id, side));
+                } else if count > 0 {
+                    is_partial = true;
+                    self.parts.entry((id, side)).or_default().entry(launch.function).or_default().add(&bytes);
+                }
+            }
+        }
+        if !is_partial || launch.kernel.library {
+            return;
+        }
+
+        let tried = self.tried.entry((launch.function, launch.shape)).or_default();
+        let budget = self.budgets.entry(launch.function).or_insert(BUDGET);
+        let same = |tried: &&Tried| tried.arguments == launch.arguments && tried.touched == touched;
+        let reached = match tried.iter().find(same) {
+            Some(earlier) => earlier.reached.clone(),
+            None if *budget == 0 || tried.iter().filter(|each| each.reached.is_empty()).count() >= MOST_IN_VAIN => {
+                return;
+            }
+            None => {
+                let mut sandbox = Sandbox::new(lab, buffers, Moment::Now);
+                sandbox.budget = *budget;
+                let reached = enlarge::reach(Finished { launch, footprints, contents }, &mut sandbox);
+                *budget = sandbox.budget;
+                tried.push(Tried { arguments: launch.arguments.clone(), touched, reached: reached.clone() });
+                reached
+            }
+        };
+
+        for mut missing in reached {
+            let (buffer, side) = (missing.buffer, missing.side);
+            let own = footprints.get(&buffer).map(|footprint| covered(footprint, side)).unwrap_or_default();
+            let mut done = own.clone();
+            // Other launches of the kernel share its work, and so does a kernel that keeps to another part.
+            for (&function, part) in self.parts.get(&(buffer, side)).into_iter().flatten() {
+                if function == launch.function || !part.overlaps(&own) {
+                    done.add(part);
+                }
+            }
+            missing.bytes.subtract(&done);
+            let is_known = |open: &Shortfall| {
+                (open.launch.function, open.missing.buffer, open.missing.side) == (launch.function, buffer, side)
+                    && missing.bytes.is_subset(&open.missing.bytes)
+            };
+            if missing.bytes.is_empty() || self.open.iter().any(is_known) {
+                continue;
+            }
+            let object = MemoryObject::Buffer(buffer);
+            self.open.push(Shortfall {
+                id: log.suspect(Finding::error(Mode::UnwrittenOutput, "").launched(launch)),
+                launch: Arc::clone(launch),
+                line: if side == Side::Output { targets.writing_line(buffer) } else { targets.reading_line(buffer) },
+                element: targets.widths(object).element(),
+                done,
+                was_unset: contents.defined(&buffers[buffer]).is_some_and(|defined| !defined.overlaps(&missing.bytes)),
+                missing,
+                used: None,
+            });
+        }
+    }
+
+    /// A copy or memset writes `bytes`.
+    pub fn overwrite(&mut self, buffer: BufferId, bytes: &ByteSet) {
+        for shortfall in self.outputs(buffer).filter(|shortfall| shortfall.used.is_none()) {
+            shortfall.missing.bytes.subtract(bytes);
+        }
+        self.open.retain(|shortfall| !shortfall.missing.bytes.is_empty());
+        [Side::Output, Side::Input].into_iter().for_each(|side| self.forget_parts(buffer, side, bytes));
+    }
+
+    /// A copy reads `bytes`. Says whether it takes any that a launch left out.
+    pub fn copy(&mut self, buffer: BufferId, bytes: &ByteSet, stack: &Stack) -> bool {
+        self.forget_parts(buffer, Side::Output, bytes);
+        let mut takes_missing = false;
+        for shortfall in self.outputs(buffer).filter(|shortfall| shortfall.missing.bytes.overlaps(bytes)) {
+            let lacking = bytes.without(&shortfall.done).len();
+            shortfall.used.get_or_insert(Use::Copied { stack: Arc::clone(stack), bytes: bytes.len(), lacking });
+            takes_missing = true;
+        }
+        takes_missing
+    }
+
+    /// The finding that accounts for what is missing from a buffer, if a launch left out what has been used.
+    pub fn explanation(&self, buffer: BufferId) -> Option<FindingId> {
+        let explains = |each: &&Shortfall| {
+            each.missing.buffer == buffer && each.used.is_some() && each.severity() != Severity::Note
+        };
+        self.open.iter().find(explains).map(|shortfall| shortfall.id)
+    }
+
+    /// Something unseen may have done what is missing.
+    pub fn lose_track(&mut self, buffer: BufferId) {
+        self.open.retain(|shortfall| shortfall.missing.buffer != buffer || shortfall.used.is_some());
+    }
+
+    pub fn free(&mut self, buffer: BufferId) {
+        [Side::Output, Side::Input].into_iter().for_each(|side| drop(self.parts.remove(&(buffer, side))));
+    }
+
+    fn outputs(&mut self, buffer: BufferId) -> impl Iterator<Item = &mut Shortfall> {
+        self.open.iter_mut().filter(move |each| (each.missing.buffer, each.missing.side) == (buffer, Side::Output))
+    }
+
+    fn forget_parts(&mut self, buffer: BufferId, side: Side, bytes: &ByteSet) {
+        self.parts.get_mut(&(buffer, side)).into_iter().flatten().for_each(|(_, part)| part.subtract(bytes));
+    }
+
+    /// Reports each launch once. Unless the program `has_finished`, a later launch could still have come.
+    pub fn conclude(&self, has_finished: bool, buffers: &Buffers, log: &mut FindingLog) {
+        let matters = |each: &&Shortfall| {
+            let is_seen = each.missing.side == Side::Input || buffers[each.missing.buffer].memory.is_host_visible();
+            each.used.is_some() || is_seen && has_finished
+        };
+        let mut due: Vec<_> = self.open.iter().filter(matters).collect();
+        due.sort_by_key(|each| (each.id, each.severity(), each.missing.side));
+        due.dedup_by_key(|each| each.id);
+        due.into_iter().for_each(|each| log.confirm_as(each.id, each.finding(&buffers[each.missing.buffer])));
+    }
+}
+
+impl Shortfall {
+    /// Without a guard, a launch may be meant for the first part only. It hardly is if the host then
+    /// takes what nothing wrote, or if some of its threads repeat others' work.
+    fn severity(&self) -> Severity {
+        match self.missing {
+            Reached { guarded: true, side: Side::Output, .. } => Severity::Error,
+            Reached { guarded: true, .. } => Severity::Warning,
+            _ if self.was_unset || !coverage::unused_axes(&self.launch).is_empty() => Severity::Warning,
+            _ => Severity::Note,
+        }
+    }
+
+    fn finding(&self, buffer: &Buffer) -> Finding {
+        let Self { launch, element, missing, .. } = self;
+        let (kernel, name, unit) = (format!("`{}`", launch.kernel.name), name(buffer), unit(*element));
+        let (done, all) = (self.done.len() / element, buffer.payload() / element);
+        let (mode, verb) = match missing.side {
+            Side::Output => (Mode::UnwrittenOutput, "write"),
+            Side::Input => (Mode::UnreadInput, "read"),
+        };
+        let (lacking, among) = match self.used {
+            Some(Use::Copied { bytes, lacking, .. }) => (lacking.div_ceil(*element), bytes / element),
+            _ => (all.saturating_sub(done), all),
+        };
+        let part = format!("{lacking} of the {}", amount(among, unit));
+        let message = match (&self.used, self.was_unset) {
+            (Some(Use::Copied { .. }), true) => {
+                format!("{part} copied back from {name} {} never written", if lacking == 1 { "was" } else { "were" })
+            }
+            (Some(Use::Copied { .. }), false) => format!("{kernel} never writes {part} copied back from {name}"),
+            _ => format!("{kernel} never {verb}s {part} of {name}"),
+        };
+
+        let finding = Finding::error(mode, message).rated(self.severity()).times(lacking).launched(launch);
+        let finding = finding.line(self.line.first(), format!("{kernel} {verb}s {done} of {}", amount(all, unit)));
+        let finding = match &self.used {
+            Some(Use::Copied { stack, .. }) => finding.at(stack, "copied back here"),
+            Some(Use::ReadBy(reader)) => finding.at(&reader.stack, format!("`{}` reads them", reader.kernel.name)),
+            None => finding,
+        };
+        let first = format!("`{}[{}]`", bare_name(buffer), missing.bytes.first().unwrap_or(0) / element);
+        let experiment = match missing.guarded {
+            true => format!("tried with {}, the kernel's own guard lets it {verb} {first}", missing.growth),
+            false => format!(
+                "tried with {}, the kernel goes on to {verb} {first}; it has no guard to say where the data end",
+                missing.growth
+            ),
+        };
+        let effect = match (missing.side, self.was_unset) {
+            (Side::Input, _) => "the result leaves those elements out, and nothing raises an error",
+            (_, true) => "fresh device memory usually reads as zero, and nothing raises an error",
+            (_, false) => "the rest keep the values that they had before the launch, and nothing raises an error",
+        };
+        let (notes, fix) = coverage::explain(launch, missing.growth, missing.guarded, done, all);
+        finding.allocated(buffer).notes(notes).note(experiment).note(effect).fix(fix)
+    }
+}

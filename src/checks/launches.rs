@@ -1,0 +1,95 @@
+//! Takes each launch that has ended through the checks that it concerns.
+
+use std::sync::Arc;
+
+use super::Checker;
+use super::ending::KernelFault;
+use super::experiments::{Reader, Spread};
+use super::host::{self, BufferUse};
+use super::kernel::{LaunchChecker, Targets, UnsetRead};
+use crate::evidence::{Buffer, Buffers, Ending, Footprint, Footprints, Laboratory, Launch, Unseen};
+
+impl Checker {
+    /// Stops following the buffers that a launch can use without being seen.
+    pub(super) fn allow_for(&mut self, unseen: &Unseen, launch: &Launch, buffers: &Buffers) {
+        let known = unseen.origins.as_ref().and_then(|origins| {
+            origins.iter().map(|origin| launch.buffer_of(origin, buffers)).collect::<Option<Vec<&Buffer>>>()
+        });
+        for buffer in known.unwrap_or_else(|| buffers.live().collect()) {
+            self.results.lose_track(buffer.id);
+            self.shortfalls.lose_track(buffer.id);
+            if unseen.writes {
+                self.contents.lose_track(buffer);
+                self.garbage.overwrite(buffer.id, &(0..buffer.size).into());
+            }
+        }
+    }
+
+    pub(super) fn end_launch(
+        &mut self,
+        mut running: LaunchChecker,
+        mut ending: Ending,
+        buffers: &Buffers,
+        lab: &mut dyn Laboratory,
+    ) {
+        let (traced, contested) = running.take_footprints();
+        let footprints = ending.footprints.take().unwrap_or(traced);
+        for id in running.excuse_end_pointers(&footprints, buffers) {
+            self.contents.lose_track(&buffers[id]);
+            self.results.lose_track(id);
+        }
+        let (targets, launch) = (&running.targets, &Arc::new(running.targets.launch.clone()));
+        for (&id, _) in footprints.iter().filter(|(_, footprint)| !footprint.consumed.is_empty()) {
+            if let Some(finding) = host::assigned_on_host(targets, &buffers[id], &self.contents, &self.sources) {
+                let cause = self.log.file(finding);
+                self.contents.blame(id, cause);
+            }
+        }
+
+        let mut log = std::mem::take(&mut self.log);
+        let context = self.context(&running, &ending, buffers);
+        let (found, touches) = (running.judge(context, &mut log), running.touches(context));
+        self.log = log;
+        found.blamed_on.into_iter().for_each(|(buffer, cause)| self.contents.blame(buffer, cause));
+        if let (Some(error), Some(cause)) = (ending.fault, found.fatal) {
+            self.fault = Some(KernelFault { cause, error, failed_calls: 0, first_failed: None });
+        }
+
+        self.shortfalls.follow(launch, &footprints);
+        let spread =
+            self.examine_garbage(targets, &footprints, found.unset_reads, ending.fault.is_some(), (buffers, lab));
+        if ending.fault.is_none() {
+            self.shortfalls.examine((launch, targets), &footprints, &self.contents, (buffers, lab), &mut self.log);
+        }
+
+        self.account.launch(launch, ending.fault, touches);
+        self.contents.launch((launch, targets), &footprints, &contested, buffers);
+        self.results.launch((launch, targets), &footprints, buffers);
+        footprints.iter().for_each(|(&id, footprint)| self.garbage.overwrite_by_launch(id, footprint));
+        for Spread { buffer, bytes, cause } in spread {
+            self.contents.unset(&buffers[buffer], &bytes);
+            cause.into_iter().for_each(|cause| self.garbage.taint(buffer, &bytes, cause));
+        }
+        let uses = footprints
+            .into_iter()
+            .map(|(id, Footprint { read, written, updated, .. })| (id, BufferUse { read, written, updated }));
+        self.enqueue(launch.stream, &format!("`{}`", launch.kernel.name), &launch.stack, uses.collect(), buffers);
+    }
+
+    /// Reads of what a launch that was too small left out are its fault. The rest are tried.
+    fn examine_garbage(
+        &mut self,
+        targets: &Targets,
+        footprints: &Footprints,
+        mut reads: Vec<UnsetRead>,
+        has_died: bool,
+        (buffers, lab): (&Buffers, &mut dyn Laboratory),
+    ) -> Vec<Spread> {
+        reads.retain(|read| {
+            let cause = read.object.buffer().and_then(|buffer| self.shortfalls.explanation(buffer));
+            cause.map(|cause| self.log.file_unless(Some(cause), read.finding.clone())).is_none()
+        });
+        let reader = Reader { targets, footprints, contents: &self.contents, buffers, has_died };
+        self.garbage.examine(reader, reads, lab, &mut self.log)
+    }
+}
