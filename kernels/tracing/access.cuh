@@ -84,7 +84,21 @@ __device__ inline bool is_settled(Block &block, u32 traits, u64 key) {
     return all;
 }
 
-// Comes before an access. `low` and `high` are what a store stores.
+// Tells the host if this block is the first to store infinity or NaN.
+__device__ inline void watch_floats(Block &block, u32 traits, u64 low, u64 high) {
+    u32 type = traits & DOUBLES, bits = type == HALVES ? 16 : type == FLOATS ? 32 : 64;
+    // Each number is shifted to the top of a word, without its sign.
+    u64 infinity = ~0ull << (type == HALVES ? 59 : type == FLOATS ? 56 : 53);
+#pragma unroll 1
+    for (u32 at = 0; at < min(8u << (traits & WIDTH), 128u); at += bits) {
+        u64 magnitude = (at < 64 ? low : high) >> at % 64 << (65 - bits);
+        if (magnitude < infinity) continue;
+        volatile u64 &first = magnitude == infinity ? block.plan.report->infinity : block.plan.report->nan;
+        if (!first) first = block.index + 1;
+    }
+}
+
+// Comes before an access. `low` and `high` are what a store stores, or what an atomic adds.
 HOOK u32 pitfalls_access(u32 site, u32 traits, u64 address, u64 low, u64 high) {
     Block &block = this_block();
     const Plan &plan = block.plan;
@@ -95,6 +109,7 @@ HOOK u32 pitfalls_access(u32 site, u32 traits, u64 address, u64 low, u64 high) {
         if (__isLocal(pointer)) return PERFORM;
         if (__isShared(pointer)) traits |= SHARED, address = u32(__cvta_generic_to_shared(pointer));
     }
+    if (traits & DOUBLES && !(traits & SHARED)) watch_floats(block, traits, low, high);
     // The thread that this one waits for may be gone.
     if (traits & ORDERED && fresh(plan.report->left)) leave(block);
 

@@ -21,6 +21,10 @@ enum Trait : u32 {
     RELATIVE = 1 << 11,  // the address counts from the start of its object
     FOLLOWED = 1 << 12,  // pitfalls_accessed can be called after it
     QUIET = 1 << 13,     // a shared load whose array is not written between the barriers around it
+    // The type of the floating-point numbers that a store or an atomic addition brings, if any.
+    HALVES = 1 << 14,
+    FLOATS = 2 << 14,
+    DOUBLES = 3 << 14,
 };
 
 constexpr u32 OBJECT_SHIFT = 16;
@@ -89,6 +93,7 @@ struct Report {
     Reader reader;  // as last seen, to spare the bus
     u32 suppressed, muted, left;
     u32 mixed;
+    u64 infinity, nan;  // one more than the number of a block that has stored such a value
 };
 
 // One pass over a launch.

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, Address, Buffer, BufferId, Buffers, ByteSet, CudaError, Kernel, Origin, Site, Space, Stack, Stream,
+    Action, Address, Buffer, BufferId, Buffers, ByNonFinite, ByteSet, CudaError, Kernel, Origin, Site, Space, Stack,
+    Stream,
 };
 
 /// A `dim3`.
@@ -251,6 +252,8 @@ pub struct Ending {
     pub footprints: Option<Footprints>,
     /// For such a device, how many accesses its screen doubted at each site, by `SiteId`.
     pub doubted: Vec<u64>,
+    /// A block that stored infinity in global memory, or added it there, and one that did so with NaN.
+    pub non_finite: ByNonFinite<Option<u64>>,
     /// What the kernel died of.
     pub fault: Option<CudaError>,
     /// After a fault, the addresses that are ordinary host memory, where the system tells.

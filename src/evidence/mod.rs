@@ -28,6 +28,6 @@ pub use host::{HostObserver, Reservation};
 pub use kernel::{Action, Axes, Kernel, Load, Order, Origin, Parameter, Scope, Site, SiteId, Unseen, WarpOp};
 pub use launch::{Dim3, Ending, Footprint, Footprints, Image, Launch, Limits, Shape, SharedArray};
 pub use location::{Location, Stack};
-pub use number::{NonFinite, Number, NumberType};
+pub use number::{ByNonFinite, NonFinite, Number, NumberType};
 pub use observer::{CallObserver, LaunchObserver, Unobserved};
 pub use trace::{Lanes, Record, Space, Step, Trace, WARP, each_lane};

@@ -1,6 +1,7 @@
 //! Bits read as a number.
 
 use std::fmt;
+use std::ops::{Index, IndexMut};
 
 use half::{bf16, f16};
 
@@ -69,6 +70,30 @@ impl NumberType {
 pub enum NonFinite {
     Infinity,
     NaN,
+}
+
+/// One item for infinity, and one for NaN.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ByNonFinite<T>(pub [T; 2]);
+
+impl<T> ByNonFinite<T> {
+    pub fn from_fn(item: impl FnMut(NonFinite) -> T) -> Self {
+        Self([NonFinite::Infinity, NonFinite::NaN].map(item))
+    }
+}
+
+impl<T> Index<NonFinite> for ByNonFinite<T> {
+    type Output = T;
+
+    fn index(&self, kind: NonFinite) -> &T {
+        &self.0[kind as usize]
+    }
+}
+
+impl<T> IndexMut<NonFinite> for ByNonFinite<T> {
+    fn index_mut(&mut self, kind: NonFinite) -> &mut T {
+        &mut self.0[kind as usize]
+    }
 }
 
 /// A value and its type.

@@ -44,6 +44,9 @@ pub trait CallObserver {
     /// A call has returned. `buffers` already shows its effect.
     fn call(&mut self, call: &Call, buffers: &Buffers, lab: &mut dyn Laboratory);
 
+    /// The last chance to read these buffers: they are about to be freed, or the program has ended.
+    fn leaving(&mut self, _: &[BufferId], _: &Buffers, _: &mut dyn Laboratory) {}
+
     /// The device would not start this launch.
     fn refused(&mut self, launch: &Launch, error: CudaError);
 

@@ -17,6 +17,9 @@ pub mod traits {
     pub const RELATIVE: u32 = 1 << 11;
     pub const FOLLOWED: u32 = 1 << 12;
     pub const QUIET: u32 = 1 << 13;
+    pub const HALVES: u32 = 1 << 14;
+    pub const FLOATS: u32 = 2 << 14;
+    pub const DOUBLES: u32 = 3 << 14;
     /// Where the index of the access's object starts.
     pub const OBJECT_SHIFT: u32 = 16;
 }
@@ -118,6 +121,8 @@ pub struct Report {
     pub muted: u32,
     pub left: u32,
     pub mixed: u32,
+    pub infinity: u64,
+    pub nan: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]

@@ -121,10 +121,18 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
             let ends = movement.from.into_iter().chain([movement.to]);
             self.clear_markers(ends.filter_map(|rows| Some(self.buffers.at(rows.start)?.id)).collect());
         }
+        let freed = self.freed_by(&op);
+        if !freed.is_empty() {
+            self.leaving(&freed);
+        }
         // SAFETY: passed on from the caller.
         let result = unsafe { self.device.perform(&op, &self.buffers) }?;
         self.was_reset |= op == Op::Reset;
         if let Ok(value) = result {
+            for id in freed {
+                self.marked.remove(&id);
+                self.buffers.free(id, Arc::clone(&caller.stack));
+            }
             self.track(&caller, &op, Address(value));
             if let Op::Allocate { memory: Memory::Managed | Memory::Pinned, size: 1.., .. } = op
                 && let Some(buffer) = self.buffers.at(Address(value))
@@ -200,7 +208,7 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
         Ok(())
     }
 
-    /// Keeps the table of buffers in step with a call that succeeded and returned `made`.
+    /// Enters the buffer that a call has `made`, if it is one that makes any.
     fn track(&mut self, caller: &Caller, op: &Op, made: Address) {
         let (memory, size, pitch) = match *op {
             Op::Allocate { memory, size, .. } => (memory, size, None),
@@ -209,10 +217,6 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
                 let pitch = width.next_multiple_of(Op::PITCH);
                 (Memory::Device, pitch * height, Some((width, pitch)))
             }
-            Op::Free { address, .. } | Op::Unpin { address } => {
-                return self.free(caller, |buffer| buffer.base == address);
-            }
-            Op::Reset => return self.free(caller, |buffer| buffer.symbol.is_none()),
             _ => return,
         };
         if size > 0 {
@@ -231,10 +235,28 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
         }
     }
 
-    fn free(&mut self, caller: &Caller, chosen: impl Fn(&Buffer) -> bool) {
-        let ids: Vec<_> = self.buffers.live().filter(|buffer| chosen(buffer)).map(|buffer| buffer.id).collect();
-        ids.iter().for_each(|id| _ = self.marked.remove(id));
-        ids.into_iter().for_each(|id| self.buffers.free(id, Arc::clone(&caller.stack)));
+    /// The buffers that are gone if `op` succeeds.
+    fn freed_by(&self, op: &Op) -> Vec<BufferId> {
+        match *op {
+            Op::Free { address, .. } | Op::Unpin { address } => {
+                let named = self.buffers.at(address).filter(|buffer| buffer.base == address && buffer.freed.is_none());
+                named.map(|buffer| buffer.id).into_iter().collect()
+            }
+            Op::Reset => self.buffers.live().filter(|buffer| buffer.symbol.is_none()).map(|buffer| buffer.id).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn leaving(&mut self, leaving: &[BufferId]) {
+        self.observer.leaving(leaving, &self.buffers, &mut DeviceLaboratory(&mut *self.device, &mut *self.replayer));
+    }
+
+    /// Gives the observer a last look at memory, when the program has ended between calls.
+    pub fn finish(&mut self) {
+        // Reading would start a GPU up again.
+        if !self.was_reset {
+            self.leaving(&self.buffers.live().map(|buffer| buffer.id).collect::<Vec<_>>());
+        }
     }
 }
 

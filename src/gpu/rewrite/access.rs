@@ -4,12 +4,18 @@ use super::copier::{Copier, emit};
 use super::objects;
 use crate::evidence::{Action, Order, Origin, Scope, Site, SiteId, Space};
 use crate::gpu::layout::{flags, traits};
-use crate::ptx::{Instruction, Opcode, Operand, StateSpace, Statement, Type};
+use crate::ptx::{Instruction, Modifier, Opcode, Operand, StateSpace, Statement, Type};
 
 /// The operand that is loaded or stored, or that takes an atomic's old value.
 fn data(access: &Instruction) -> &[Operand] {
     let index = usize::from(access.opcode == Opcode::St);
     access.operands.get(index).filter(|_| access.opcode != Opcode::Red).map_or(&[], Operand::elements)
+}
+
+/// What a store stores or an atomic adds. Empty for any other access.
+fn brought(access: &Instruction) -> &[Operand] {
+    let after_address = access.operands.iter().skip_while(|each| !matches!(each, Operand::Address { .. })).nth(1);
+    after_address.filter(|_| access.opcode == Opcode::St || access.has(Modifier::Add)).map_or(&[], Operand::elements)
 }
 
 /// What the hooks can know of an access from its action alone.
@@ -73,14 +79,18 @@ impl Copier<'_, '_> {
         let is_quiet = self.twin.analysis.quiet.contains(&id) && traits & traits::ORDERED == 0;
         traits |= flags([(followed, traits::FOLLOWED), (is_quiet, traits::QUIET)]);
 
-        let [low, high] = self.values(access, traits & traits::STORES != 0);
+        let types = [(2, traits::HALVES), (4, traits::FLOATS), (8, traits::DOUBLES)];
+        let brings_floats = site.float && !brought(access).is_empty();
+        traits |= flags(types.map(|(size, flag)| (brings_floats && site.element == size, flag)));
+
+        let [low, high] = self.values(access, brought(access), brings_floats || traits & traits::STORES != 0);
         self.call("access", &[&id.0, &traits, &"%pitfalls_a", &low, &high]);
         emit!(self, "setp.ne.u32 %pitfalls_p, %pitfalls_v, 0;");
         self.perform_if_allowed(access);
         if followed {
             emit!(self, "setp.gt.u32 %pitfalls_p, %pitfalls_v, 1;");
             self.unless("@!%pitfalls_p", |this| {
-                let [low, high] = this.values(access, traits & traits::LOADS != 0);
+                let [low, high] = this.values(access, data(access), traits & traits::LOADS != 0);
                 this.call("accessed", &[&id.0, &"%pitfalls_v", &"%pitfalls_a", &low, &high]);
             });
         }
@@ -97,7 +107,7 @@ impl Copier<'_, '_> {
         emit!(self, "sub.s64 %pitfalls_a, %pitfalls_a, {offset};");
         emit!(self, "setp.lt.and.u64 %pitfalls_p, %pitfalls_a, {}, %pitfalls_p;", (size + 1).saturating_sub(width));
         self.unless("@%pitfalls_p", |this| {
-            let [low, high] = this.values(access, traits & traits::STORES != 0);
+            let [low, high] = this.values(access, data(access), traits & traits::STORES != 0);
             this.call("local", &[&id.0, &traits, &"%pitfalls_a", &low, &high]);
         });
         self.perform_if_allowed(access);
@@ -149,12 +159,12 @@ impl Copier<'_, '_> {
         }
     }
 
-    /// The first sixteen bytes of the data as two arguments, or zeros unless they are `wanted`.
+    /// The first sixteen bytes of `data` as two arguments, or zeros unless they are `wanted`.
     /// Above a narrow value's own bytes there may be anything.
-    fn values(&mut self, access: &Instruction, wanted: bool) -> [&'static str; 2] {
+    fn values(&mut self, access: &Instruction, data: &[Operand], wanted: bool) -> [&'static str; 2] {
         let (Some(ty), true) = (access.types().last(), wanted) else { return ["0"; 2] };
         let bits = ty.size() as usize * 8;
-        for (element, at) in data(access).iter().zip((0..128).step_by(bits)) {
+        for (element, at) in data.iter().zip((0..128).step_by(bits)) {
             let word = if at < 64 { "%pitfalls_low" } else { "%pitfalls_high" };
             match at % 64 {
                 _ if bits == 128 => emit!(self, "mov.b128 {{%pitfalls_low, %pitfalls_high}}, {element};"),
@@ -165,7 +175,7 @@ impl Copier<'_, '_> {
                 }
             }
         }
-        ["%pitfalls_low", if bits * data(access).len() > 64 { "%pitfalls_high" } else { "0" }]
+        ["%pitfalls_low", if bits * data.len() > 64 { "%pitfalls_high" } else { "0" }]
     }
 
     /// Puts the bits of one element in a 64-bit register.

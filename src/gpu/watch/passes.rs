@@ -9,8 +9,8 @@ use super::ring::Ring;
 use super::workspace::{Cursor, Workspace};
 use super::{Helpers, Interruption, Loaded, Watchable, footprints, helper_job};
 use crate::evidence::{
-    Action, BufferId, Buffers, ByteSet, CudaError, Ending, Footprints, Launch, LaunchObserver, Shape, SiteId,
-    Unobserved,
+    Action, BufferId, Buffers, ByNonFinite, ByteSet, CudaError, Ending, Footprints, Launch, LaunchObserver, Shape,
+    SiteId, Unobserved,
 };
 use crate::gpu::layout::{
     CELL, MARKED_BLOCKS, Marks, MixedPage, Move, PAGE, Piece, Plan, Region, Report, Slot, classes, flags,
@@ -39,6 +39,10 @@ struct Screening {
     report: Report,
     doubted: Vec<u64>,
     footprints: Footprints,
+}
+
+fn non_finite(report: &Report) -> ByNonFinite<Option<u64>> {
+    ByNonFinite([report.infinity, report.nan].map(|block| block.checked_sub(1)))
 }
 
 /// A launch that is ready to be watched.
@@ -155,7 +159,7 @@ impl<'a, M: Machine> Passes<'a, M> {
         let plan = Plan { flags: self.plan.flags | Plan::LIVE, samples: u64::MAX, ..self.plan };
         let ring = self.space.ring()?;
         self.trace(plan, ring, [Vec::new(), Vec::new()], &[], observer)?;
-        Ok(Ending::default())
+        Ok(Ending { non_finite: non_finite(&self.space.read(plan.report, 1)?[0]), ..Ending::default() })
     }
 
     fn run_screened(&mut self, observer: &mut dyn LaunchObserver) -> Result<Ending, Interruption> {
@@ -188,7 +192,8 @@ impl<'a, M: Machine> Passes<'a, M> {
 
         let is_mistaken = !is_harmless && sites().any(|site| observer.explained(site));
         let is_real = report.suppressed | report.muted | report.left == 0 && !is_mistaken;
-        let mut ending = Ending { footprints: Some(footprints), doubted, ..Ending::default() };
+        let mut ending =
+            Ending { footprints: Some(footprints), doubted, non_finite: non_finite(&report), ..Ending::default() };
         if !is_real {
             self.finish_untouched(&report, &mut ending)?;
         }

@@ -7,7 +7,7 @@ use super::address::WarpInstruction;
 use super::dataflow::Executed;
 use super::state::{BlockState, DeviceState, Failure, Grid};
 use super::warp::{Group, Outcome, Pause, State, Warp};
-use super::{access, builtin, call, collective};
+use super::{access, builtin, call, collective, non_finite};
 use crate::evidence::{CudaError, Step, WARP, each_lane};
 use crate::sim::alu::extend;
 use crate::sim::code::{Instruction, LaunchValue, Op};
@@ -32,6 +32,7 @@ impl Warp {
         let Instruction { site, op, .. } = self.parked_at(grid);
         let Some(group) = self.groups.pop() else { return Ok(()) };
         let current = &mut WarpInstruction { warp: self, grid, block, site: *site, lanes: group.lanes };
+        non_finite::watch(current, op, &mut device.non_finite);
         let outcome = match op {
             Op::Store(store) => access::store(current, store, GlobalAccess::Write(&mut device.global))?,
             Op::Atomic(atomic) => access::atomic(current, atomic, GlobalAccess::Write(&mut device.global))?,

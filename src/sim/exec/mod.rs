@@ -16,6 +16,7 @@ mod collective;
 mod cycle;
 mod dataflow;
 mod interpret;
+mod non_finite;
 mod printf;
 mod record;
 mod schedule;

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::dataflow::DataflowRecorder;
-use crate::evidence::{CudaError, Experiment, Launch, Record, SiteId, Step, Trace};
+use crate::evidence::{ByNonFinite, CudaError, Experiment, Launch, Record, SiteId, Step, Trace};
 use crate::runtime::{Output, Stop};
 use crate::sim::code::Program;
 use crate::sim::memory::Global;
@@ -16,6 +16,8 @@ pub struct DeviceState {
     pub output: Output,
     /// Nanoseconds, which are also clock cycles. It follows from the work done, never from a real clock.
     pub clock: u64,
+    /// See [`Ending::non_finite`](crate::evidence::Ending::non_finite).
+    pub non_finite: ByNonFinite<Option<u64>>,
     /// For a replay that records its dataflow.
     pub dataflow: Option<Arc<Mutex<DataflowRecorder>>>,
 }

@@ -146,7 +146,7 @@ impl Device for Simulator {
         self.state.global.undo.start(launch.may_change_its_input(buffers));
         let fault = self.scheduler.run(program, (launch, None), &mut self.state, buffers, observer, control)?;
         self.health = fault.map_or(Health::Sound, Health::Faulted);
-        Ok(Ok(Ending { fault, ..Ending::default() }))
+        Ok(Ok(Ending { fault, non_finite: std::mem::take(&mut self.state.non_finite), ..Ending::default() }))
     }
 
     fn read(&mut self, address: Address, bytes: &mut [u8], moment: Moment) -> bool {
