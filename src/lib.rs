@@ -41,3 +41,4 @@ pub mod session;
 pub mod sim;
 pub mod spelling;
 pub mod toolkit;
+mod worker;

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::checks::{Checker, Sources};
-use crate::runtime::{Device, Runtime, Stop};
+use crate::evidence::Stack;
+use crate::findings::{DeviceKind, amount};
+use crate::runtime::{LaunchProgress, Device, Runtime, Stop};
 use crate::{gpu, sim};
 
 /// Which device to run on.
@@ -45,4 +47,31 @@ pub fn start(device: Box<dyn Device>, sources: Sources) -> Session {
 /// Opens a device and starts a session on it.
 pub fn open(choice: DeviceChoice, seed: u64, sources: Sources) -> Result<Session, Stop> {
     Ok(start(choice.open(seed)?, sources))
+}
+
+impl Session {
+    /// Says how far a run got before its time limit, and what would help. The host was at `stack`.
+    pub fn out_of_time(&self, stack: &Stack) -> String {
+        let LaunchProgress { launches, blocks_done, blocks, .. } = self.control().progress();
+        let at = stack.first().map(|line| format!(" at {line}")).unwrap_or_default();
+        let on_gpu = self.device().name().kind == DeviceKind::Gpu;
+        let (position, advice) = match self.observer.running_launch() {
+            None => (
+                format!("in host code{at}, after {launches} {}", if launches == 1 { "launch" } else { "launches" }),
+                "If it should be done by now, look there for a loop that never ends or a wait for input",
+            ),
+            Some(launch) => {
+                let mut position = format!("in launch {launches}, of `{}`{at}", launch.kernel.name);
+                if !on_gpu {
+                    position += &format!(", with {blocks_done} of {} done", amount(blocks, "block"));
+                }
+                position.extend(self.observer.latest_line().map(|line| format!("; a thread was last seen at {line}")));
+                match on_gpu {
+                    true => (position, "`--device sim` can tell whether the kernel is stuck"),
+                    false => (position, "The simulator is far slower than a GPU"),
+                }
+            }
+        };
+        format!("the time limit passed {position}. {advice}. Raise `--timeout`, or give it less work")
+    }
 }

@@ -1,13 +1,11 @@
 //! What can be said only when a run is over: `hang`, `wrong-value`, and what was left undone.
 
-use std::time::Duration;
-
 use rustc_hash::FxHashMap;
 
 use super::Checker;
 use super::host;
 use super::log::{FindingId, FindingLog};
-use crate::evidence::{Buffer, Buffers, Call, CudaError, Ending, Stack};
+use crate::evidence::{Buffer, Buffers, Call, CudaError, Ending, Launch, Location, Unwatched};
 use crate::findings::{Consequence, Diagnosis, Finding, Mode, Severity, Values, amount};
 
 /// How a run came to its end.
@@ -17,8 +15,8 @@ pub enum End {
     Finished,
     /// The program gave up or crashed, or the device cannot run it: what is missing means nothing.
     CutShort,
-    /// The time limit passed, or a launch ended in `Stop::Hang`; with where the host was, if known.
-    Hung(Duration, Stack),
+    /// The device has shown that the running launch cannot finish.
+    Hung,
 }
 
 /// A kernel's death, which fails every call after it.
@@ -45,9 +43,9 @@ impl Checker {
         self.garbage.conclude(is_wanted, buffers, &mut log);
 
         match (&self.fault, end) {
-            (_, End::Hung(..)) if deadlock.is_some_and(|cause| log.finding(cause).mode == Mode::Hang) => {}
-            (_, End::Hung(limit, stack)) => {
-                log.file_unless(deadlock, self.hang(*limit, stack, deadlock.is_some()));
+            (_, End::Hung) if deadlock.is_some_and(|cause| log.finding(cause).mode == Mode::Hang) => {}
+            (_, End::Hung) => {
+                self.running_launch().map(|launch| log.file_unless(deadlock, hang(launch)));
             }
             (None, End::Finished) => {
                 self.file_dropped(buffers, &mut log);
@@ -69,12 +67,13 @@ impl Checker {
             account.launch(&running.targets.launch, None, Vec::new());
         }
         let (account, cuda_errors) = account.close(&self.contents, buffers, |cause| self.refusals.is_unseen(cause));
+        let kernels = self.unwatched.iter().filter(|what| matches!(what, Unwatched::Kernel(_)));
         Diagnosis {
             findings: log.into_findings(),
             cuda_errors,
             account,
-            unwatched: self.unwatched.iter().cloned().collect(),
-            unwatched_kernels: self.unwatched_kernels.iter().cloned().collect(),
+            unwatched: self.unwatched.iter().map(|what| what.name().into()).collect(),
+            unwatched_kernels: kernels.map(|what| what.name().into()).collect(),
         }
     }
 
@@ -88,23 +87,19 @@ impl Checker {
         }
     }
 
-    fn hang(&self, limit: Duration, host: &Stack, deadlocked: bool) -> Finding {
-        let longer = "if the work is only slow, raise `--timeout`";
-        let Some(running) = &self.running else {
-            return Finding::error(Mode::Hang, format!("the program did not finish in {limit:.0?}"))
-                .at(host, "the host was here")
-                .note("no kernel was running, so the time went in host code")
-                .fix(format!("look for a loop that never ends, or a wait for input; {longer}"));
-        };
-        let launch = &running.targets.launch;
-        let time = if deadlocked { "can never finish".into() } else { format!("did not finish in {limit:.0?}") };
-        Finding::error(Mode::Hang, format!("`{}` {time}", launch.kernel.name))
-            .line(running.latest.and_then(|site| launch.kernel.site(site).stack.first()), "a thread was last seen here")
-            .line(launch.kernel.location.as_ref(), "in this kernel")
-            .launched(launch)
-            .fix(format!(
-                "look for a loop whose condition never changes, or a wait for a thread that cannot run; {longer}"
-            ))
+    /// How many findings there are so far.
+    pub fn finding_count(&self) -> usize {
+        self.log.len()
+    }
+
+    pub fn running_launch(&self) -> Option<&Launch> {
+        self.running.as_ref().map(|running| &running.targets.launch)
+    }
+
+    /// The line of the latest access that the running launch was seen to make.
+    pub fn latest_line(&self) -> Option<&Location> {
+        let running = self.running.as_ref()?;
+        running.targets.launch.kernel.site(running.latest?).stack.first()
     }
 
     fn wrong_value(&self, values: &Values) -> Finding {
@@ -120,6 +115,13 @@ impl Checker {
             .note("every access was in bounds, ordered and of written memory, and no call failed")
             .fix("the mistake is in what is computed: check the arithmetic, the indices and the starting values")
     }
+}
+
+fn hang(launch: &Launch) -> Finding {
+    Finding::error(Mode::Hang, format!("`{}` can never finish", launch.kernel.name))
+        .line(launch.kernel.location.as_ref(), "in this kernel")
+        .launched(launch)
+        .fix("look for a wait for a thread that cannot run")
 }
 
 impl KernelFault {

@@ -84,6 +84,10 @@ impl FindingLog {
         &mut self.findings[cause.0]
     }
 
+    pub fn len(&self) -> usize {
+        self.findings.len()
+    }
+
     pub fn has_alarm(&self) -> bool {
         (0..)
             .zip(&self.findings)

@@ -31,7 +31,7 @@ use self::kernel::{LaunchChecker, LaunchContext};
 use self::log::{FindingId, FindingLog};
 use crate::evidence::{
     Address, Buffer, BufferId, Buffers, ByteSet, Call, CallObserver, CudaError, Ending, Footprint, Footprints,
-    HostObserver, Laboratory, Launch, LaunchObserver, Limits, Reservation, SharedArray, SiteId, Stack, Stream, Trace,
+    HostObserver, Laboratory, Launch, LaunchObserver, Limits, Reservation, SharedArray, SiteId, Stack, Stream, Trace, Unwatched,
 };
 
 /// Applies every check to the evidence of one run.
@@ -56,9 +56,7 @@ pub struct Checker {
     fault: Option<KernelFault>,
     /// The finding that the build does not fit the device.
     no_image: Option<FindingId>,
-    unwatched: BTreeSet<String>,
-    /// Those of them that are the program's own kernels.
-    unwatched_kernels: BTreeSet<String>,
+    unwatched: BTreeSet<Unwatched>,
     /// Whether calls that are not seen could order streams.
     hidden_order: bool,
 }
@@ -84,7 +82,6 @@ impl Checker {
             fault: None,
             no_image: None,
             unwatched: BTreeSet::new(),
-            unwatched_kernels: BTreeSet::new(),
             hidden_order: false,
         }
     }
@@ -139,13 +136,10 @@ impl CallObserver for Checker {
     }
 
     fn end(&mut self, mut ending: Ending, buffers: &Buffers, lab: &mut dyn Laboratory) {
-        if let Some(reason) = ending.unwatched.take() {
-            self.unwatched(&reason);
-            if !self.running.as_ref().is_some_and(|running| running.targets.launch.kernel.library) {
-                self.unwatched_kernels.insert(reason);
-            }
-        }
         if let Some(running) = self.running.take() {
+            if let Some(reason) = ending.unwatched.take() {
+                self.unwatched(&Unwatched::in_kernel(&running.targets.launch.kernel, reason));
+            }
             self.end_launch(running, ending, buffers, lab);
         }
     }
@@ -159,8 +153,7 @@ impl LaunchObserver for Checker {
     fn begin(&mut self, launch: &Launch, shared: &[SharedArray], buffers: &Buffers) {
         if let Some(instruction) = &launch.kernel.unseen {
             let what = format!("`{instruction}` in `{}`", launch.kernel.name);
-            self.unwatched_kernels.extend((!launch.kernel.library).then(|| what.clone()));
-            self.unwatched.insert(what);
+            self.unwatched.insert(Unwatched::in_kernel(&launch.kernel, what));
             self.allow_for(instruction, launch, buffers);
         }
         self.last_launch = Arc::clone(&launch.stack);
@@ -191,8 +184,8 @@ impl LaunchObserver for Checker {
 }
 
 impl HostObserver for Checker {
-    fn unwatched(&mut self, api: &str) {
-        self.unwatched.insert(api.into());
+    fn unwatched(&mut self, what: &Unwatched) {
+        self.unwatched.insert(what.clone());
         self.contents.go_blind();
         self.hidden_order = true;
     }

@@ -4,6 +4,8 @@ use std::ffi::c_void;
 
 use libloading::os::unix::Library;
 
+use crate::evidence::Unwatched;
+
 /// Each library or part of the runtime, by the prefixes of its functions. The first match counts.
 const FAMILIES: &[(&str, &[&str])] = &[
     ("CUDA graphs", &["cudaGraphLaunch", "cudaGraphInstantiate", "cudaGraphAdd", "cudaGraphExec"]),
@@ -18,6 +20,9 @@ const FAMILIES: &[(&str, &[&str])] = &[
     ("NCCL", &["nccl"]),
     ("NPP", &["nppi", "npps"]),
 ];
+
+/// Prefixes of functions that run a kernel of the program's own.
+const LAUNCHERS: &[&str] = &["cudaGraphAddKernelNode", "cuGraphAddKernelNode", "cuLaunchKernel", "cuLaunchCooperative"];
 
 /// Prefixes of functions that touch no memory and order no work, or only beside one of a family.
 const HARMLESS: &[&str] = &[
@@ -83,14 +88,16 @@ fn is_nvidias(symbol: &str) -> bool {
     in_family || ["cuda", "__cuda", "cu"].iter().any(|prefix| is_named(symbol, prefix))
 }
 
-/// What to call the way in which `symbol` can use device memory unseen, if it can.
-pub fn unwatched(symbol: &str) -> Option<&str> {
-    match FAMILIES.iter().find(|(_, prefixes)| has_prefix(symbol, prefixes)) {
-        Some((family, _)) => Some(family),
-        None if has_prefix(symbol, HARMLESS) => None,
-        None if is_named(symbol, "cu") => Some("the driver API"),
-        None => Some(symbol),
-    }
+/// How `symbol` can use device memory unseen, if it can.
+pub fn unwatched(symbol: &str) -> Option<Unwatched> {
+    let library = match FAMILIES.iter().find(|(_, prefixes)| has_prefix(symbol, prefixes)) {
+        _ if has_prefix(symbol, LAUNCHERS) => return Some(Unwatched::Kernel(format!("kernels given to `{symbol}`"))),
+        Some((family, _)) => family,
+        None if has_prefix(symbol, HARMLESS) => return None,
+        None if is_named(symbol, "cu") => "the driver API",
+        None => symbol,
+    };
+    Some(Unwatched::Library(library.into()))
 }
 
 /// C source that defines each symbol as a function that ends the run as not supported.
@@ -111,9 +118,11 @@ mod tests {
 
     #[test]
     fn whatever_is_not_known_to_be_harmless_is_unwatched() {
-        assert_eq!(unwatched("cublasSgemm_v2"), Some("cuBLAS"));
-        assert_eq!(unwatched("cuMemcpyDtoH_v2"), Some("the driver API"));
-        assert_eq!(unwatched("cudaIpcOpenMemHandle"), Some("cudaIpcOpenMemHandle"));
+        let library = |name: &str| Some(Unwatched::Library(name.into()));
+        assert!(matches!(unwatched("cuLaunchKernel"), Some(Unwatched::Kernel(_))));
+        assert_eq!(unwatched("cublasSgemm_v2"), library("cuBLAS"));
+        assert_eq!(unwatched("cuMemcpyDtoH_v2"), library("the driver API"));
+        assert_eq!(unwatched("cudaIpcOpenMemHandle"), library("cudaIpcOpenMemHandle"));
         assert_eq!(unwatched("cudaDeviceGetP2PAttribute"), None);
     }
 }

@@ -1,12 +1,14 @@
-//! What the supervisor and its child say to each other: one line of JSON at a time.
+//! What the supervisor and its child say to each other.
 
-use std::io::{self, BufRead, Write};
+use std::os::unix::net::UnixStream;
+use std::sync::{Mutex, OnceLock};
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Options, Program, build};
-use crate::findings::{DeviceName, Diagnosis};
+use crate::findings::Diagnosis;
+use crate::runtime::LaunchProgress;
+use crate::worker::{self, Reply};
 
 /// The supervisor's only message.
 #[derive(Debug, Serialize, Deserialize)]
@@ -22,8 +24,6 @@ pub struct Job {
 /// What the child reports.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Message {
-    Unavailable(String),
-    Opened(DeviceName),
     Progress(Progress),
     BuildFailed(build::Failure),
     /// The program is about to start. `files` are the user's own that went into it.
@@ -31,8 +31,10 @@ pub enum Message {
         files: Vec<String>,
         warnings: String,
     },
-    Ended(Box<Diagnosis>, Termination),
-    /// From the keeper: the worker's wait status. Nothing of the check is left running.
+    /// What has been found so far. It replaces any earlier one.
+    Diagnosis(Box<Diagnosis>),
+    Ended(Termination),
+    /// From the reaper: the worker's wait status. Nothing of the check is left running.
     Gone(i32),
 }
 
@@ -43,13 +45,8 @@ pub enum Progress {
     Building,
     /// The program's host code is running.
     Host,
-    /// A kernel is running.
-    Kernel {
-        /// How many of its blocks have finished, where the device can tell.
-        done: u64,
-        /// How many it has.
-        blocks: u64,
-    },
+    /// Kernels are running.
+    Kernel(LaunchProgress),
 }
 
 /// How a program ended. The texts complete the sentence "the program ...".
@@ -63,14 +60,16 @@ pub enum Termination {
     Unjudged(String),
 }
 
-pub fn send(mut to: impl Write, message: &impl Serialize) -> io::Result<()> {
-    let mut line = serde_json::to_vec(message)?;
-    line.push(b'\n');
-    to.write_all(&line)
+/// In the child: its end of the socket.
+pub static SUPERVISOR: OnceLock<Mutex<UnixStream>> = OnceLock::new();
+
+/// Sends a reply to the supervisor. If that is gone, the reaper is about to end this process.
+pub fn reply(reply: &Reply<Message>) {
+    if let Some(Ok(socket)) = SUPERVISOR.get().map(Mutex::lock) {
+        worker::send(&*socket, reply).ok();
+    }
 }
 
-/// The next message. If reading times out, `line` keeps what has come so far.
-pub fn receive<T: DeserializeOwned>(from: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<T> {
-    from.read_until(b'\n', line)?;
-    Ok(serde_json::from_slice(&std::mem::take(line))?)
+pub fn report(message: Message) {
+    reply(&Reply::Report(message));
 }

@@ -1,7 +1,7 @@
 //! Builds a user's own program, runs it, and receives its CUDA calls.
 //!
-//! One check takes three processes. The caller's (`supervisor`) only listens. It starts a `keeper`,
-//! which outlives whatever happens and then clears up. The keeper forks the worker, which opens the
+//! One check takes three processes. The caller's (`supervisor`) only listens. It starts a `reaper`,
+//! which outlives whatever happens and then clears up. The reaper forks the worker, which opens the
 //! device, has nvcc `build` a shared object, loads it and becomes its `host`.
 
 mod allow;
@@ -11,7 +11,7 @@ mod conclusion;
 mod fatbin;
 mod foreign;
 mod host;
-mod keeper;
+mod reaper;
 mod message;
 mod source;
 mod supervisor;

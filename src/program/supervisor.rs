@@ -1,6 +1,6 @@
 //! The caller's side of a check: starts the child, relays its output and collects its report.
 
-use std::io::{self, BufReader, ErrorKind, Read};
+use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
@@ -11,10 +11,11 @@ use std::{env, thread};
 
 use super::capture::Capture;
 use super::conclusion::conclude;
-use super::message::{self, Job, Message, Progress, Termination};
+use super::message::{Job, Message, Progress, Termination};
 use super::source::source_text;
 use super::{Checked, Error, Options, Program, WORKER_COMMAND, allow, build};
 use crate::findings::{DeviceName, Diagnosis, Run};
+use crate::worker::{self, NoReport, Replies};
 
 /// How long nvcc may take.
 const BUILD_LIMIT: Duration = Duration::from_secs(600);
@@ -55,29 +56,29 @@ pub trait Console: Sync {
 /// arranges, and answer to [`WORKER_COMMAND`].
 pub fn check(program: &Program, options: &Options, console: &dyn Console) -> Result<Checked, Error> {
     let (socket, mut child) = start(console)?;
-    let (keeper, stdout) = (child.id(), child.stdout.take());
+    let (reaper, stdout) = (child.id(), child.stdout.take());
     let job = Job {
         program: program.clone(),
         options: options.clone(),
         supervisor: process::id(),
         interactive: console.is_interactive(),
     };
-    let (heard, stdout) = thread::scope(|scope| {
+    let (received, stdout) = thread::scope(|scope| {
         let relay = scope.spawn(|| {
             let text = relay(stdout?, console);
             if text.is_none() {
-                dismiss(keeper);
+                clean_up(reaper);
             }
             text
         });
-        let heard = message::send(&socket, &job).map_err(Error::from).and_then(|()| listen(&socket, options, console));
-        dismiss(keeper);
-        (heard, relay.join().ok().flatten())
+        let received = worker::send(&socket, &job).map_err(Error::from).and_then(|()| listen(socket, options, console));
+        clean_up(reaper);
+        (received, relay.join().ok().flatten())
     });
     child.wait()?;
     let stdout = stdout.ok_or(Error::Interrupted)?;
-    let (heard, silence) = heard?;
-    heard.into_checked(program, options, stdout, silence)
+    let (received, silence) = received?;
+    received.into_checked(program, options, stdout, silence)
 }
 
 fn start(console: &dyn Console) -> io::Result<(UnixStream, Child)> {
@@ -99,10 +100,10 @@ fn start(console: &dyn Console) -> io::Result<(UnixStream, Child)> {
     Ok((ours, command.spawn()?))
 }
 
-/// Has the keeper end all that is left of the check.
-fn dismiss(keeper: u32) {
-    // SAFETY: the keeper has not been waited for, so its id cannot be another process's.
-    unsafe { libc::kill(keeper as libc::pid_t, libc::SIGTERM) };
+/// Has the reaper end all that is left of the check.
+fn clean_up(reaper: u32) {
+    // SAFETY: the reaper has not been waited for, so its id cannot be another process's.
+    unsafe { libc::kill(reaper as libc::pid_t, libc::SIGTERM) };
 }
 
 /// Passes the program's output on until it ends, and returns it; or until the console has had enough.
@@ -115,9 +116,9 @@ fn relay(mut stdout: ChildStdout, console: &dyn Console) -> Option<String> {
     Some(capture.into_text())
 }
 
-/// What the child has told.
+/// What the child has reported.
 #[derive(Default)]
-struct Heard {
+struct Received {
     device: Option<DeviceName>,
     files: Vec<String>,
     build_failure: Option<build::Failure>,
@@ -125,50 +126,44 @@ struct Heard {
     termination: Option<Termination>,
 }
 
-/// Also returns why the child fell silent, which matters if it never told the program's termination.
-fn listen(socket: &UnixStream, options: &Options, console: &dyn Console) -> Result<(Heard, String), Error> {
-    socket.set_read_timeout(Some(TICK))?;
-    let (mut reader, mut heard) = (BufReader::new(socket), Heard::default());
+/// Also returns why the reports ended, which matters if none said how the program did.
+fn listen(socket: UnixStream, options: &Options, console: &dyn Console) -> Result<(Received, String), Error> {
+    let (mut replies, mut received) = (Replies::listen(socket), Received::default());
     let (mut progress, mut since, mut limit) = (Progress::Building, Instant::now(), Some(BUILD_LIMIT));
-    let mut line = Vec::new();
-    loop {
-        match message::receive(&mut reader, &mut line) {
-            Ok(Message::Unavailable(reason)) => return Err(Error::Unavailable(reason)),
-            Ok(Message::Opened(device)) => heard.device = Some(device),
-            Ok(Message::BuildFailed(failure)) => heard.build_failure = Some(failure),
+    let silence = loop {
+        match replies.next(TICK).map(|(message, _)| message) {
+            Ok(Message::BuildFailed(failure)) => received.build_failure = Some(failure),
             Ok(Message::Built { files, warnings }) => {
-                heard.files = files;
+                received.files = files;
                 console.warnings(&warnings);
                 (progress, since) = (Progress::Host, Instant::now());
                 limit = options.timeout.map(|timeout| timeout.saturating_add(GRACE));
             }
             Ok(Message::Progress(latest)) => progress = latest,
-            Ok(Message::Ended(diagnosis, termination)) => {
-                (heard.diagnosis, heard.termination) = (*diagnosis, Some(termination))
-            }
-            Ok(Message::Gone(status)) => return Ok((heard, vanished(ExitStatus::from_raw(status)))),
-            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-            Err(_) => return Ok((heard, "the program was killed, and its findings with it".into())),
+            Ok(Message::Diagnosis(diagnosis)) => received.diagnosis = *diagnosis,
+            Ok(Message::Ended(termination)) => received.termination = Some(termination),
+            Ok(Message::Gone(status)) => break vanished(ExitStatus::from_raw(status)),
+            Err(NoReport::TimedOut) => {}
+            Err(NoReport::Unavailable(reason)) => return Err(Error::Unavailable(reason)),
+            Err(NoReport::Disconnected) => break "the program was killed".into(),
         }
         console.progress(progress).continue_value().ok_or(Error::Interrupted)?;
         if limit.is_some_and(|limit| since.elapsed() > limit) {
-            return Ok((
-                heard,
-                match progress {
-                    Progress::Building => format!("the build did not finish in {} s", BUILD_LIMIT.as_secs()),
-                    _ => "the program did not stop at its time limit and was killed, and its findings with it".into(),
-                },
-            ));
+            break match progress {
+                Progress::Building => format!("the build did not finish in {} s", BUILD_LIMIT.as_secs()),
+                _ => "the program did not stop at its time limit, and was killed".into(),
+            };
         }
-    }
+    };
+    Ok((Received { device: replies.device, ..received }, silence))
 }
 
 fn vanished(status: ExitStatus) -> String {
     let cause = if status.signal() == Some(libc::SIGKILL) { "; it may have run out of memory" } else { "" };
-    format!("the program ended ({status}) before its findings could be collected{cause}")
+    format!("the program ended ({status}) before its check could be finished{cause}")
 }
 
-impl Heard {
+impl Received {
     fn into_checked(
         self,
         program: &Program,

@@ -5,15 +5,14 @@ use std::io::{self, BufReader};
 use std::os::fd::{FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
-use super::message::{self, Job, Message};
+use super::message::{Job, Message, SUPERVISOR, reply, report};
 use super::source::source_text;
-use super::{Error, build, host, keeper};
+use super::{Error, build, host, reaper};
 use crate::session;
 use crate::toolkit::Toolkit;
-
-static SUPERVISOR: OnceLock<Mutex<UnixStream>> = OnceLock::new();
+use crate::worker::{self, Reply};
 
 /// Carries out the check that [`check`](super::check) asks for over the inherited socket `descriptor`.
 ///
@@ -27,31 +26,24 @@ pub unsafe fn serve(descriptor: RawFd) -> Result<(), Error> {
         }
         UnixStream::from_raw_fd(descriptor)
     };
-    let job: Job = message::receive(&mut BufReader::new(&socket), &mut Vec::new())?;
+    let (job, _) = worker::receive::<Job>(BufReader::new(&socket)).ok_or(io::Error::from(io::ErrorKind::InvalidData))?;
     SUPERVISOR.get_or_init(|| Mutex::new(socket));
-    let status = keeper::keep(job.supervisor, |scratch| {
-        let Err(last_word) = work(job, scratch);
-        tell(&last_word);
+    let status = reaper::run(job.supervisor, |scratch| {
+        let Err(failure) = work(job, scratch);
+        reply(&failure);
     })?;
-    tell(&Message::Gone(status));
+    report(Message::Gone(status));
     Ok(())
 }
 
-fn work(job: Job, scratch: io::Result<&Path>) -> Result<Infallible, Message> {
-    let toolkit = Toolkit::find().map_err(|error| Message::Unavailable(error.to_string()))?;
+fn work(job: Job, scratch: io::Result<&Path>) -> Result<Infallible, Reply<Message>> {
+    let toolkit = Toolkit::find().map_err(|error| Reply::Unavailable(error.to_string()))?;
     let folder = std::env::current_dir().unwrap_or_default();
     let sources = Arc::new(move |file: &str| source_text(folder.join(file)));
     let session = session::open(job.options.device, job.options.seed, sources)
-        .map_err(|stop| Message::Unavailable(stop.to_string()))?;
-    tell(&Message::Opened(session.device().name()));
-    let built = build::build(&job.program, &toolkit, scratch).map_err(Message::BuildFailed)?;
-    tell(&Message::Built { files: built.manifest.files.clone(), warnings: built.manifest.warnings.clone() });
+        .map_err(|stop| Reply::Unavailable(stop.to_string()))?;
+    reply(&Reply::Opened(session.device().name()));
+    let built = build::build(&job.program, &toolkit, scratch).map_err(|failure| Reply::Report(Message::BuildFailed(failure)))?;
+    report(Message::Built { files: built.manifest.files.clone(), warnings: built.manifest.warnings.clone() });
     host::run(job, built, session)
-}
-
-/// Sends a message to the supervisor. If that is gone, the keeper is about to end this process.
-pub fn tell(message: &Message) {
-    if let Some(Ok(socket)) = SUPERVISOR.get().map(Mutex::lock) {
-        message::send(&*socket, message).ok();
-    }
 }

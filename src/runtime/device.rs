@@ -1,6 +1,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
+use serde::{Deserialize, Serialize};
+
 use crate::evidence::{
     Address, Buffers, CudaError, Ending, Image, Launch, LaunchObserver, Limits, Location, Moment, Op,
 };
@@ -39,9 +41,12 @@ pub enum Stop {
     /// The program is beyond the device, and may well be right.
     #[error("not supported: {what}{}", at.as_ref().map(|at| format!(" at {at}")).unwrap_or_default())]
     Unsupported { what: String, at: Option<Location> },
-    /// A kernel was cancelled, or its threads wait for one another for good.
-    #[error("a kernel did not finish")]
+    /// A kernel's threads have been shown to wait for good.
+    #[error("a kernel cannot finish")]
     Hang,
+    /// The run was cancelled, though it might have finished.
+    #[error("the time limit passed")]
+    OutOfTime,
     /// The device could not be opened or used. Holds one sentence for the user.
     #[error("{0}")]
     Unavailable(String),
@@ -56,18 +61,49 @@ pub struct Control {
     cancelled: AtomicBool,
     /// The blocks of the running launch that have finished, where the device can tell.
     pub blocks_done: AtomicU64,
-    /// The blocks of the running launch; 0 between launches.
-    pub blocks: AtomicU64,
+    /// The blocks of the latest launch.
+    blocks: AtomicU64,
+    launches: AtomicU64,
+    running: AtomicBool,
+}
+
+/// How far a run's kernels have got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LaunchProgress {
+    /// How many launches have begun.
+    pub launches: u64,
+    /// Whether the latest is unfinished.
+    pub running: bool,
+    /// How many of its blocks have finished, where the device can tell.
+    pub blocks_done: u64,
+    pub blocks: u64,
 }
 
 impl Control {
-    /// Makes the running launch, and any later one, end soon with [`Stop::Hang`].
+    /// Makes the running launch, and any later one, end soon with [`Stop::OutOfTime`].
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::Relaxed);
     }
 
     pub fn is_cancelled(&self) -> bool {
         self.cancelled.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn begin_launch(&self, blocks: u64) {
+        self.launches.fetch_add(1, Ordering::Relaxed);
+        self.blocks_done.store(0, Ordering::Relaxed);
+        self.blocks.store(blocks, Ordering::Relaxed);
+        self.running.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn end_launch(&self) {
+        self.running.store(false, Ordering::Relaxed);
+    }
+
+    pub fn progress(&self) -> LaunchProgress {
+        let [launches, blocks_done, blocks] =
+            [&self.launches, &self.blocks_done, &self.blocks].map(|count| count.load(Ordering::Relaxed));
+        LaunchProgress { launches, running: self.running.load(Ordering::Relaxed), blocks_done, blocks }
     }
 }
 

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub use device::{Answer, Control, Device, Module, Output, Stop, Variable};
+pub use device::{Answer, Control, Device, LaunchProgress, Module, Output, Stop, Variable};
 pub use laboratory::Replayer;
 
 use self::laboratory::DeviceLaboratory;
@@ -163,7 +163,10 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
             };
             self.clear_markers(reachable);
         }
-        let result = match self.device.launch(&launch, &self.buffers, &mut self.observer, &self.control)? {
+        self.control.begin_launch(shape.grid.count());
+        let outcome = self.device.launch(&launch, &self.buffers, &mut self.observer, &self.control)?;
+        self.control.end_launch();
+        let result = match outcome {
             Ok(ending) => {
                 let [host_memory, host_code] =
                     ['r', 'x'].map(|right| ending.fault.map(|_| mappings(right)).unwrap_or_default());

@@ -46,10 +46,10 @@ pub(super) fn play(
             control.cancel();
         }
     });
-    (judge(&mut session, scenario, variant, time_limit), session)
+    (judge(&mut session, scenario, variant), session)
 }
 
-fn judge(session: &mut Session, scenario: &Scenario, variant: Variant, time_limit: Duration) -> Run {
+fn judge(session: &mut Session, scenario: &Scenario, variant: Variant) -> Run {
     let (data, side) = (&scenario.data, scenario.side(variant));
     let mut player = Player {
         session,
@@ -75,9 +75,10 @@ fn judge(session: &mut Session, scenario: &Scenario, variant: Variant, time_limi
             failure = Some(format!("stopped at {message}"));
             End::CutShort
         }
-        Err((at, Interruption::Stop(Stop::Hang))) => End::Hung(time_limit, at),
-        Err((_, Interruption::Stop(stop))) => {
-            (run.incomplete, run.values) = (Some(stop.to_string()), Vec::new());
+        Err((_, Interruption::Stop(Stop::Hang))) => End::Hung,
+        Err((at, Interruption::Stop(stop))) => {
+            let reason = if stop == Stop::OutOfTime { player.session.out_of_time(&at) } else { stop.to_string() };
+            (run.incomplete, run.values) = (Some(reason), Vec::new());
             End::CutShort
         }
     };

@@ -23,7 +23,7 @@ pub struct Runner {
     pub device: DeviceChoice,
     /// Decides how the simulator interleaves threads.
     pub seed: u64,
-    /// The time after which a side counts as hung.
+    /// The time after which a side is stopped, and counts as incomplete.
     pub time_limit: Duration,
     /// The executable of worker processes: `pitfalls`, or one that uses [`crate::harness::main`].
     /// They are needed for any device but [`DeviceChoice::Sim`].

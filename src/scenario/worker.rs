@@ -1,14 +1,11 @@
-//! Worker processes. A fault poisons a process's CUDA context and a hung kernel cannot be stopped,
-//! so such a run is the last of its worker. Until then a worker is kept, to save CUDA's start-up.
+//! The worker processes of scenarios. One is kept from run to run, to save CUDA's start-up, until
+//! a fault or a hung kernel makes it unusable.
 //!
-//! A job is a line of JSON on the worker's standard input. Its standard output carries whatever
-//! kernels print, and the replies, each on a line that starts with [`MARK`].
+//! Jobs go to its standard input, and replies come from its standard output.
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io;
 use std::path::Path;
-use std::process::{self, Child, ChildStdin, ChildStdout, Command, Stdio};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::thread;
+use std::process::{self, Child, ChildStdin, Command, Stdio};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -20,14 +17,10 @@ use crate::evidence::{Op, Stack};
 use crate::findings::{DeviceName, Mode, Run, Variant};
 use crate::runtime::Caller;
 use crate::session::{DeviceChoice, Session};
+use crate::worker::{self, NoReport, Replies, Reply};
 
 /// The argument with which an executable is started as a worker. It must then call [`serve`].
 pub const WORKER_COMMAND: &str = "scenario-worker";
-
-const MARK: &str = "\u{1}pitfalls:";
-
-/// How much of what kernels print is kept.
-const MOST_PRINTED: usize = 1 << 20;
 
 /// The time that a worker has, beyond a run's limit, to start CUDA and to reply.
 const GRACE: Duration = Duration::from_secs(60);
@@ -44,19 +37,15 @@ pub(super) struct Job {
 }
 
 #[derive(Serialize, Deserialize)]
-enum Reply {
-    Unavailable(String),
-    Opened(DeviceName),
-    /// `spent` if the process can run nothing more.
-    Done {
-        run: Box<Run>,
-        spent: bool,
-    },
+struct Done {
+    run: Box<Run>,
+    /// Whether the process can run nothing more.
+    spent: bool,
 }
 
 /// Runs the jobs on standard input until there are no more, and ends the process.
 pub fn serve() -> ! {
-    let served = io::stdin().lines().try_for_each(|line| work(&serde_json::from_str(&line?)?));
+    let served = std::iter::from_fn(|| worker::receive(io::stdin().lock())).try_for_each(|(job, _)| work(&job));
     process::exit(served.is_err().into())
 }
 
@@ -75,11 +64,9 @@ fn work(job: &Job) -> io::Result<()> {
         || run.diagnosis.findings.iter().any(|finding| is_fatal(finding.mode))
         || session.control().is_cancelled()
         || !tidy(&mut session);
-    reply(&Reply::Done { run: Box::new(run), spent })?;
+    reply(&Reply::Report(Done { run: Box::new(run), spent }))?;
     if spent {
-        // CUDA's own clean-up would wait for a hung kernel, so the process leaves without it.
-        // SAFETY: the reply has been flushed, and nothing else is owed to anybody.
-        unsafe { libc::_exit(0) }
+        worker::exit_now()
     }
     Ok(())
 }
@@ -97,20 +84,17 @@ fn tidy(session: &mut Session) -> bool {
     })
 }
 
-fn reply(reply: &Reply) -> io::Result<()> {
+fn reply(reply: &Reply<Done>) -> io::Result<()> {
     // SAFETY: a null stream means every stream. Kernels print through C's, which has its own buffer.
     unsafe { libc::fflush(std::ptr::null_mut()) };
-    let mut out = io::stdout().lock();
-    writeln!(out, "{MARK}{}", serde_json::to_string(reply)?)?;
-    out.flush()
+    worker::send(io::stdout().lock(), reply)
 }
 
 /// A worker, as its parent sees it. Dropping it ends the process.
 pub(super) struct Worker {
     child: Child,
     jobs: ChildStdin,
-    /// Each reply, with what was printed since the one before.
-    replies: Receiver<(Reply, String)>,
+    replies: Replies<Done>,
 }
 
 /// What came of a job.
@@ -129,28 +113,24 @@ impl Worker {
         let mut child =
             command.arg(WORKER_COMMAND).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let (jobs, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
-        let (sender, replies) = mpsc::channel();
-        thread::spawn(move || listen(output, &sender));
-        Ok(Self { child, jobs, replies })
+        Ok(Self { child, jobs, replies: Replies::listen(output) })
     }
 
     pub fn run(mut self, job: &Job) -> io::Result<Outcome> {
         // A process that does not take the job does not answer it either, which is reported below.
-        let _ = writeln!(self.jobs, "{}", serde_json::to_string(job)?);
-        let device = match self.replies.recv_timeout(GRACE) {
-            Ok((Reply::Opened(device), _)) => device,
-            Ok((Reply::Unavailable(reason), _)) => return Ok(Outcome::Unavailable(reason)),
-            _ => return Err(io::Error::other(format!("it did not answer to `{WORKER_COMMAND}`"))),
-        };
-        Ok(match self.replies.recv_timeout(job.time_limit.saturating_add(GRACE)) {
-            Ok((Reply::Done { mut run, spent }, printed)) => {
+        let _ = worker::send(&self.jobs, job);
+        let reply = self.replies.next(job.time_limit.saturating_add(GRACE));
+        Ok(match (reply, self.replies.device.take()) {
+            (Err(NoReport::Unavailable(reason)), _) => Outcome::Unavailable(reason),
+            (_, None) => return Err(io::Error::other(format!("it did not answer to `{WORKER_COMMAND}`"))),
+            (Ok((Done { mut run, spent }, printed)), Some(device)) => {
                 run.stdout.insert_str(0, &printed);
                 Outcome::Done(device, run, (!spent).then_some(self))
             }
-            Err(RecvTimeoutError::Disconnected) => {
+            (Err(NoReport::Disconnected), Some(device)) => {
                 Outcome::Lost(device, format!("its process ended with {}", self.child.wait()?))
             }
-            _ => Outcome::Lost(device, "its process stopped answering".into()),
+            (Err(NoReport::TimedOut), Some(device)) => Outcome::Lost(device, "its process stopped answering".into()),
         })
     }
 }
@@ -161,19 +141,4 @@ impl Drop for Worker {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
-}
-
-/// Passes on the replies in a worker's output, until it ends or makes no sense.
-fn listen(output: ChildStdout, replies: &Sender<(Reply, String)>) -> Option<()> {
-    let mut printed = String::new();
-    for line in BufReader::new(output).split(b'\n') {
-        let line = line.ok()?;
-        let line = String::from_utf8_lossy(&line);
-        if let Some((unfinished, reply)) = line.rsplit_once(MARK) {
-            replies.send((serde_json::from_str(reply).ok()?, std::mem::take(&mut printed) + unfinished)).ok()?;
-        } else if printed.len() < MOST_PRINTED {
-            printed.extend([&line, "\n"]);
-        }
-    }
-    None
 }

@@ -141,7 +141,7 @@ fn each_program_of_a_class_is_judged_by_itself() {
         .map(|run| (&*run.name, alarms(run).first().map(|alarm| alarm.0), run.incomplete.is_some()))
         .collect();
     let expected = [
-        ("hangs.cpp", Some(Mode::Hang), false),
+        ("hangs.cpp", None, true),
         ("broken.cpp", None, true),
         ("good.cu", None, false),
         ("stray.cu", Some(Mode::OutOfBounds), false),

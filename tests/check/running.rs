@@ -72,7 +72,7 @@ fn tests() -> Vec<(String, Test)> {
         add("ending", death.0, Box::new(move |device| findings_survive(device, death)));
     }
     for case in ["host-loop", "launch-loop"] {
-        add("ending", case, Box::new(move |device| an_endless_run_is_stopped(device, case)));
+        add("ending", case, Box::new(move |device| a_long_run_is_stopped_and_not_judged(device, case)));
     }
     for (case, mode) in ACCESSES {
         add("host-access", case, Box::new(move |device| an_access_is_judged(device, case, mode)));
@@ -110,12 +110,15 @@ fn findings_survive(device: &str, (case, how, has_line): (&str, &str, bool)) {
     assert!(alarms(&alone).is_empty() && alone.ended.is_some_and(|ended| ended.starts_with(how)));
 }
 
-fn an_endless_run_is_stopped(device: &str, case: &str) {
-    let run = ENDINGS.check(device, &["--timeout=2", "--", case, "mistake"]).run(1);
-    let found = alarms(&run);
-    assert!(found.iter().any(|alarm| alarm.0 == Mode::InvalidFree), "{found:?}");
-    let (_, _, line) = found.iter().find(|alarm| alarm.0 == Mode::Hang).expect("no hang");
-    assert!(if case == "host-loop" { *line == ENDINGS.line(case) } else { *line > 0 });
+fn a_long_run_is_stopped_and_not_judged(device: &str, case: &str) {
+    let run = ENDINGS.check(device, &["--timeout=2", "--", case, "mistake"]).run(2);
+    assert_eq!(alarms(&run), [(Mode::InvalidFree, &*ENDINGS.path(), ENDINGS.line("mistake"))]);
+    let place = match case {
+        "host-loop" => format!("in host code at {}:{}", ENDINGS.path(), ENDINGS.line(case)),
+        _ => "launch".into(),
+    };
+    let reason = run.incomplete.unwrap();
+    assert!(reason.contains(&place) && reason.contains("--timeout") && run.ended.is_none(), "{reason}");
 }
 
 fn an_access_is_judged(device: &str, case: &str, mode: Option<Mode>) {
@@ -138,8 +141,8 @@ fn kernels_print_in_order(device: &str) {
 fn graphs_run_only_on_a_gpu(device: &str) {
     let answer = GRAPH.check(device, &[]);
     if device == "gpu" {
-        let run = answer.run(0);
-        assert_eq!((&*run.stdout, &*run.diagnosis.unwatched), ("OK\n", &["CUDA graphs".to_string()][..]));
+        let run = answer.run(2);
+        assert!(run.stdout == "OK\n" && run.diagnosis.unwatched_kernels[0].ends_with("that uses CUDA graphs"));
     } else {
         let reason = format!("not supported: CUDA graphs at {}:{}", GRAPH.path(), GRAPH.line("capture"));
         assert_eq!(answer.run(2).incomplete, Some(reason));
@@ -171,10 +174,8 @@ fn runaway_recursion_in_a_kernel_is_not_clean() {
 /// Not tried on a GPU, which may be driving a display or shared with others.
 #[apply(discover!)]
 #[needs(check_lacks)]
-fn a_kernel_that_would_not_end_is_stopped() {
-    for case in ["kernel-loop", "huge-grid"] {
-        an_endless_run_is_stopped("sim", case);
-    }
+fn a_slow_kernel_is_stopped() {
+    a_long_run_is_stopped_and_not_judged("sim", "huge-grid");
 }
 
 #[apply(discover!)]
@@ -191,6 +192,7 @@ fn a_call_that_the_simulator_lacks_ends_the_run() {
 fn a_crash_inside_a_copy_is_the_programs() {
     let run = ENDINGS.check("sim", &["--", "bad-destination", "mistake"]).run(1);
     assert_eq!(alarms(&run)[0].0, Mode::InvalidFree);
+    assert!(run.ended.unwrap().ends_with("inside a CUDA call"));
 }
 
 #[apply(discover!)]
@@ -213,4 +215,11 @@ fn a_comment_accepts_a_finding_on_its_line_alone() {
     );
     let run = ALLOWING.check("sim", &["--", "misspelt"]).run(1);
     assert!(run.diagnosis.findings[0].notes.iter().any(|note| note.contains("`race`, which is not a mode")));
+}
+
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn findings_survive_being_killed() {
+    let run = ENDINGS.check("sim", &["--", "killed", "mistake"]).run(2);
+    assert_eq!(alarms(&run)[0].0, Mode::InvalidFree);
 }

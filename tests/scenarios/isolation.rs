@@ -41,10 +41,11 @@ fn workers_are_reused(device: &str) -> Result<(), Failed> {
 }
 
 #[apply(discover!)]
-fn a_side_that_outlasts_its_limit_is_a_hang() -> Result<(), Failed> {
+fn a_side_that_outlasts_its_limit_is_not_judged() -> Result<(), Failed> {
     let manifest = edited("wrong-grid-dims", &[("unwritten-output", "hang"), ("<<<1, 1>>>", "<<<2000000, 1024>>>")]);
     let (status, document) = json(Draft::new("slow", &manifest).command("sim").args(["--timeout", "2"]));
-    assert_eq!((status, modes(&document)), (0, vec!["hang", "none"]));
+    assert_eq!((status, modes(&document)), (2, vec!["none", "none"]));
+    assert!(document["runs"][0]["incomplete"].as_str().is_some_and(|why| why.contains("of 2000000 blocks")));
     Ok(())
 }
 

@@ -80,7 +80,7 @@ fn an_absurd_grid_runs_until_it_is_cancelled() {
         control.cancel();
     });
     let grid = Dim3([i32::MAX as u32, 65535, 65535]);
-    assert_eq!(rig.launch("wait_for_cycles", Shape { grid, ..shape(1, 1024) }, 0, 100_000), Err(Stop::Hang));
+    assert_eq!(rig.launch("wait_for_cycles", Shape { grid, ..shape(1, 1024) }, 0, 100_000), Err(Stop::OutOfTime));
     watcher.join().unwrap();
 }
 

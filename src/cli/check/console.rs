@@ -11,6 +11,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::program::{Console, Failure, Progress};
 use crate::report::printable;
+use crate::runtime::LaunchProgress;
 
 /// A check that is over sooner than this shows no progress.
 const PATIENCE: Duration = Duration::from_millis(700);
@@ -93,8 +94,10 @@ impl Console for Terminal<'_> {
             Progress::Building => self.spin("Building"),
             // Host code may be writing to standard error, or waiting for the user to type.
             Progress::Host => drop(self.clear()),
-            Progress::Kernel { done: 0, .. } => self.spin("Running a kernel"),
-            Progress::Kernel { done, blocks } => self.spin(&format!("Running a kernel: {done} of {blocks} blocks")),
+            Progress::Kernel(LaunchProgress { launches, blocks_done: 0, .. }) => self.spin(&format!("Running launch {launches}")),
+            Progress::Kernel(LaunchProgress { launches, blocks_done, blocks, .. }) => {
+                self.spin(&format!("Running launch {launches}: {blocks_done} of {blocks} blocks"))
+            }
         }
         if (self.outdated)() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }

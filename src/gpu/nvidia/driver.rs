@@ -86,7 +86,7 @@ impl Card {
         while unsafe { sys::cuStreamQuery(stream.0 as _) } == CUresult::CUDA_ERROR_NOT_READY {
             if control.is_cancelled() {
                 self.hung = true;
-                return Err(Stop::Hang);
+                return Err(Stop::OutOfTime);
             }
             if meanwhile() {
                 busy = Instant::now();

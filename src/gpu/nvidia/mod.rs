@@ -86,7 +86,7 @@ impl Device for Card {
 
     unsafe fn perform(&mut self, op: &Op, _: &Buffers) -> Answer<u64> {
         if self.hung {
-            return Err(Stop::Hang);
+            return Err(Stop::OutOfTime);
         }
         // The program would have made these calls while the kernel was still running.
         if self.concealed_fault && matches!(op, Op::Set { .. } | Op::RecordEvent { .. } | Op::WaitEvent { .. }) {

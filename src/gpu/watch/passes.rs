@@ -149,9 +149,7 @@ impl<'a, M: Machine> Passes<'a, M> {
     }
 
     pub(super) fn run(mut self, observer: &mut dyn LaunchObserver) -> Result<Ending, Interruption> {
-        self.control.blocks.store(self.launch.shape.grid.count(), Ordering::Relaxed);
         let ending = if self.live { self.run_live(observer) } else { self.run_screened(observer) };
-        self.control.blocks.store(0, Ordering::Relaxed);
         ending
     }
 

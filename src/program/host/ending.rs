@@ -2,28 +2,19 @@
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-use std::time::{Duration, Instant};
-use std::{panic, process, ptr, thread};
+use std::{panic, process, ptr};
 
-use super::api::stdio;
-use super::{HELD, Host, signals};
+use super::state::Host;
+use super::stdio;
 use crate::checks::End;
 use crate::evidence::Stack;
-use crate::program::keeper::leave;
-use crate::program::message::{Message, Progress, Termination};
-use crate::program::worker::tell;
-use crate::runtime::{Control, Stop};
-
-/// How often the supervisor hears of progress.
-const TICK: Duration = Duration::from_millis(100);
+use crate::program::message::{Message, Termination, report};
+use crate::runtime::{Output, Stop};
+use crate::worker::exit_now;
 
 /// The id of the process that runs the program. One that the program forks must not report.
 static WORKER: AtomicU32 = AtomicU32::new(0);
-
-/// The time limit, once it has passed.
-static TIME_LIMIT: OnceLock<Duration> = OnceLock::new();
 
 static MAIN_RETURNED: AtomicBool = AtomicBool::new(false);
 
@@ -47,8 +38,8 @@ pub fn install() {
     unsafe { on_exit(after_destructors, ptr::null_mut()) };
     panic::set_hook(Box::new(|panic| {
         let reason = format!("pitfalls itself failed, which is a bug: it {}", panic.to_string().replace('\n', " "));
-        tell(&Message::Ended(Box::default(), Termination::Unjudged(reason)));
-        leave();
+        report(Message::Ended(Termination::Unjudged(reason)));
+        exit_now();
     }));
 }
 
@@ -66,7 +57,8 @@ extern "C" fn exited(status: c_int) -> ! {
         unsafe { libc::_exit(status) };
     }
     let finished = status == 0 || MAIN_RETURNED.load(Relaxed);
-    interrupt(|_| (if finished { End::Finished } else { End::CutShort }, Termination::Exited(status)))
+    let end = if finished { End::Finished } else { End::CutShort };
+    interrupt(&end, |_| Termination::Exited(status))
 }
 
 #[unsafe(export_name = "__wrap__Exit")]
@@ -79,74 +71,45 @@ extern "C" fn exited_quickly(status: c_int) -> ! {
     exited(status)
 }
 
-/// Ends the run from wherever this thread is, even in the middle of a call.
-pub fn interrupt(ending: impl FnOnce(&mut Host) -> (End, Termination)) -> ! {
+/// Ends the run from wherever this thread is. `how` is given the host, unless the thread was
+/// interrupted in the middle of a call. The supervisor then keeps the findings that it already has.
+pub fn interrupt(end: &End, how: impl FnOnce(Option<&mut Host>) -> Termination) -> ! {
     if ENDING.replace(true) || process::id() != WORKER.load(Relaxed) {
-        // SAFETY: nothing is left to do but die, which the keeper then reports.
+        // SAFETY: nothing is left to do but die, which the reaper then reports.
         unsafe { libc::signal(libc::SIGABRT, libc::SIG_DFL) };
         process::abort();
     }
-    let finish = |host: &mut Host| {
-        let (end, termination) = ending(host);
-        host.finish(&end, termination)
-    };
-    // SAFETY: the call that has the host locked is never resumed.
-    match unsafe { HELD.get().as_mut() } {
-        Some(host) => finish(host),
-        None => Host::with(finish),
+    if Host::is_locked_here() {
+        exit(how(None), &Output::default())
     }
-}
-
-/// Tells the supervisor how far the program is, and ends it when its time is up.
-pub fn watch(timeout: Option<Duration>, control: &Control, main_thread: libc::pthread_t) -> ! {
-    let (started, timeout) = (Instant::now(), timeout.unwrap_or(Duration::MAX));
-    while let Some(left) = timeout.checked_sub(started.elapsed()) {
-        thread::sleep(left.min(TICK));
-        let (done, blocks) = (control.blocks_done.load(Relaxed), control.blocks.load(Relaxed));
-        tell(&Message::Progress(if blocks > 0 { Progress::Kernel { done, blocks } } else { Progress::Host }));
-    }
-    TIME_LIMIT.get_or_init(|| timeout);
-    // A thread that is in a call, or makes one, now ends the run itself.
-    control.cancel();
-    let trail = signals::locate(main_thread);
     Host::with(|host| {
-        let stack = host.stacks.stack(&trail, &host.files);
-        host.stop(Stop::Hang, stack)
+        let termination = how(Some(host));
+        host.finish(end, termination)
     })
 }
 
-/// Whether the program's time is up.
-pub fn is_overdue() -> bool {
-    TIME_LIMIT.get().is_some()
+fn exit(termination: Termination, printed: &Output) -> ! {
+    report(Message::Ended(termination));
+    stdio::flush_with(printed);
+    exit_now()
 }
 
 impl Host {
     /// Ends the run because the call at `stack` cannot go on.
     pub(super) fn stop(&mut self, stop: Stop, stack: Stack) -> ! {
-        let (end, termination) = match (stop, TIME_LIMIT.get()) {
-            (Stop::Hang, Some(&limit)) => (
-                End::Hung(limit, stack),
-                Termination::Died(format!("was stopped after {limit:?}; `--timeout` gives it longer")),
-            ),
-            (Stop::Hang, None) => (
-                End::Hung(self.started.elapsed(), stack),
-                Termination::Died("was stopped in a kernel that cannot finish".into()),
-            ),
-            (Stop::Unsupported { what, at }, _) => {
-                let stop = Stop::Unsupported { what, at: at.or(stack.first().cloned()) };
-                (End::CutShort, Termination::Unjudged(stop.to_string()))
-            }
-            (Stop::Unavailable(reason), _) => (End::CutShort, Termination::Unjudged(reason)),
+        let reason = match stop {
+            Stop::Hang => self.finish(&End::Hung, Termination::Died("was stopped in a kernel that cannot finish".into())),
+            Stop::OutOfTime => self.session.out_of_time(&stack),
+            Stop::Unsupported { what, at } => Stop::Unsupported { what, at: at.or(stack.first().cloned()) }.to_string(),
+            Stop::Unavailable(reason) => reason,
         };
-        self.finish(&end, termination)
+        self.finish(&End::CutShort, Termination::Unjudged(reason))
     }
 
     fn finish(&mut self, end: &End, termination: Termination) -> ! {
         ENDING.set(true);
         self.guard.retire();
-        let diagnosis = self.session.observer.diagnose(end, &[], &self.session.buffers);
-        tell(&Message::Ended(Box::new(diagnosis), termination));
-        stdio::flush_with(&self.session.take_output());
-        leave()
+        self.send_diagnosis(end);
+        exit(termination, &self.session.take_output())
     }
 }

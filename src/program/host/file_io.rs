@@ -7,16 +7,17 @@ use std::ffi::{c_int, c_void};
 
 use libc::FILE;
 
-use super::stacks::Trail;
-use super::{HELD, Host, guard, loading};
+use super::stacks::Backtrace;
+use super::state::Host;
+use super::{cxx, guard};
 use crate::evidence::Address;
 
 fn lend(start: *const c_void, size: usize, write: bool) {
-    if guard::is_up() && HELD.get().is_null() {
-        let trail = Trail::walk(None);
+    if guard::is_up() && !Host::is_locked_here() {
+        let backtrace = Backtrace::walk(None);
         Host::with(|host| {
             if let Some(reserved) = host.guard.lend(start as u64..(start as u64).saturating_add(size as u64), write) {
-                host.report_access(Address(reserved), write, &trail);
+                host.report_access(Address(reserved), write, &backtrace);
             }
         });
     }
@@ -52,5 +53,5 @@ type StreamMethod = unsafe extern "C-unwind" fn(usize, Bytes, usize) -> usize;
 /// `std::istream::read` or `std::ostream::write`.
 fn stream_method(symbol: &str) -> StreamMethod {
     // SAFETY: both methods take a buffer and a size, and return their stream.
-    unsafe { loading::from_cpp_library(symbol) }.expect("a program that uses C++ streams has loaded their library")
+    unsafe { cxx::from_cpp_library(symbol) }.expect("a program that uses C++ streams has loaded their library")
 }

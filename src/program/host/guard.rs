@@ -1,7 +1,7 @@
 //! Keeps the host's code off memory that the device may still be using, by taking away its pages.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use libc::{PROT_NONE, PROT_READ, PROT_WRITE, c_int};
 
@@ -14,16 +14,35 @@ const STEPS: u32 = 4096;
 /// How many steps each call earns back.
 const STEPS_PER_CALL: u32 = 2;
 
-static IS_UP: AtomicBool = AtomicBool::new(false);
+/// The pages that are closed now. A signal's handler reads this without the host's lock. That cannot
+/// deadlock, because the list is written only while every page is open, so the writer never faults.
+static CLOSED: RwLock<Vec<Range<u64>>> = RwLock::new(Vec::new());
 
-/// Whether any page is closed. Needs no lock.
+fn closed() -> RwLockReadGuard<'static, Vec<Range<u64>>> {
+    CLOSED.read().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn set_closed(pages: Vec<Range<u64>>) {
+    *CLOSED.write().unwrap_or_else(PoisonError::into_inner) = pages;
+}
+
+/// Whether any page is closed.
 pub fn is_up() -> bool {
-    IS_UP.load(Relaxed)
+    !closed().is_empty()
+}
+
+/// Opens the page of `address`, if the guard has closed it.
+pub fn open_page(address: u64) -> bool {
+    let is_closed = closed().iter().any(|pages| pages.contains(&address));
+    if is_closed {
+        protect(&pages(&(address..address + 1)), PROT_READ | PROT_WRITE);
+    }
+    is_closed
 }
 
 /// What a fault at an address means.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Fault {
+pub enum PageFault {
     /// The bytes are reserved. They are now open to the host until its next call.
     Reserved,
     /// The bytes only share a page with reserved ones. The page is now open, and if `step`, is to
@@ -34,21 +53,19 @@ pub enum Fault {
 }
 
 #[derive(Default)]
-pub struct Guard {
+pub struct PageGuard {
     reservations: Vec<Reservation>,
-    /// The pages that are closed now.
-    closed: Vec<Range<u64>>,
     /// How often the pages' rights have changed.
     changes: u64,
     steps_taken: u32,
     retired: bool,
 }
 
-impl Guard {
+impl PageGuard {
     /// Closes the pages of these reservations, and no others.
     pub fn keep(&mut self, reservations: Vec<Reservation>) {
         self.steps_taken = self.steps_taken.saturating_sub(STEPS_PER_CALL);
-        if !self.retired && (reservations != self.reservations || self.closed.is_empty()) {
+        if !self.retired && (reservations != self.reservations || !is_up()) {
             self.reservations = reservations;
             self.close();
         }
@@ -56,9 +73,9 @@ impl Guard {
 
     /// Opens every page, so that the device can work.
     pub fn lift(&mut self) {
-        IS_UP.store(false, Relaxed);
-        for pages in std::mem::take(&mut self.closed) {
-            protect(&pages, PROT_READ | PROT_WRITE);
+        if is_up() {
+            closed().iter().for_each(|pages| protect(pages, PROT_READ | PROT_WRITE));
+            set_closed(Vec::new());
             self.changes += 1;
         }
     }
@@ -69,52 +86,45 @@ impl Guard {
         (self.retired, self.reservations) = (true, Vec::new());
     }
 
-    pub fn fault(&mut self, address: u64, write: bool) -> Fault {
-        if !self.open_page(address) {
-            return Fault::Other { changes: self.changes };
+    pub fn fault(&mut self, address: u64, write: bool) -> PageFault {
+        if !open_page(address) {
+            return PageFault::Other { changes: self.changes };
         }
         let reserved = self.reservations.len();
         self.reservations.retain(|held| !(held.addresses.contains(&address) && (write || held.written)));
         if self.reservations.len() < reserved {
             self.close();
-            return Fault::Reserved;
+            return PageFault::Reserved;
         }
         self.changes += 1;
         self.steps_taken = STEPS.min(self.steps_taken + 1);
-        Fault::Neighbour { step: self.steps_taken < STEPS }
+        PageFault::Neighbour { step: self.steps_taken < STEPS }
     }
 
     /// Opens what is needed for the system to use `bytes`. Returns the first that is reserved.
     pub fn lend(&mut self, bytes: Range<u64>, write: bool) -> Option<u64> {
         let first_in =
             |range: &Range<u64>| Some(range.start.max(bytes.start)).filter(|&first| first < range.end.min(bytes.end));
-        self.closed.iter().find_map(first_in)?;
+        closed().iter().find_map(first_in)?;
         self.lift();
         self.reservations.iter().filter(|held| write || held.written).filter_map(|held| first_in(&held.addresses)).min()
     }
 
-    /// Opens the page of `address`, if the guard has closed it.
-    pub fn open_page(&self, address: u64) -> bool {
-        let is_closed = self.closed.iter().any(|pages| pages.contains(&address));
-        if is_closed {
-            protect(&pages(&(address..address + 1)), PROT_READ | PROT_WRITE);
-        }
-        is_closed
-    }
-
-    /// Closes again whatever [`Guard::fault`] opened.
+    /// Closes again whatever [`PageGuard::fault`] opened.
     pub fn end_step(&mut self) {
-        if !self.closed.is_empty() {
+        if is_up() {
             self.close();
         }
     }
 
     fn close(&mut self) {
         self.lift();
+        if self.reservations.is_empty() {
+            return;
+        }
         let pages_of = |written| merged(self.reservations.iter().filter(|held| held.written == written));
         let (read, written) = (pages_of(false), pages_of(true));
-        self.closed = [&read[..], &written[..]].concat();
-        IS_UP.store(!self.closed.is_empty(), Relaxed);
+        set_closed([&read[..], &written[..]].concat());
         read.iter().for_each(|pages| protect(pages, PROT_READ));
         written.iter().for_each(|pages| protect(pages, PROT_NONE));
     }

@@ -3,16 +3,13 @@
 use std::ffi::{CStr, CString, OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-
 use std::{mem, ptr};
 
-use libloading::os::unix::Library;
-
-use super::{Host, cpu, ending};
-use crate::program::keeper::leave;
-use crate::program::message::Message;
-use crate::program::worker::tell;
+use super::state::Host;
+use super::{cpu, cxx, ending};
+use crate::program::message::{Message, report};
 use crate::program::{Failure, Program};
+use crate::worker::exit_now;
 
 type Main = unsafe extern "C" fn(c_int, *mut *mut c_char, *const *const c_char) -> c_int;
 
@@ -38,11 +35,11 @@ extern "C" fn enter((object, argv): &mut (CString, Vec<*mut c_char>)) -> ! {
     let status = unsafe {
         let program = libc::dlopen(object.as_ptr(), libc::RTLD_NOW);
         if program.is_null() {
-            tell(&Message::BuildFailed(unloadable(&CStr::from_ptr(libc::dlerror()).to_string_lossy())));
-            leave();
+            report(Message::BuildFailed(unloadable(&CStr::from_ptr(libc::dlerror()).to_string_lossy())));
+            exit_now();
         }
         let main: Main = mem::transmute(libc::dlsym(program, c"main".as_ptr()));
-        super::signals::exception();
+        cxx::exception();
         main(argv.len() as c_int - 1, argv.as_mut_ptr(), environ)
     };
     ending::main_returned(status)
@@ -62,21 +59,7 @@ fn unloadable(error: &str) -> Failure {
     Failure {
         hints: vec!["name the source file that defines it as well, or its library with `-l`".into()],
         files,
-        ..Failure::new(format!("the build failed: undefined reference to `{}`", demangled(symbol)))
+        ..Failure::new(format!("the build failed: undefined reference to `{}`", cxx::demangled(symbol)))
     }
 }
 
-/// A function of the C++ library, if the program has loaded that.
-///
-/// # Safety
-/// `F` must be the function's type.
-pub unsafe fn from_cpp_library<F: Copy>(symbol: &str) -> Option<F> {
-    // SAFETY: nothing is loaded, and the program keeps the library. The type is passed on from the caller.
-    unsafe { Some(*Library::open(Some("libstdc++.so.6"), libc::RTLD_LAZY | libc::RTLD_NOLOAD).ok()?.get(symbol).ok()?) }
-}
-
-/// A C++ symbol as the source would write it, and any other as it is.
-pub fn demangled(symbol: &str) -> String {
-    let name = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
-    name.and_then(|name| name.demangle().ok()).unwrap_or_else(|| symbol.into())
-}

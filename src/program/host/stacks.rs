@@ -18,15 +18,15 @@ const DEPTH: usize = 64;
 
 thread_local! {
     /// The walk in progress. It is kept here so that a fault on a smashed stack leaves what was found.
-    static WALKED: Cell<[usize; DEPTH]> = const { Cell::new(Trail::EMPTY.0) };
+    static WALKED: Cell<[usize; DEPTH]> = const { Cell::new(Backtrace::EMPTY.0) };
 }
 
 /// An address inside the current instruction of each frame, innermost first, and then zeros.
 /// Taking one allocates nothing, so it can be done whatever a signal interrupted.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Trail([usize; DEPTH]);
+pub struct Backtrace([usize; DEPTH]);
 
-impl Trail {
+impl Backtrace {
     pub const EMPTY: Self = Self([0; DEPTH]);
 
     /// In a signal's handler, `interrupted` is the instruction that the signal came at.
@@ -34,13 +34,13 @@ impl Trail {
         WALKED.with(|walked| {
             walked.set(Self::EMPTY.0);
             let mut slots = Cell::as_slice_of_cells(walked).iter();
-            let record = |frame: &backtrace::Frame| {
+            let record = |frame: &::backtrace::Frame| {
                 let address = frame.ip() as usize;
                 // A return address lies just past its call.
                 slots.next().map(|slot| slot.set(address.wrapping_sub((Some(address) != interrupted).into()))).is_some()
             };
             // SAFETY: on Linux the unwinder needs no lock of ours.
-            unsafe { backtrace::trace_unsynchronized(record) };
+            unsafe { ::backtrace::trace_unsynchronized(record) };
         });
         Self::so_far()
     }
@@ -57,12 +57,12 @@ struct Loaded {
     lines: Loader,
 }
 
-/// Turns trails into source lines, once each.
+/// Turns backtraces into source lines, once each.
 pub struct Stacks {
     object: PathBuf,
     loaded: Option<Loaded>,
-    stacks: FxHashMap<Trail, Stack>,
-    names: FxHashMap<Trail, Option<String>>,
+    stacks: FxHashMap<Backtrace, Stack>,
+    names: FxHashMap<Backtrace, Option<String>>,
     /// The calls on each line that have allocated, in the order they first did.
     allocations: FxHashMap<Location, Vec<usize>>,
 }
@@ -73,21 +73,21 @@ impl Stacks {
         Self { object, loaded: None, stacks, names, allocations }
     }
 
-    pub fn stack(&mut self, trail: &Trail, files: &UserFiles) -> Stack {
-        if let Some(stack) = self.stacks.get(trail) {
+    pub fn stack(&mut self, backtrace: &Backtrace, files: &UserFiles) -> Stack {
+        if let Some(stack) = self.stacks.get(backtrace) {
             return stack.clone();
         }
-        let mut lines: Vec<_> = self.frames(trail, files).into_iter().map(|(_, line)| line).collect();
+        let mut lines: Vec<_> = self.frames(backtrace, files).into_iter().map(|(_, line)| line).collect();
         lines.dedup();
-        self.stacks.entry(trail.clone()).or_insert(lines.into()).clone()
+        self.stacks.entry(backtrace.clone()).or_insert(lines.into()).clone()
     }
 
-    /// The name that the source gives to the pointer that an allocation at `trail` fills.
-    pub fn name(&mut self, trail: &Trail, files: &UserFiles) -> Option<String> {
-        if let Some(name) = self.names.get(trail) {
+    /// The name that the source gives to the pointer that an allocation at `backtrace` fills.
+    pub fn name(&mut self, backtrace: &Backtrace, files: &UserFiles) -> Option<String> {
+        if let Some(name) = self.names.get(backtrace) {
             return name.clone();
         }
-        let frames = self.frames(trail, files);
+        let frames = self.frames(backtrace, files);
         let sites = frames.into_iter().filter_map(|(address, location)| {
             let text = files.text(&location.file)?;
             let line = location.line as usize;
@@ -99,16 +99,16 @@ impl Stacks {
             Some(names::Site::new(&text, line, earlier))
         });
         let name = names::of_pointer(sites);
-        self.names.entry(trail.clone()).or_insert(name).clone()
+        self.names.entry(backtrace.clone()).or_insert(name).clone()
     }
 
-    fn frames(&mut self, trail: &Trail, files: &UserFiles) -> Vec<(usize, Location)> {
+    fn frames(&mut self, backtrace: &Backtrace, files: &UserFiles) -> Vec<(usize, Location)> {
         if self.loaded.is_none() {
             self.loaded = self.load();
         }
         let Some(Loaded { addresses, lines }) = &self.loaded else { return Vec::new() };
         let mut found = Vec::new();
-        for &address in trail.0.iter().filter(|address| addresses.contains(address)) {
+        for &address in backtrace.0.iter().filter(|address| addresses.contains(address)) {
             let Ok(mut inlined) = lines.find_frames((address - addresses.start) as u64) else { continue };
             while let Ok(Some(frame)) = inlined.next() {
                 found.extend(frame.location.and_then(|at| Some((address, files.locate(at.file?, at.line?)?))));

@@ -122,8 +122,6 @@ impl Scheduler {
             longest: 0,
         };
 
-        control.blocks_done.store(0, Ordering::Relaxed);
-        control.blocks.store(shape.grid.count(), Ordering::Relaxed);
         // From inside the pool, a round costs no waking of threads.
         let outcome = if run.grid.blocks().saturating_mul(shape.block.count()) > 4096 {
             rayon::scope(|_| run.rounds())
@@ -132,7 +130,6 @@ impl Scheduler {
         };
         run.deliver();
         run.scheduler.work = run.work;
-        control.blocks.store(0, Ordering::Relaxed);
         run.device.clock += LAUNCH_TICKS + run.work / WORK_PER_TICK + run.longest;
         match outcome {
             Ok(()) => Ok(None),
@@ -147,7 +144,7 @@ impl Run<'_> {
         let (mut recent_work, mut order) = (0, Vec::new());
         while self.admit() {
             if self.control.is_cancelled() || self.grid.experiment.is_some_and(|each| self.work > each.most_work) {
-                return Err(Stop::Hang.into());
+                return Err(Stop::OutOfTime.into());
             }
             let work = self.run_blocks(recent_work >= PARALLEL_WORK);
             recent_work = work.max(recent_work / 2);

@@ -1,4 +1,5 @@
 // Ways for a program to end. With a second argument, it makes a mistake first.
+#include <csignal>
 #include <stdexcept>
 #include <thread>
 #include <unistd.h>
@@ -46,6 +47,7 @@ int main(int argc, char **argv) {
     CASE("exit") exit(4);
     CASE("_exit") _exit(5);
     CASE("destructor") late.device = device;
+    CASE("killed") raise(SIGKILL);
     CASE("abort") abort(); // abort
     CASE("null") *(volatile int *)(long)zero = 1; // null
     CASE("null-call") ((void (*)())(long)zero)();

@@ -4,10 +4,11 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::NonNull;
 
-use super::{stdio, streams};
-use crate::evidence::{CudaError, HostObserver, Op, Stack, Stream};
-use crate::program::host::stacks::Trail;
-use crate::program::host::{Host, NVIDIA, ending, signals};
+use super::capture;
+use crate::evidence::{CudaError, HostObserver, Op, Stack, Stream, Unwatched};
+use crate::program::host::stacks::Backtrace;
+use crate::program::host::state::{Host, NVIDIA};
+use crate::program::host::{signals, stdio};
 use crate::runtime::{Answer, Caller, Stop};
 use crate::session::Session;
 
@@ -16,7 +17,7 @@ const EXPLICIT_LEGACY: u64 = 1;
 
 thread_local! {
     /// Where this thread's next call is to be said to come from, if not from where it does.
-    pub static NEXT_CALLER: Cell<Option<Trail>> = const { Cell::new(None) };
+    pub static NEXT_CALLER: Cell<Option<Backtrace>> = const { Cell::new(None) };
 }
 
 /// Who answers a function on a GPU.
@@ -24,6 +25,8 @@ thread_local! {
 pub enum Kind {
     /// The device, so that the checks see what it does.
     Watched,
+    /// The same, for a call that launches one of the program's kernels.
+    Launch,
     /// NVIDIA's library. It moves no data and orders no work.
     Query,
     /// This executable, even while a graph is being captured. It asks nothing of the device.
@@ -48,7 +51,7 @@ pub type Outcome<T = ()> = Result<T, Refusal>;
 pub struct Call {
     /// The name as it was linked, with any suffix for a version or for per-thread default streams.
     symbol: &'static str,
-    trail: Trail,
+    backtrace: Backtrace,
     /// Whether nvcc made the call for a `<<<>>>`.
     pub is_chevrons: bool,
 }
@@ -62,25 +65,27 @@ pub fn dispatch(
 ) -> u32 {
     signals::prepare_thread();
     let chevrons = NEXT_CALLER.take();
-    let call = Call { symbol, is_chevrons: chevrons.is_some(), trail: chevrons.unwrap_or_else(|| Trail::walk(None)) };
+    let call = Call { symbol, is_chevrons: chevrons.is_some(), backtrace: chevrons.unwrap_or_else(|| Backtrace::walk(None)) };
     let cudart = NVIDIA.get();
-    let is_ours = cudart.is_none() || kind == Kind::Local || (kind == Kind::Watched && !streams::is_capturing());
+    let is_ours = cudart.is_none() || kind == Kind::Local || (kind != Kind::Query && !capture::is_capturing());
     let error = match (is_ours.then(|| ours(&call)), cudart) {
         (Some(Ok(())), _) if kind != Kind::Query => return 0,
         (Some(Ok(())), _) => None,
         (Some(Err(Refusal::Returned(error))), _) => return error.0,
         (Some(Err(Refusal::Invalid(error))), None) => Some(error),
-        (Some(Err(Refusal::Unsupported(feature))), None) => unsupported(feature, &call.trail),
+        (Some(Err(Refusal::Unsupported(feature))), None) => unsupported(feature, &call.backtrace),
         (refusal, _) => {
             // Our handle for a kernel is its address, which is what the public functions take.
             let function = cudart.and_then(|cudart| cudart.symbol(symbol.trim_start_matches('_')));
-            let function = function.unwrap_or_else(|| unsupported(symbol, &call.trail));
+            let function = function.unwrap_or_else(|| unsupported(symbol, &call.backtrace));
             Host::with(|host| match refusal {
-                Some(Err(Refusal::Unsupported(feature))) => host.unwatched(feature),
+                Some(Err(Refusal::Unsupported(feature))) if kind == Kind::Launch => call.unwatched_launch(host, feature),
+                None if kind == Kind::Launch => call.unwatched_launch(host, "CUDA graphs"),
+                Some(Err(Refusal::Unsupported(feature))) => host.unwatched(&Unwatched::Library(feature.into())),
                 _ => host.guard.lift(),
             });
             let code = nvidias(function);
-            streams::count_captures(symbol, code == 0);
+            capture::count_captures(symbol, code == 0);
             (code != 0).then_some(CudaError(code))
         }
     };
@@ -100,6 +105,12 @@ impl Call {
         }
     }
 
+    /// This launch goes straight to NVIDIA's library, because it uses `feature`.
+    fn unwatched_launch(&self, host: &mut Host, feature: &str) {
+        let place = host.stacks.stack(&self.backtrace, &host.files).first().map(|line| format!(" at {line}"));
+        host.unwatched(&Unwatched::Kernel(format!("the launch{} that uses {feature}", place.unwrap_or_default())));
+    }
+
     /// Has the device carry out `op`, and returns what that makes.
     pub fn make(&self, op: Op) -> Outcome<u64> {
         let allocates = matches!(op, Op::Allocate { .. } | Op::AllocateRows { .. } | Op::Pin { .. });
@@ -110,7 +121,7 @@ impl Call {
             }
             // As on a GPU, what kernels print comes out when the host waits for them.
             let waits = op.wait(&host.session.buffers).is_some();
-            let name = allocates.then(|| host.stacks.name(&self.trail, &host.files)).flatten();
+            let name = allocates.then(|| host.stacks.name(&self.backtrace, &host.files)).flatten();
             // SAFETY: the memory that `op` names is the program's to vouch for.
             let result = self.on(host, |session, caller| unsafe { session.call(Caller { name, ..caller }, op) });
             (result, waits.then(|| host.session.take_output()))
@@ -121,9 +132,9 @@ impl Call {
 
     /// Does `work` for the caller, ends the run if it cannot go on, and renews the guard.
     pub(super) fn on(&self, host: &mut Host, work: impl FnOnce(&mut Session, Caller) -> Answer<u64>) -> Outcome<u64> {
-        let stack = host.stacks.stack(&self.trail, &host.files);
+        let stack = host.stacks.stack(&self.backtrace, &host.files);
         let caller = Caller { api: as_written(self.symbol), stack: Stack::clone(&stack), name: None };
-        let answer = if ending::is_overdue() { Err(Stop::Hang) } else { work(&mut host.session, caller) };
+        let answer = if host.session.control().is_cancelled() { Err(Stop::OutOfTime) } else { work(&mut host.session, caller) };
         let result = answer.unwrap_or_else(|stop| host.stop(stop, stack));
         host.guard.keep(host.session.observer.reservations(&host.session.buffers));
         result.map_err(Refusal::Returned)
@@ -170,9 +181,9 @@ fn as_written(symbol: &str) -> &str {
     symbol.split('_').find(|part| !part.is_empty()).unwrap_or(symbol)
 }
 
-fn unsupported(what: &str, trail: &Trail) -> ! {
+fn unsupported(what: &str, backtrace: &Backtrace) -> ! {
     Host::with(|host| {
-        let stack = host.stacks.stack(trail, &host.files);
+        let stack = host.stacks.stack(backtrace, &host.files);
         host.stop(Stop::Unsupported { what: what.into(), at: None }, stack)
     })
 }
@@ -182,5 +193,5 @@ fn unsupported(what: &str, trail: &Trail) -> ! {
 unsafe extern "C" fn pitfalls_unsupported(symbol: *const c_char) -> ! {
     // SAFETY: the stubs pass a string literal.
     let symbol = unsafe { CStr::from_ptr(symbol) }.to_string_lossy();
-    unsupported(as_written(&symbol), &Trail::walk(None))
+    unsupported(as_written(&symbol), &Backtrace::walk(None))
 }

@@ -6,7 +6,7 @@ use super::call::{Call, INVALID_VALUE, Outcome, Refusal, put, take};
 use super::devices::only_device;
 use super::memory::{Extent, Pitched};
 use crate::evidence::{Address, CudaError, Direction, Memory, Op, Rows, Transfer};
-use crate::program::host::Host;
+use crate::program::host::state::Host;
 
 /// One side of a `cudaMemcpy3DParms`.
 #[repr(C)]

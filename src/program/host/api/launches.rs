@@ -8,8 +8,8 @@ use cudarc::runtime::sys::cudaFuncAttributes;
 
 use super::call::{Call, INVALID_VALUE, NEXT_CALLER, Outcome, Refusal, put, take};
 use crate::evidence::{Address, CudaError, Dim3, HostObserver, Kernel, LaunchRequest, Op, Shape, Stack};
-use crate::program::host::Host;
-use crate::program::host::stacks::Trail;
+use crate::program::host::state::Host;
+use crate::program::host::stacks::Backtrace;
 use crate::sim::facts;
 
 /// A `dim3`, as C passes it by value.
@@ -55,13 +55,13 @@ const REGISTERS: c_int = 32;
 type Arguments = *const *const u8;
 
 export! {
-    Watched cudaLaunchKernel | cudaLaunchKernel_ptsz | __cudaLaunchKernel | __cudaLaunchKernel_ptsz:
+    Launch cudaLaunchKernel | cudaLaunchKernel_ptsz | __cudaLaunchKernel | __cudaLaunchKernel_ptsz:
         (function: u64, grid: Sides, block: Sides, arguments: Arguments, shared: u64, stream: u64)
         = |call| launch(call, function, Configuration { grid, block, shared, stream }, false, arguments);
-    Watched cudaLaunchCooperativeKernel | cudaLaunchCooperativeKernel_ptsz:
+    Launch cudaLaunchCooperativeKernel | cudaLaunchCooperativeKernel_ptsz:
         (function: u64, grid: Sides, block: Sides, arguments: Arguments, shared: u64, stream: u64)
         = |call| launch(call, function, Configuration { grid, block, shared, stream }, true, arguments);
-    Watched cudaLaunchKernelExC | cudaLaunchKernelExC_ptsz: (extended: *const Extended, function: u64, arguments: Arguments)
+    Launch cudaLaunchKernelExC | cudaLaunchKernelExC_ptsz: (extended: *const Extended, function: u64, arguments: Arguments)
         = |call| launch_extended(call, take(extended)?, function, arguments);
     // A kernel's address serves as its handle.
     Local cudaGetKernel | __cudaGetKernel: (out: *mut u64, function: u64) = |_| put(out, function);
@@ -80,13 +80,13 @@ export! {
 
 /// The `<<<>>>` whose arguments are being evaluated, each with its thread and its place. A
 /// thread-local list would be gone by the time that a static destructor launches a kernel.
-static CONFIGURED: Mutex<Vec<(libc::pthread_t, Configuration, Trail)>> = Mutex::new(Vec::new());
+static CONFIGURED: Mutex<Vec<(libc::pthread_t, Configuration, Backtrace)>> = Mutex::new(Vec::new());
 
 #[unsafe(no_mangle)]
 extern "C" fn __cudaPushCallConfiguration(grid: Sides, block: Sides, shared: u64, stream: u64) -> u32 {
     // SAFETY: asks for nothing but the id of this thread.
     let thread = unsafe { libc::pthread_self() };
-    let launch = (thread, Configuration { grid, block, shared, stream }, Trail::walk(None));
+    let launch = (thread, Configuration { grid, block, shared, stream }, Backtrace::walk(None));
     CONFIGURED.lock().unwrap_or_else(PoisonError::into_inner).push(launch);
     0
 }
@@ -104,10 +104,10 @@ extern "C" fn __cudaPopCallConfiguration(
     let thread = unsafe { libc::pthread_self() };
     let mut configured = CONFIGURED.lock().unwrap_or_else(PoisonError::into_inner);
     let Some(latest) = configured.iter().rposition(|(owner, ..)| *owner == thread) else { return MISSING };
-    let (_, configuration, trail) = configured.remove(latest);
+    let (_, configuration, backtrace) = configured.remove(latest);
     Configuration { grid: *grid, block: *block, shared: *shared, stream: *stream } = configuration;
     // The launch comes next, from a stub that claims to be on the kernel's own line.
-    NEXT_CALLER.set(Some(trail));
+    NEXT_CALLER.set(Some(backtrace));
     0
 }
 

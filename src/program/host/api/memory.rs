@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use super::call::{Call, INVALID_VALUE, Outcome, put};
 use crate::evidence::{Address, Memory, Op};
-use crate::program::host::Host;
+use crate::program::host::state::Host;
 use crate::sim::facts;
 
 /// A `cudaExtent`: bytes in a row, rows in a slice, and slices.

@@ -5,7 +5,7 @@
 
 /// Exports functions that return a `cudaError_t`, each under one or more names.
 ///
-/// The body of a `Watched` or `Local` one runs on both devices. That of a `Query` answers for the
+/// The body of a `Watched`, `Launch` or `Local` one runs on both devices. That of a `Query` answers for the
 /// simulator, and on a GPU NVIDIA's function of the same name is called instead.
 macro_rules! export {
     ($($kind:ident $($name:ident)|+: $parameters:tt = |$call:pat_param| $body:expr;)*) => {
@@ -27,11 +27,11 @@ macro_rules! export {
 }
 
 mod call;
+mod capture;
 mod copies;
 mod devices;
 mod launches;
 mod memory;
 mod properties;
 mod registration;
-pub mod stdio;
 mod streams;

@@ -6,7 +6,7 @@ use std::{mem, slice};
 
 use crate::evidence::{Address, Stack};
 use crate::program::fatbin::{self, Fatbin};
-use crate::program::host::Host;
+use crate::program::host::state::Host;
 use crate::ptx;
 use crate::runtime::{Module, Stop, Variable};
 

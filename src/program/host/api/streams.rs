@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use super::call::{Call, Outcome, Refusal, put};
@@ -62,23 +61,6 @@ export! {
 }
 
 const NO_GRAPHS: Refusal = Refusal::Unsupported("CUDA graphs");
-
-/// How many streams are being captured into graphs. Meanwhile calls only record work, and go to NVIDIA.
-static CAPTURES: AtomicUsize = AtomicUsize::new(0);
-
-pub fn is_capturing() -> bool {
-    CAPTURES.load(Relaxed) > 0
-}
-
-/// Keeps count of the captures, after NVIDIA's library has answered a call to `symbol`.
-pub fn count_captures(symbol: &str, succeeded: bool) {
-    if symbol.starts_with("cudaStreamBeginCapture") && succeeded {
-        CAPTURES.fetch_add(1, Relaxed);
-    } else if symbol.starts_with("cudaStreamEndCapture") {
-        // A capture that has gone wrong ends with an error, but it ends.
-        CAPTURES.fetch_update(Relaxed, Relaxed, |open| open.checked_sub(1)).ok();
-    }
-}
 
 /// The flags and the priority that each stream was given. The device has no use for a priority.
 static MADE_WITH: Mutex<BTreeMap<u64, (u32, c_int)>> = Mutex::new(BTreeMap::new());

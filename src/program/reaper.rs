@@ -1,4 +1,4 @@
-//! A process that sees to it that a check leaves no process and no file, however it ends.
+//! Removes the processes and files of a check, however it ends.
 
 use std::io;
 use std::mem::MaybeUninit;
@@ -8,12 +8,14 @@ use std::{fs, process, ptr};
 
 use libc::{c_int, pid_t, sigset_t};
 
+use crate::worker::exit_now;
+
 /// Runs `work` in a forked process, with a scratch folder if one can be made. When it ends, or the
 /// supervisor dies or sends SIGTERM, kills all its descendants and removes the folder. Returns the
 /// worker's wait status.
 ///
 /// The calling process must have one thread.
-pub fn keep(supervisor: u32, work: impl FnOnce(io::Result<&Path>)) -> io::Result<c_int> {
+pub fn run(supervisor: u32, work: impl FnOnce(io::Result<&Path>)) -> io::Result<c_int> {
     // A terminal's signals are for the supervisor, whose death then arrives here as SIGTERM.
     let blocked = signals(&[libc::SIGCHLD, libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGQUIT]);
     let mut usual = signals(&[]);
@@ -38,7 +40,7 @@ pub fn keep(supervisor: u32, work: impl FnOnce(io::Result<&Path>)) -> io::Result
                 libc::sigprocmask(libc::SIG_SETMASK, &usual, ptr::null_mut());
             }
             work(scratch.as_ref().map(|folder| folder.path()).map_err(|error| error.kind().into()));
-            leave()
+            exit_now()
         }
         worker => {
             let status = wait_for(worker);
@@ -46,12 +48,6 @@ pub fn keep(supervisor: u32, work: impl FnOnce(io::Result<&Path>)) -> io::Result
             Ok(status)
         }
     }
-}
-
-/// Ends the worker at once: the system frees its memory and its device faster than destructors would.
-pub fn leave() -> ! {
-    // SAFETY: always safe to call.
-    unsafe { libc::_exit(0) }
 }
 
 fn signals(members: &[c_int]) -> sigset_t {

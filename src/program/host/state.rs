@@ -1,0 +1,87 @@
+//! What all of the program's calls share.
+
+use std::cell::Cell;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use super::guard::PageGuard;
+use super::placeholders::Placeholders;
+use super::stacks::{Backtrace, Stacks};
+use crate::checks::End;
+use crate::evidence::{Address, HostObserver, Unwatched};
+use crate::gpu::Cudart;
+use crate::program::build::Manifest;
+use crate::program::message::{Message, report};
+use crate::program::source::UserFiles;
+use crate::session::Session;
+
+/// The state of the CUDA runtime that the program is given.
+pub struct Host {
+    pub session: Session,
+    pub manifest: Manifest,
+    pub files: UserFiles,
+    pub stacks: Stacks,
+    pub guard: PageGuard,
+    pub placeholders: Placeholders,
+    /// For each kernel that the device can run, the architecture that its PTX was made for.
+    pub architectures: FxHashMap<Address, u32>,
+    /// How many findings the supervisor has been sent.
+    pub findings_sent: usize,
+}
+
+/// Whoever ends the run keeps this locked for good, so that there is one ending.
+static HOST: OnceLock<Mutex<Host>> = OnceLock::new();
+
+/// NVIDIA's runtime, if the device is a GPU.
+pub static NVIDIA: OnceLock<&Cudart> = OnceLock::new();
+
+thread_local! {
+    static IS_LOCKED_HERE: Cell<bool> = const { Cell::new(false) };
+}
+
+impl Host {
+    /// Makes this the host that [`Host::with`] gives.
+    pub fn install(self) {
+        HOST.get_or_init(|| Mutex::new(self));
+    }
+
+    /// Gives `work` the host to itself. Must not be nested.
+    ///
+    /// If `work` crashes, the host is left half changed and nothing can reach it. So the findings are
+    /// sent to the supervisor whenever there is a new one.
+    pub fn with<T>(work: impl FnOnce(&mut Self) -> T) -> T {
+        let mutex = HOST.wait();
+        IS_LOCKED_HERE.set(true);
+        let mut host = mutex.lock().unwrap_or_else(PoisonError::into_inner);
+        let result = work(&mut host);
+        if host.session.observer.finding_count() != host.findings_sent {
+            host.send_diagnosis(&End::CutShort);
+        }
+        drop(host);
+        IS_LOCKED_HERE.set(false);
+        result
+    }
+
+    /// Whether this thread is inside [`Host::with`], as a signal's handler may find it.
+    pub fn is_locked_here() -> bool {
+        IS_LOCKED_HERE.get()
+    }
+
+    /// Sends the supervisor what is to be said if the run ends here.
+    pub fn send_diagnosis(&mut self, end: &End) {
+        self.findings_sent = self.session.observer.finding_count();
+        report(Message::Diagnosis(Box::new(self.session.observer.diagnose(end, &[], &self.session.buffers))));
+    }
+
+    /// Unseen calls may wait for the device, or leave it working, so the host's accesses are let be.
+    pub fn unwatched(&mut self, what: &Unwatched) {
+        self.guard.retire();
+        self.session.observer.unwatched(what);
+    }
+
+    pub fn report_access(&mut self, address: Address, write: bool, backtrace: &Backtrace) {
+        let stack = self.stacks.stack(backtrace, &self.files);
+        self.session.observer.host_access(address, write, stack, &self.session.buffers);
+    }
+}
