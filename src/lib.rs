@@ -23,6 +23,8 @@
 //! The others are the parts of the pipeline, which `docs/architecture.md` describes. They may
 //! change in any release.
 
+#![deny(unsafe_code)]
+
 pub mod checks;
 pub mod cli;
 pub mod evidence;
@@ -35,6 +37,7 @@ mod pages;
 pub mod program;
 pub mod ptx;
 pub mod report;
+#[expect(unsafe_code, reason = "passes on the host pointers of a copy")]
 pub mod runtime;
 pub mod scenario;
 pub mod session;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::checks::{Checker, Sources};
 use crate::evidence::Stack;
 use crate::findings::{DeviceKind, amount};
-use crate::runtime::{LaunchProgress, Device, Runtime, Stop};
+use crate::runtime::{Device, LaunchProgress, Runtime, Stop};
 use crate::{gpu, sim};
 
 /// Which device to run on.

@@ -5,9 +5,12 @@
 
 pub mod layout;
 mod machine;
+#[expect(unsafe_code, reason = "calls NVIDIA's libraries")]
 mod nvidia;
+#[expect(unsafe_code, reason = "passes on the host pointers of a copy")]
 mod rehearsal;
 mod rewrite;
+#[expect(unsafe_code, reason = "shares memory with running kernels")]
 mod watch;
 
 pub use nvidia::{Cudart, Facts, Unusable, Version};

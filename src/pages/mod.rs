@@ -3,6 +3,7 @@
 #[cfg(any(test, not(any(unix, windows))))]
 mod heap;
 #[cfg(any(unix, windows))]
+#[expect(unsafe_code, reason = "maps memory")]
 mod mapped;
 
 #[cfg(not(any(unix, windows)))]

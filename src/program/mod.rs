@@ -9,12 +9,17 @@ mod build;
 mod capture;
 mod conclusion;
 mod fatbin;
+#[expect(unsafe_code, reason = "asks the dynamic loader")]
 mod foreign;
+#[expect(unsafe_code, reason = "is the C interface that the program calls")]
 mod host;
-mod reaper;
 mod message;
+#[expect(unsafe_code, reason = "manages processes and their descriptors")]
+mod reaper;
 mod source;
+#[expect(unsafe_code, reason = "manages processes and their descriptors")]
 mod supervisor;
+#[expect(unsafe_code, reason = "manages processes and their descriptors")]
 mod worker;
 
 use std::ffi::OsString;

@@ -26,7 +26,8 @@ pub unsafe fn serve(descriptor: RawFd) -> Result<(), Error> {
         }
         UnixStream::from_raw_fd(descriptor)
     };
-    let (job, _) = worker::receive::<Job>(BufReader::new(&socket)).ok_or(io::Error::from(io::ErrorKind::InvalidData))?;
+    let (job, _) =
+        worker::receive::<Job>(BufReader::new(&socket)).ok_or(io::Error::from(io::ErrorKind::InvalidData))?;
     SUPERVISOR.get_or_init(|| Mutex::new(socket));
     let status = reaper::run(job.supervisor, |scratch| {
         let Err(failure) = work(job, scratch);
@@ -43,7 +44,8 @@ fn work(job: Job, scratch: io::Result<&Path>) -> Result<Infallible, Reply<Messag
     let session = session::open(job.options.device, job.options.seed, sources)
         .map_err(|stop| Reply::Unavailable(stop.to_string()))?;
     reply(&Reply::Opened(session.device().name()));
-    let built = build::build(&job.program, &toolkit, scratch).map_err(|failure| Reply::Report(Message::BuildFailed(failure)))?;
+    let built = build::build(&job.program, &toolkit, scratch)
+        .map_err(|failure| Reply::Report(Message::BuildFailed(failure)))?;
     report(Message::Built { files: built.manifest.files.clone(), warnings: built.manifest.warnings.clone() });
     host::run(job, built, session)
 }

@@ -16,10 +16,12 @@ mod catalogue;
 mod compile;
 mod data;
 mod formula;
+#[expect(unsafe_code, reason = "passes on the host pointers of a copy")]
 mod fresh;
 mod kernels;
 mod load;
 mod manifest;
+#[expect(unsafe_code, reason = "passes on the host pointers of a copy")]
 mod play;
 mod print;
 mod results;
@@ -27,6 +29,7 @@ mod runner;
 mod steps;
 mod target;
 mod tokens;
+#[expect(unsafe_code, reason = "shares C's streams with NVIDIA's driver")]
 mod worker;
 
 use std::io;

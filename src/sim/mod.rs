@@ -8,6 +8,7 @@ mod code;
 mod decode;
 mod exec;
 pub mod facts;
+#[expect(unsafe_code, reason = "passes on the host pointers of a copy")]
 mod host;
 mod memory;
 mod registers;

@@ -94,7 +94,9 @@ impl Console for Terminal<'_> {
             Progress::Building => self.spin("Building"),
             // Host code may be writing to standard error, or waiting for the user to type.
             Progress::Host => drop(self.clear()),
-            Progress::Kernel(LaunchProgress { launches, blocks_done: 0, .. }) => self.spin(&format!("Running launch {launches}")),
+            Progress::Kernel(LaunchProgress { launches, blocks_done: 0, .. }) => {
+                self.spin(&format!("Running launch {launches}"))
+            }
             Progress::Kernel(LaunchProgress { launches, blocks_done, blocks, .. }) => {
                 self.spin(&format!("Running launch {launches}: {blocks_done} of {blocks} blocks"))
             }

@@ -99,6 +99,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
     }
 }
 
+#[expect(unsafe_code, reason = "takes over an inherited descriptor")]
 pub(super) fn serve(worker: &Worker) -> Result<ExitCode, Error> {
     // SAFETY: this is all that the process does, and `check` has left it the socket.
     unsafe { program::serve(worker.socket) }?;

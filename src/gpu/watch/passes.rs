@@ -1,8 +1,6 @@
 //! The passes over one launch: screen, then trace if anything is doubted, then the untouched kernel
 //! if the twin's results are not the real ones.
 
-use std::sync::atomic::Ordering;
-
 use super::map::{Map, Surroundings};
 use super::records::Decoder;
 use super::ring::Ring;

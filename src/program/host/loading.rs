@@ -62,4 +62,3 @@ fn unloadable(error: &str) -> Failure {
         ..Failure::new(format!("the build failed: undefined reference to `{}`", cxx::demangled(symbol)))
     }
 }
-

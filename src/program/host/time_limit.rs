@@ -20,7 +20,11 @@ pub fn enforce(timeout: Option<Duration>, control: &Control, main_thread: libc::
         let latest = control.progress();
         // A program that launches one short kernel after another is seldom caught inside one.
         let has_launched = std::mem::replace(&mut launches, latest.launches) != latest.launches;
-        report(Message::Progress(if latest.running || has_launched { Progress::Kernel(latest) } else { Progress::Host }));
+        report(Message::Progress(if latest.running || has_launched {
+            Progress::Kernel(latest)
+        } else {
+            Progress::Host
+        }));
     }
     // A thread that is in a call, or makes one, now ends the run itself.
     control.cancel();

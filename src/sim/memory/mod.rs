@@ -3,6 +3,7 @@
 //! As on a GPU, memory is mapped in large pages: a stray access faults only if it leaves them.
 
 mod arena;
+#[expect(unsafe_code, reason = "uses host memory that the program lends")]
 mod raw;
 mod undo;
 

@@ -65,7 +65,8 @@ pub fn dispatch(
 ) -> u32 {
     signals::prepare_thread();
     let chevrons = NEXT_CALLER.take();
-    let call = Call { symbol, is_chevrons: chevrons.is_some(), backtrace: chevrons.unwrap_or_else(|| Backtrace::walk(None)) };
+    let call =
+        Call { symbol, is_chevrons: chevrons.is_some(), backtrace: chevrons.unwrap_or_else(|| Backtrace::walk(None)) };
     let cudart = NVIDIA.get();
     let is_ours = cudart.is_none() || kind == Kind::Local || (kind != Kind::Query && !capture::is_capturing());
     let error = match (is_ours.then(|| ours(&call)), cudart) {
@@ -79,7 +80,9 @@ pub fn dispatch(
             let function = cudart.and_then(|cudart| cudart.symbol(symbol.trim_start_matches('_')));
             let function = function.unwrap_or_else(|| unsupported(symbol, &call.backtrace));
             Host::with(|host| match refusal {
-                Some(Err(Refusal::Unsupported(feature))) if kind == Kind::Launch => call.unwatched_launch(host, feature),
+                Some(Err(Refusal::Unsupported(feature))) if kind == Kind::Launch => {
+                    call.unwatched_launch(host, feature)
+                }
                 None if kind == Kind::Launch => call.unwatched_launch(host, "CUDA graphs"),
                 Some(Err(Refusal::Unsupported(feature))) => host.unwatched(&Unwatched::Library(feature.into())),
                 _ => host.guard.lift(),
@@ -134,7 +137,8 @@ impl Call {
     pub(super) fn on(&self, host: &mut Host, work: impl FnOnce(&mut Session, Caller) -> Answer<u64>) -> Outcome<u64> {
         let stack = host.stacks.stack(&self.backtrace, &host.files);
         let caller = Caller { api: as_written(self.symbol), stack: Stack::clone(&stack), name: None };
-        let answer = if host.session.control().is_cancelled() { Err(Stop::OutOfTime) } else { work(&mut host.session, caller) };
+        let answer =
+            if host.session.control().is_cancelled() { Err(Stop::OutOfTime) } else { work(&mut host.session, caller) };
         let result = answer.unwrap_or_else(|stop| host.stop(stop, stack));
         host.guard.keep(host.session.observer.reservations(&host.session.buffers));
         result.map_err(Refusal::Returned)

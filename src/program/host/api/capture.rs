@@ -18,4 +18,3 @@ pub fn count_captures(symbol: &str, succeeded: bool) {
         CAPTURES.fetch_update(Relaxed, Relaxed, |open| open.checked_sub(1)).ok();
     }
 }
-

@@ -8,8 +8,8 @@ use cudarc::runtime::sys::cudaFuncAttributes;
 
 use super::call::{Call, INVALID_VALUE, NEXT_CALLER, Outcome, Refusal, put, take};
 use crate::evidence::{Address, CudaError, Dim3, HostObserver, Kernel, LaunchRequest, Op, Shape, Stack};
-use crate::program::host::state::Host;
 use crate::program::host::stacks::Backtrace;
+use crate::program::host::state::Host;
 use crate::sim::facts;
 
 /// A `dim3`, as C passes it by value.
