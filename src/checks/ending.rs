@@ -15,8 +15,10 @@ pub enum End {
     Finished,
     /// The program gave up or crashed, or the device cannot run it: what is missing means nothing.
     CutShort,
-    /// The device has shown that the running launch cannot finish.
+    /// The device has shown that the threads of the running launch wait for good.
     Hung,
+    /// It has shown that they never leave the loop at this line.
+    Looping(Option<Location>),
 }
 
 /// A kernel's death, which fails every call after it.
@@ -44,6 +46,9 @@ impl Checker {
 
         match (&self.fault, end) {
             (_, End::Hung) if deadlock.is_some_and(|cause| log.finding(cause).mode == Mode::Hang) => {}
+            (_, End::Looping(line)) => {
+                self.running_launch().map(|launch| log.file(endless_loop(launch, line.as_ref())));
+            }
             (_, End::Hung) => {
                 self.running_launch().map(|launch| log.file_unless(deadlock, hang(launch)));
             }
@@ -122,6 +127,15 @@ fn hang(launch: &Launch) -> Finding {
         .line(launch.kernel.location.as_ref(), "in this kernel")
         .launched(launch)
         .fix("look for a wait for a thread that cannot run")
+}
+
+fn endless_loop(launch: &Launch, line: Option<&Location>) -> Finding {
+    Finding::error(Mode::Hang, format!("`{}` can never finish: it is in an endless loop", launch.kernel.name))
+        .line(line, "threads repeat this loop for ever")
+        .line(launch.kernel.location.as_ref().filter(|_| line.is_none()), "in this kernel")
+        .launched(launch)
+        .note("all that the loop's condition depends on has come back to values that it had before")
+        .fix("make every pass move towards the exit: look for a step of 0, or a variable that is never updated")
 }
 
 impl KernelFault {

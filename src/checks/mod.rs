@@ -31,7 +31,8 @@ use self::kernel::{LaunchChecker, LaunchContext};
 use self::log::{FindingId, FindingLog};
 use crate::evidence::{
     Address, Buffer, BufferId, Buffers, ByteSet, Call, CallObserver, CudaError, Ending, Footprint, Footprints,
-    HostObserver, Laboratory, Launch, LaunchObserver, Limits, Reservation, SharedArray, SiteId, Stack, Stream, Trace, Unwatched,
+    HostObserver, Laboratory, Launch, LaunchObserver, Limits, Reservation, SharedArray, SiteId, Stack, Stream, Trace,
+    Unwatched,
 };
 
 /// Applies every check to the evidence of one run.

@@ -44,6 +44,9 @@ pub enum Stop {
     /// A kernel's threads have been shown to wait for good.
     #[error("a kernel cannot finish")]
     Hang,
+    /// A kernel's threads have been shown to repeat a loop for good.
+    #[error("a kernel is in an endless loop")]
+    EndlessLoop { at: Option<Location> },
     /// The run was cancelled, though it might have finished.
     #[error("the time limit passed")]
     OutOfTime,

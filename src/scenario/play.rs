@@ -76,6 +76,7 @@ fn judge(session: &mut Session, scenario: &Scenario, variant: Variant) -> Run {
             End::CutShort
         }
         Err((_, Interruption::Stop(Stop::Hang))) => End::Hung,
+        Err((_, Interruption::Stop(Stop::EndlessLoop { at }))) => End::Looping(at),
         Err((at, Interruption::Stop(stop))) => {
             let reason = if stop == Stop::OutOfTime { player.session.out_of_time(&at) } else { stop.to_string() };
             (run.incomplete, run.values) = (Some(reason), Vec::new());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::memory;
 use super::registers::{Reg, Registers, Row};
-use crate::evidence::{Operation, SharedArray, SiteId};
+use crate::evidence::{Location, Operation, SharedArray, SiteId};
 use crate::ptx::{Builtin, Modifier, Opcode, Type};
 use crate::runtime::Stop;
 
@@ -27,6 +27,38 @@ pub struct Program {
     pub dynamic_shared: u64,
     /// What its [`Op::Follow`] steps refer to.
     pub operations: Vec<Operation>,
+    /// In the order of the code.
+    pub sources: Vec<SourceInstruction>,
+    /// The carry flag, and then the registers of each function.
+    pub registers: Vec<SourceRegister>,
+}
+
+impl Program {
+    /// The PTX instruction that the step at `pc` is part of.
+    pub fn source(&self, pc: u32) -> Option<&SourceInstruction> {
+        let index = self.sources.partition_point(|source| source.steps.end <= pc);
+        self.sources.get(index).filter(|source| source.steps.contains(&pc))
+    }
+}
+
+/// One PTX instruction: the steps that it became, and the registers that it names, by their place in
+/// [`Program::registers`].
+pub struct SourceInstruction {
+    pub steps: Range<u32>,
+    /// Its first operand, unless that is an address.
+    pub result: Vec<u32>,
+    /// Its guard, its addresses and its member mask: what decides whether and where it acts.
+    pub selectors: Vec<u32>,
+    /// Its other operands.
+    pub operands: Vec<u32>,
+    pub line: Option<Location>,
+}
+
+/// One PTX register.
+pub struct SourceRegister {
+    pub reg: Reg,
+    /// If it shares its rows with others: the steps before which they hold its value.
+    pub live: Option<Range<u32>>,
 }
 
 /// Where a function's code and data lie.

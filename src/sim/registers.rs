@@ -99,7 +99,7 @@ impl Reg {
 }
 
 /// The registers of one warp.
-#[derive(Debug, Default, Hash)]
+#[derive(Debug, Default)]
 pub struct Registers {
     rows: Vec<Row>,
     constants: Arc<[Row]>,

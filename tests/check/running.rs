@@ -10,6 +10,7 @@ const RUNTIME: Fixture = Fixture("runtime");
 const ENDINGS: Fixture = Fixture("endings");
 const HOST_ACCESS: Fixture = Fixture("host_access");
 const ALLOWING: Fixture = Fixture("allowing");
+const LOOPS: Fixture = Fixture("loops");
 const GRAPH: Fixture = Fixture("graph");
 
 const CORRECT: [&str; 10] = [
@@ -222,4 +223,21 @@ fn a_comment_accepts_a_finding_on_its_line_alone() {
 fn findings_survive_being_killed() {
     let run = ENDINGS.check("sim", &["--", "killed", "mistake"]).run(2);
     assert_eq!(alarms(&run)[0].0, Mode::InvalidFree);
+}
+
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn an_endless_loop_is_named() {
+    for case in ["doubling", "search", "wrong-counter", "counting-wait"] {
+        let run = LOOPS.check("sim", &["--", case]).run(1);
+        assert_eq!(alarms(&run), [(Mode::Hang, &*LOOPS.path(), LOOPS.line(case))], "{case}");
+    }
+}
+
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn a_slow_loop_is_no_hang() {
+    for case in ["counter-in-memory", "late-flag", "odometer", "timed"] {
+        LOOPS.check("sim", &["--", case]).run(0);
+    }
 }

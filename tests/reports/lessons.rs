@@ -15,9 +15,6 @@ pub fn example_behaves(mode: Mode, side: Variant) {
     let mut check = pitfalls();
     check.arg("check").arg(&source).args(["--device", "sim", "--format", "json"]);
     check.args(lesson.flag(side).map(|flag| format!("--nvcc={flag}")));
-    if (mode, side) == (Mode::Hang, Variant::Buggy) {
-        check.args(["--timeout", "1"]);
-    }
     let output = check.output().unwrap();
     let report: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
     let run = &report["runs"][0];

@@ -97,10 +97,10 @@ fn exit(termination: Termination, printed: &Output) -> ! {
 impl Host {
     /// Ends the run because the call at `stack` cannot go on.
     pub(super) fn stop(&mut self, stop: Stop, stack: Stack) -> ! {
+        let hung = || Termination::Died("was stopped in a kernel that cannot finish".into());
         let reason = match stop {
-            Stop::Hang => {
-                self.finish(&End::Hung, Termination::Died("was stopped in a kernel that cannot finish".into()))
-            }
+            Stop::Hang => self.finish(&End::Hung, hung()),
+            Stop::EndlessLoop { at } => self.finish(&End::Looping(at), hung()),
             Stop::OutOfTime => self.session.out_of_time(&stack),
             Stop::Unsupported { what, at } => Stop::Unsupported { what, at: at.or(stack.first().cloned()) }.to_string(),
             Stop::Unavailable(reason) => reason,

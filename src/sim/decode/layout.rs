@@ -62,8 +62,7 @@ impl Frame {
 ///
 /// PTX names a new register for nearly every value. Those that live within one stretch of code without
 /// a label share rows, which keeps a warp's registers in the processor's cache.
-pub fn registers(body: &Body, next: &mut u32) -> Vec<Reg> {
-    let lives = lives(body);
+pub fn registers(body: &Body, lives: &[Option<Range<usize>>], next: &mut u32) -> Vec<Reg> {
     let mut order: Vec<_> = (0..lives.len()).collect();
     order.sort_by_key(|&index| lives[index].as_ref().map(|life| life.start));
     let mut regs = vec![Reg::SINK; lives.len()];
@@ -88,7 +87,7 @@ pub fn registers(body: &Body, next: &mut u32) -> Vec<Reg> {
 }
 
 /// For each register, the statements during which it holds a value, if no label comes among them.
-fn lives(body: &Body) -> Vec<Option<Range<usize>>> {
+pub fn lives(body: &Body) -> Vec<Option<Range<usize>>> {
     let mut lives = vec![None; body.registers.len()];
     let mut seen = vec![false; body.registers.len()];
     let mut label = 0;

@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use layout::Frame;
 
 use super::alu::{self, Decoded, Unknown};
-use super::code::{Condition, Function, Instruction, Op, Program, STACK_SLACK};
+use super::code::{Condition, Function, Instruction, Op, Program, STACK_SLACK, SourceInstruction, SourceRegister};
 use super::registers::{Reg, Row};
 use crate::evidence::{Kernel, Location, Operation, SharedArray, Site, SiteId};
 use crate::ptx::{self, Analysis, Body, Modifier, Name, Opcode, Statement, Type};
@@ -40,6 +40,8 @@ pub fn decode(module: &ptx::Module, analysis: &Analysis, symbols: &Symbols, foll
         shared,
         indices: defined.clone().enumerate().map(|(index, (function, ..))| (function.name.clone(), index)).collect(),
         code: Vec::new(),
+        sources: Vec::new(),
+        registers: vec![SourceRegister { reg: Reg::CARRY, live: None }],
         constants: Vec::new(),
         interned: FxHashMap::default(),
         rows: SCRATCH.end,
@@ -47,9 +49,19 @@ pub fn decode(module: &ptx::Module, analysis: &Analysis, symbols: &Symbols, foll
     };
     let functions = defined.map(|(function, body, sites)| builder.function(module, function, body, sites));
     let functions = functions.collect::<Result<_, _>>()?;
-    let Builder { code, constants, rows, shared, operations, .. } = builder;
+    let Builder { code, sources, registers, constants, rows, shared, operations, .. } = builder;
     let operations = operations.unwrap_or_default();
-    Ok(Program { code, functions, constants: constants.into(), rows, shared, dynamic_shared, operations })
+    Ok(Program {
+        code,
+        sources,
+        registers,
+        functions,
+        constants: constants.into(),
+        rows,
+        shared,
+        dynamic_shared,
+        operations,
+    })
 }
 
 /// A program under construction.
@@ -60,6 +72,9 @@ struct Builder<'a> {
     /// Each function's place in [`Program::functions`].
     indices: FxHashMap<Name, usize>,
     code: Vec<Instruction>,
+    sources: Vec<SourceInstruction>,
+    /// Those of a function are added once it has been decoded.
+    registers: Vec<SourceRegister>,
     constants: Vec<Row>,
     interned: FxHashMap<[Row; 2], u32>,
     rows: u32,
@@ -109,7 +124,8 @@ impl Builder<'_> {
             Statement::Label(name) | Statement::Targets { name, .. } => Some((&**name, index)),
             _ => None,
         });
-        let registers = layout::registers(body, &mut self.rows);
+        let lives = layout::lives(body);
+        let registers = layout::registers(body, &lives, &mut self.rows);
         let mut math_lines = Vec::new();
         if self.operations.is_some() {
             math_lines = dataflow::math_lines(module, body);
@@ -124,6 +140,11 @@ impl Builder<'_> {
                 Decoder { builder: self, scope: &scope, instruction, site, scratch: SCRATCH.start }.run();
             }
         }
+        starts.push(self.code.len() as u32);
+        self.registers.extend(scope.registers.iter().zip(lives).map(|(&reg, life)| SourceRegister {
+            reg,
+            live: life.map(|life| starts[life.start] + 1..starts[life.end]),
+        }));
         self.code.push(Instruction { guard: None, site: None, op: if function.entry { Op::Exit } else { Op::Return } });
         // Until now, branches have named statements.
         for instruction in &mut self.code[entry..] {
@@ -163,6 +184,7 @@ impl Decoder<'_, '_> {
     fn run(mut self) {
         let start = self.builder.code.len();
         if self.decode().is_ok() {
+            self.add_source(start);
             if self.builder.operations.is_some() {
                 // An instruction without a result has nothing to record.
                 self.follow(start).ok();
@@ -219,6 +241,29 @@ impl Decoder<'_, '_> {
         };
         self.emit(op);
         Ok(())
+    }
+
+    /// Notes which registers the steps from `start` on depend on.
+    fn add_source(&mut self, start: usize) {
+        const CARRY: u32 = 0;
+        let (instruction, first) = (self.instruction, self.builder.registers.len() as u32);
+        let is_collective =
+            matches!(self.builder.code[start..].last(), Some(Instruction { op: Op::Collective(_), .. }));
+        let [mut result, mut selectors, mut operands] = [const { Vec::new() }; 3];
+        for (index, operand) in instruction.operands.iter().enumerate() {
+            let list: &mut Vec<u32> = match operand {
+                ptx::Operand::Address { .. } => &mut selectors,
+                _ if is_collective && index + 1 == instruction.operands.len() => &mut selectors,
+                _ if index == 0 => &mut result,
+                _ => &mut operands,
+            };
+            operand.each_leaf(&mut |leaf| list.extend(leaf.register().map(|register| first + register.index)));
+        }
+        selectors.extend(instruction.guard.as_ref().map(|guard| first + guard.predicate.index));
+        result.extend(instruction.has(Modifier::Cc).then_some(CARRY));
+        operands.extend(matches!(instruction.opcode, Opcode::Addc | Opcode::Subc | Opcode::Madc).then_some(CARRY));
+        let (steps, line) = (start as u32..self.builder.code.len() as u32, instruction.stack.first().cloned());
+        self.builder.sources.push(SourceInstruction { steps, result, selectors, operands, line });
     }
 
     fn site(&self) -> Option<&Site> {

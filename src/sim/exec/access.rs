@@ -53,11 +53,7 @@ pub fn load(current: &mut WarpInstruction, access: &Access, global: &Global) -> 
                 Window::Shared => &current.block.shared,
                 Window::Local => current.warp.stacks.bytes(),
                 Window::Arguments => &current.grid.launch.arguments,
-                Window::Global | Window::Generic => {
-                    let region = &global.regions[part.region.0];
-                    current.block.eventful |= access.polls && region.is_host_visible();
-                    &region.bytes()[part.region.1..]
-                }
+                Window::Global | Window::Generic => &global.regions[part.region.0].bytes()[part.region.1..],
             };
             gather(&mut current.warp.registers, access, bytes, &part);
         }
@@ -93,7 +89,6 @@ pub fn copy(current: &mut WarpInstruction, copy: &Copy, global: &Global) -> Resu
         target[..source.len()].copy_from_slice(source);
         target[source.len()..].fill(0);
     }
-    current.block.eventful = true;
     Ok(Outcome::Done)
 }
 
@@ -131,7 +126,6 @@ fn modify(
                     let offset = |lane: usize| part.region.1 + part.offsets[lane] as usize;
                     each_lane(part.lanes).for_each(|lane| global.undo.save(region.base, region.bytes(), offset(lane)));
                 }
-                current.block.eventful |= region.is_host_visible();
                 &mut region.bytes_mut()[part.region.1..]
             }
             _ => return Err(CudaError::INVALID_ADDRESS_SPACE),
@@ -142,7 +136,6 @@ fn modify(
         }
         left &= !part.lanes;
     }
-    current.block.eventful |= changed;
     // An atomic that changes memory is never in vain, however often it reads the same.
     Ok(outcome(current, access, &addresses, if changed { u64::from(current.warp.polls) + 1 } else { 0 }))
 }

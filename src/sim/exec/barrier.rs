@@ -80,7 +80,6 @@ impl Barriers {
         let lane = group.lanes.trailing_zeros() as usize;
         arrivals.needed = first.threads.map(|threads| warp.registers.row(threads)[lane].div_ceil(WARP as u32));
         arrivals.arrived += 1;
-        block.eventful = true;
         arrivals.voters += warp.live.count_ones();
         for (group, barrier) in barriers.clone().flatten() {
             let true_votes = barrier.tally.map_or(0, |(_, condition, _)| condition.lanes(&warp.registers));

@@ -3,7 +3,6 @@
 use fastrand::Rng;
 
 use super::barrier::Barriers;
-use super::cycle::PollCycle;
 use super::state::{BlockState, DeviceState, Failure, Grid};
 use super::warp::{Pause, State, Warp};
 use crate::evidence::{Fill, Step, WARP, each_lane};
@@ -31,15 +30,13 @@ pub struct Block {
     parked: u32,
     /// The warps that are left out, each with the round in which it runs again.
     backing_off: Vec<(usize, u64)>,
-    /// For each warp, once one has backed off.
-    cycles: Vec<PollCycle>,
 }
 
 impl Default for Block {
     fn default() -> Self {
-        let (state, warps, barriers, backing_off, cycles) = Default::default();
+        let (state, warps, barriers, backing_off) = Default::default();
         let rng = Rng::with_seed(0);
-        Self { state, failure: None, work: 0, warps, barriers, rng, live: 0, ready: 0, parked: 0, backing_off, cycles }
+        Self { state, failure: None, work: 0, warps, barriers, rng, live: 0, ready: 0, parked: 0, backing_off }
     }
 }
 
@@ -72,7 +69,7 @@ impl Block {
         self.live = first(self.warps.len());
         (self.ready, self.parked, self.failure, self.barriers) = (self.live, 0, None, Barriers::default());
         self.backing_off.clear();
-        self.cycles.clear();
+        self.state.observation = None;
         self.rng.seed(seed);
     }
 
@@ -94,9 +91,13 @@ impl Block {
         each_lane(self.ready | self.parked).all(|index| self.warps[index].backoff > 0)
     }
 
-    /// Whether only another block could ever move it on.
-    pub fn polls_for_good(&self, grid: &Grid) -> bool {
-        self.ready | self.parked == 0 && self.backing_off.iter().all(|&(index, _)| self.cycles[index].is_closed(grid))
+    /// Whether each warp has been observed to come back to a state, or else has waited all along.
+    pub fn only_repeats(&self) -> bool {
+        let Some(observation) = &self.state.observation else { return false };
+        let runnable = self.backing_off.iter().fold(self.ready | self.parked, |warps, &(index, _)| warps | 1 << index);
+        self.warps.iter().all(|warp| {
+            observation.warps.get(&warp.index).map_or(runnable >> warp.index & 1 == 0, |history| history.has_repeated)
+        })
     }
 
     /// The cycles that its slowest warp has spent.
@@ -149,10 +150,11 @@ impl Block {
     /// Records where each of its threads waits for good.
     pub fn record_stuck(&mut self, grid: &Grid) {
         for warp in &self.warps {
-            for group in &warp.groups {
-                // A group that backs off has just polled.
-                let waits_at = if group.state == State::Ready { group.pc - 1 } else { group.pc };
-                self.state.record(grid.program.code[waits_at as usize].site, warp.index, group.lanes, Step::Stuck);
+            let waiting =
+                warp.groups.iter().filter(|group| matches!(group.state, State::AtBarrier | State::AtCollective));
+            let poll = self.state.observation.as_ref().and_then(|each| each.warps.get(&warp.index)?.latest_poll);
+            for (pc, lanes) in waiting.map(|group| (group.pc, group.lanes)).chain(poll) {
+                self.state.record(grid.program.code[pc as usize].site, warp.index, lanes, Step::Stuck);
             }
         }
     }
@@ -161,11 +163,7 @@ impl Block {
         match pause {
             Pause::Preempted => self.ready |= 1 << index,
             Pause::Parked => self.parked |= 1 << index,
-            Pause::BackingOff(rounds) => {
-                self.backing_off.push((index, grid.round + u64::from(rounds)));
-                self.cycles.resize_with(self.warps.len(), PollCycle::default);
-                self.cycles[index].observe(&self.warps[index], grid);
-            }
+            Pause::BackingOff(rounds) => self.backing_off.push((index, grid.round + u64::from(rounds))),
             Pause::Waiting => {
                 let gone_on = self.barriers.arrive(&mut self.warps[index], grid, &mut self.state);
                 self.ready |= u32::from(gone_on) << index;

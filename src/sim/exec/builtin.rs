@@ -18,7 +18,6 @@ pub fn run(
     call: &Call,
     device: &mut DeviceState,
 ) -> Result<(), CudaError> {
-    current.block.eventful = true;
     let caller = &current.grid.program.functions[call.caller];
     for lane in each_lane(current.lanes) {
         let warp = &*current.warp;

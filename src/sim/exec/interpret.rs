@@ -5,6 +5,7 @@ use multiversion::multiversion;
 use super::access::GlobalAccess;
 use super::address::WarpInstruction;
 use super::dataflow::Executed;
+use super::observation::Pending;
 use super::state::{BlockState, DeviceState, Failure, Grid};
 use super::warp::{Group, Outcome, Pause, State, Warp};
 use super::{access, builtin, call, collective, non_finite};
@@ -22,7 +23,14 @@ impl Warp {
     /// Runs until the warp must pause.
     pub fn run(&mut self, grid: &Grid, block: &mut BlockState, global: &Global) -> Result<Pause, Failure> {
         let budget = block.budget;
-        let pause = run(self, grid, block, global);
+        let pause = match block.observation {
+            None => run::<false>(self, grid, block, global),
+            Some(_) => run::<true>(self, grid, block, global),
+        };
+        if let Some(observation) = &mut block.observation {
+            let position = (&self.groups, &self.stacks.calls);
+            observation.pause((self.index, &self.registers), position, |steps| self.lanes_at(steps), grid.program);
+        }
         self.ticks += budget.abs_diff(block.budget) as u64;
         pause
     }
@@ -78,7 +86,6 @@ impl Warp {
             LaunchValue::TotalShared => block.shared.len() as u64 - facts::SHARED_RESERVED,
             LaunchValue::Clock(shift) => {
                 self.ticks += CLOCK_READ;
-                block.eventful = true;
                 (grid.clock + self.ticks) >> shift
             }
             LaunchValue::Workspace(shift) => grid.workspace >> shift,
@@ -136,13 +143,22 @@ impl Warp {
 }
 
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
-fn run(warp: &mut Warp, grid: &Grid, block: &mut BlockState, global: &Global) -> Result<Pause, Failure> {
+fn run<const OBSERVED: bool>(
+    warp: &mut Warp,
+    grid: &Grid,
+    block: &mut BlockState,
+    global: &Global,
+) -> Result<Pause, Failure> {
     let code = &grid.program.code[..];
     'groups: while let Some((mut group, meeting)) = warp.pick() {
         while group.pc < meeting {
             let Instruction { guard, site, op } = &code[group.pc as usize];
             let lanes = guard.map_or(group.lanes, |guard| group.lanes & guard.lanes(&warp.registers));
             block.budget -= 1;
+            if OBSERVED && let Some(observation) = &mut block.observation {
+                let pending = Pending { warp: warp.index, pc: group.pc, lanes, registers: &warp.registers };
+                observation.instruction(op, pending, &block.shared, global);
+            }
             let current = &mut WarpInstruction { warp, grid, block, site: *site, lanes };
             let outcome = match op {
                 _ if lanes == 0 => Some(Outcome::Done),

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::batch::{self, Batch};
 use super::block::Block;
+use super::hang::HangDetector;
 use super::state::{DeviceState, Failure, Grid};
 use crate::evidence::{Buffers, CudaError, Experiment, Launch, LaunchObserver, SharedArray, WARP};
 use crate::runtime::{Control, Stop};
@@ -58,6 +59,7 @@ struct Run<'a> {
     started: u64,
     /// The rounds since a block finished or the room grew.
     waited: u64,
+    hangs: HangDetector,
     /// The instructions run so far, and the cycles of the slowest warp that has finished.
     work: u64,
     longest: u64,
@@ -98,7 +100,6 @@ impl Scheduler {
             publishes: launch.kernel.publishes(),
             sampling: observer.sampling(),
             round: 0,
-            quiet_since: 0,
             clock: device.clock,
         };
         let warp_bytes = program.rows as usize * size_of::<Row>() + WARP * program.functions[0].frame_size as usize;
@@ -118,6 +119,7 @@ impl Scheduler {
             resident: 0,
             started: 0,
             waited: 0,
+            hangs: HangDetector::default(),
             work: 0,
             longest: 0,
         };
@@ -151,7 +153,7 @@ impl Run<'_> {
             self.commit(&mut order)?;
             let rounds = self.retire()?.saturating_sub(self.grid.round).max(1);
             self.grid.round += rounds;
-            self.watch_progress(rounds)?;
+            self.watch_progress(rounds, work)?;
             let blocks = &self.scheduler.blocks[..self.resident];
             if self.scheduler.batch.is_full(blocks.iter().map(|block| batch::size(&block.state.trace)).sum()) {
                 self.deliver();
@@ -161,19 +163,17 @@ impl Run<'_> {
     }
 
     /// The resident blocks may be waiting for one that is not. This makes room for as many as a GPU
-    /// holds, and ends the launch if they are then seen to wait for good.
-    fn watch_progress(&mut self, rounds: u64) -> Result<(), Stop> {
+    /// holds, and ends the launch if it is shown that it cannot finish.
+    fn watch_progress(&mut self, rounds: u64, work: u32) -> Result<(), Stop> {
         let blocks = &mut self.scheduler.blocks[..self.resident];
-        if self.started < self.grid.blocks() && self.resident < self.capacity {
+        let more_can_start = self.started < self.grid.blocks() && self.resident < self.capacity;
+        if more_can_start {
             self.waited += if blocks.iter().all(Block::is_stalled) { rounds * STALLED_ROUND } else { 1 };
             if self.waited >= ROUNDS_BEFORE_GROWING {
                 (self.room, self.waited) = ((self.room * 2).min(self.capacity), 0);
             }
-        } else if !blocks.is_empty() && blocks.iter().all(|block| block.polls_for_good(&self.grid)) {
-            blocks.iter_mut().for_each(|block| block.record_stuck(&self.grid));
-            return Err(Stop::Hang);
         }
-        Ok(())
+        self.hangs.round(work, blocks, &self.grid, more_can_start)
     }
 
     /// Starts blocks while there is room, and says whether any is resident.
@@ -236,15 +236,13 @@ impl Run<'_> {
         let mut next = u64::MAX;
         for index in (0..self.resident).rev() {
             let block = &mut blocks[index];
-            if std::mem::take(&mut block.state.eventful) {
-                self.grid.quiet_since = self.grid.round;
-            }
             if block.is_finished() {
                 batch.take(&mut block.state.trace);
                 self.longest = self.longest.max(block.ticks());
                 self.resident -= 1;
                 blocks.swap(index, self.resident);
                 (next, self.waited) = (0, 0);
+                self.hangs.reset(blocks);
             } else if let Some(due) = block.due() {
                 next = next.min(due);
             } else {

@@ -7,7 +7,7 @@ use crate::sim::code::{Function, Program, STACK_SLACK, Slot};
 use crate::sim::registers::Registers;
 
 /// The local memory of a warp's lanes, and the calls that they are in.
-#[derive(Debug, Default, Hash)]
+#[derive(Debug, Default)]
 pub struct Stacks {
     /// Each lane's local memory, one after another.
     bytes: Vec<u8>,

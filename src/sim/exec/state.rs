@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::dataflow::DataflowRecorder;
+use super::observation::Observation;
 use crate::evidence::{ByNonFinite, CudaError, Experiment, Launch, Record, SiteId, Step, Trace};
 use crate::runtime::{Output, Stop};
 use crate::sim::code::Program;
@@ -36,8 +37,6 @@ pub struct Grid<'a> {
     pub publishes: bool,
     pub sampling: bool,
     pub round: u64,
-    /// The last round in which a block was [eventful](BlockState::eventful).
-    pub quiet_since: u64,
     pub clock: u64,
 }
 
@@ -63,8 +62,8 @@ pub struct BlockState {
     pub phase: u32,
     /// The instructions left in the block's turn.
     pub budget: i32,
-    /// Whether something has happened in this round that could end a thread's wait.
-    pub eventful: bool,
+    /// Only while the launch is being examined for a hang.
+    pub observation: Option<Box<Observation>>,
 }
 
 impl BlockState {

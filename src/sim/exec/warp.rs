@@ -5,8 +5,9 @@
 //! memory in vain, lets the others go on.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
-use super::stacks::Stacks;
+use super::stacks::{Calls, Stacks};
 use super::state::Grid;
 use crate::evidence::{WARP, each_lane};
 use crate::sim::code::Instruction;
@@ -101,6 +102,13 @@ impl Warp {
     /// The instruction at which the warp is parked.
     pub fn parked_at<'a>(&self, grid: &Grid<'a>) -> &'a Instruction {
         &grid.program.code[self.groups[self.groups.len() - 1].pc as usize]
+    }
+
+    /// The lanes that are at one of these steps, or are in a call that one of them made.
+    pub fn lanes_at(&self, steps: &Range<u32>) -> u32 {
+        let has_called = |calls: &Calls| calls.open.iter().any(|call| steps.contains(&call.pc));
+        let calling = lanes_where(|lane| self.stacks.calls.get(lane).is_some_and(has_called));
+        self.groups.iter().filter(|group| steps.contains(&group.pc)).fold(calling, |lanes, group| lanes | group.lanes)
     }
 
     pub fn push(&mut self, group: Group) {

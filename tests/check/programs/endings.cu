@@ -6,9 +6,6 @@
 
 #include "cases.cuh"
 
-__global__ void spin(volatile int *flag) {
-    while (flag[0] == 0) flag[1]++;
-}
 __global__ void idle() {}
 __global__ void wild(int *p, long stride) { p[(threadIdx.x + 1) * stride] = -1; }
 __device__ __noinline__ int dive(volatile int *p) { return *p < 0 ? 0 : dive(p) * 3 + *p; }
@@ -68,7 +65,6 @@ int main(int argc, char **argv) {
     CASE("bad-destination") cudaMemcpy((void *)8, device, 4, cudaMemcpyDeviceToHost);
     CASE("host-loop") while (!zero) {} // host-loop
     CASE("launch-loop") while (!zero) idle<<<1, 1>>>();
-    CASE("kernel-loop") spin<<<1, 1>>>(device), cudaDeviceSynchronize();
     CASE("kernel-recursion") recurse<<<1, 1>>>(device), cudaMemcpy(host, device, 8, cudaMemcpyDeviceToHost);
     CASE("huge-grid") idle<<<dim3(0x7fffffff, 65535, 65535), 1024>>>(), cudaDeviceSynchronize();
     CASE("huge-allocation") if (cudaMalloc(&device, 1ull << 46) != cudaSuccess) exit(1);

@@ -1,6 +1,5 @@
 // The kernel waits for a later launch in its own stream.
 //@ sim-only: the kernel never ends
-//@ flags: --timeout 2
 #include "../../support.cuh"
 
 __global__ void wait_for(volatile int *flag) {

@@ -1,6 +1,5 @@
 // The first holder returns with the lock.
 //@ sim-only: the kernel never ends
-//@ flags: --timeout 2
 #include "../../support.cuh"
 
 __global__ void claim(int *lock, int *owner) {

@@ -1,6 +1,5 @@
 // blockDim.x / 64 is 0, so the loop never advances.
 //@ sim-only: the kernel never ends
-//@ flags: --timeout 2
 #include "../../support.cuh"
 
 __global__ void sum(const int *in, int *out, int n) {
