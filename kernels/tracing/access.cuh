@@ -57,7 +57,7 @@ __device__ inline bool screen(Block &block, const Region &region, u32 traits, u6
     for (u32 count = 1 << (traits & WIDTH) >> region.granule; count > 0; count--, cell++) {
         u32 was, state;
         if (region.flags & Region::READ_ONLY) {
-            if ((was = *cell) == 0) *cell = READ | CONSUMED;
+            if ((was = *cell) == 0) *cell = READ | CONSUMED | (traits & SIGNALS ? SIGNALLED : 0);
         } else {
             was = enter(cell, visit, state);
             doubt |= plan.flags & Plan::RACES && clashes(state);
@@ -68,16 +68,16 @@ __device__ inline bool screen(Block &block, const Region &region, u32 traits, u6
     return doubt;
 }
 
-__device__ inline bool holds(const Region &region, u64 key, u32 size) {
-    u64 offset = key - region.start;
-    return offset < region.size && offset + size <= region.size && (key & (size - 1)) == 0;
+__device__ inline bool holds(const Region &region, u64 key, u32 traits) {
+    u64 offset = key - region.start, size = 1 << (traits & WIDTH);
+    return offset < region.size && (offset + size <= region.size || traits & WIDENED) && (key & (size - 1)) == 0;
 }
 
 // Whether a quiet load is in its array and reads what has been written. No race is possible, so it
 // then need not be entered in its cells, which in a tiled kernel spares most of the work.
 __device__ inline bool is_settled(Block &block, u32 traits, u64 key) {
     Region region = fetch(block.plan.regions + (traits >> OBJECT_SHIFT));
-    u32 size = 1 << (traits & WIDTH), all = region.flags & Region::SCREENED && holds(region, key, size) ? WRITTEN : 0;
+    u32 size = 1 << (traits & WIDTH), all = region.flags & Region::SCREENED && holds(region, key, traits) ? WRITTEN : 0;
     const u64 *cell = shared_cells(block) + cell_offset(region, key) / sizeof(u64);
 #pragma unroll 1
     for (u32 count = size >> region.granule; all && count > 0; count--) all &= *cell++;
@@ -115,11 +115,11 @@ HOOK u32 pitfalls_access(u32 site, u32 traits, u64 address, u64 low, u64 high) {
 
     Region region = fetch(plan.regions + (traits >> OBJECT_SHIFT));
     if (traits & RELATIVE) address += region.start;
-    u64 key = traits & SHARED ? address + SHARED_REGION : min(address, SHARED_REGION - 1), size = 1 << (traits & WIDTH);
+    u64 key = traits & SHARED ? address + SHARED_REGION : min(address, SHARED_REGION - 1);
     u32 how = region.flags, step = ACCESS | (traits & SHARED ? Slot::IN_SHARED : 0) | (traits & STORES ? Slot::VALUES : 0);
     if (how & Region::SEARCH) region = fetch(search(plan, key));
     u64 offset = key - region.start;
-    if (!holds(region, key, size) || region.flags & Region::FREED) {
+    if (!holds(region, key, traits) || region.flags & Region::FREED) {
         bool unknown = how & Region::SEARCH && !(traits & SHARED) && offset >= region.size;
         if (!unknown || !(how & Region::FOREIGN)) {
             bool wild = unknown && offset + NEAR >= region.size + 2 * NEAR;

@@ -17,7 +17,7 @@ enum Group : u32 { ALONE, LANES, WARPS, BLOCKS };
 
 // Where the fields lie in the low half of a cell, above the footprint. The high half is the stamp.
 // The kinds of group g are the two bits at KINDS + 2 * g.
-constexpr u32 KINDS = 3, GROUP = 11, THREAD = 13, EPOCH = 23;
+constexpr u32 KINDS = 4, GROUP = 12, THREAD = 14, EPOCH = 24;
 // A prime, so that loops do not come round to the same one.
 constexpr u32 EPOCHS = 251;
 
@@ -45,6 +45,7 @@ __device__ inline bool clashes(u32 state) {
 __device__ inline u32 with_footprint(u32 state, u32 traits) {
     if (!(traits & STORES) && !(state & WRITTEN)) state |= CONSUMED;
     state |= traits & STORES ? WRITTEN : traits & LOADS ? READ : UPDATED;
+    if (traits & SIGNALS) state |= SIGNALLED;
     if (traits & USED) return state & ~UNREAD;
     // Among rivals there is no last access, and a bit that went back and forth would never settle.
     return group_of(state) == ALONE ? state | UNREAD : state;

@@ -7,7 +7,7 @@ using u32 = unsigned;
 using u64 = unsigned long long;
 
 // What is known of an access from its instruction. The low three bits are log2 of its size, and the
-// high sixteen are the index in Plan::regions of the object that its address comes from.
+// high fourteen are the index in Plan::regions of the object that its address comes from.
 enum Trait : u32 {
     WIDTH = 7,
     LOADS = 1 << 3,
@@ -25,9 +25,11 @@ enum Trait : u32 {
     HALVES = 1 << 14,
     FLOATS = 2 << 14,
     DOUBLES = 3 << 14,
+    SIGNALS = 1 << 16,   // an atomic load, store or wait that works across kernels
+    WIDENED = 1 << 17,   // the word around a smaller element, which may reach past the end
 };
 
-constexpr u32 OBJECT_SHIFT = 16;
+constexpr u32 OBJECT_SHIFT = 18;
 // Added to an address in shared memory.
 constexpr u64 SHARED_REGION = 1ull << 63;
 // The bytes of dynamic shared memory that the hooks keep for a block, besides its cells.
@@ -124,8 +126,8 @@ struct alignas(16) Plan {
 };
 
 // The low bits of a cell: what the launch did to the granule, as in the host's Footprint.
-enum Footprint : u32 { READ = 1, WRITTEN = 2, UPDATED = 4, CONSUMED = 8, UNREAD = 16 };
-constexpr u32 PLANES = 5, PAGE = 1024;
+enum Footprint : u32 { READ = 1, WRITTEN = 2, UPDATED = 4, CONSUMED = 8, UNREAD = 16, SIGNALLED = 32 };
+constexpr u32 PLANES = 6, PAGE = 1024;
 
 // What the sweep leaves in Plan::pages, with the footprint if it is the same throughout.
 enum Summary : u8 { UNIFORM = 64, MIXED = 128 };

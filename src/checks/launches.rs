@@ -7,7 +7,7 @@ use super::ending::KernelFault;
 use super::experiments::{Reader, Spread};
 use super::host::{self, BufferUse};
 use super::kernel::{LaunchChecker, Targets, UnsetRead};
-use crate::evidence::{Buffer, Buffers, Ending, Footprint, Footprints, Laboratory, Launch, Unseen};
+use crate::evidence::{Buffer, Buffers, Ending, Footprints, Laboratory, Launch, Unseen};
 
 impl Checker {
     /// Stops following the buffers that a launch can use without being seen.
@@ -70,9 +70,10 @@ impl Checker {
             self.contents.unset(&buffers[buffer], &bytes);
             cause.into_iter().for_each(|cause| self.garbage.taint(buffer, &bytes, cause));
         }
+        let publishes = launch.kernel.publishes() && !launch.kernel.library;
         let uses = footprints
             .into_iter()
-            .map(|(id, Footprint { read, written, updated, .. })| (id, BufferUse { read, written, updated }));
+            .map(|(id, footprint)| (id, BufferUse::of(footprint, publishes, || targets.signals_host(id))));
         self.enqueue(launch.stream, &format!("`{}`", launch.kernel.name), &launch.stack, uses.collect(), buffers);
     }
 

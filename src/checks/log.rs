@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::evidence::Location;
-use crate::findings::{Consequence, Finding, Severity};
+use crate::findings::{Consequence, Finding, Mode, Severity};
 
 /// A finding that later trouble can be blamed on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -98,6 +98,11 @@ impl FindingLog {
     pub fn into_findings(self) -> Vec<Finding> {
         let confirmed = (0..).zip(self.findings).filter(|(index, _)| !self.unconfirmed.contains(index));
         let mut findings: Vec<_> = confirmed.map(|(_, finding)| finding).collect();
+        // Beside a real mistake, a harmless race only distracts, and is often a side effect of it.
+        if findings.iter().any(|finding| finding.severity != Severity::Note) {
+            let is_race = |finding: &Finding| matches!(finding.mode, Mode::GlobalRace | Mode::SharedRace);
+            findings.retain(|finding| finding.severity != Severity::Note || !is_race(finding));
+        }
         findings.sort_by_key(|finding| finding.severity == Severity::Note);
         findings
     }

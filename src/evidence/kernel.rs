@@ -49,6 +49,21 @@ impl Kernel {
         self.unseen.is_some() || self.sites.iter().any(|site| is_global(site) && site.origin.is_none())
     }
 
+    /// Whether to look for races in global memory. A library's kernel is trusted, unless a functor of the
+    /// user's accesses such memory in it. It is trusted even then if its own code signals through memory,
+    /// which libraries do in ways that the memory model does not describe.
+    pub fn may_race(&self) -> bool {
+        let is_global = |site: &&Site| {
+            site.size > 0
+                && site.space.is_none_or(|space| space == Space::Global)
+                && !matches!(site.origin, Some(Origin::Shared(_) | Origin::Local { .. }))
+        };
+        let signals = |site: &Site| site.signals() || matches!(site.action, Action::Fence { .. });
+        !self.library
+            || self.sites.iter().filter(is_global).any(Site::is_users)
+                && !self.sites.iter().any(|site| signals(site) && !site.is_users())
+    }
+
     /// Whether threads can order one another through memory: by a fence, a release or a counted
     /// barrier. Only then does the order of a trace matter across blocks.
     pub fn publishes(&self) -> bool {
@@ -113,8 +128,39 @@ pub struct Site {
     pub element: u8,
     /// Whether the elements are floating-point, where the code shows it.
     pub float: bool,
+    /// Whether it takes the whole word around a smaller element, as atomics on one or two bytes must.
+    pub widened: bool,
     /// The object that the address was derived from, where that is certain.
     pub origin: Option<Origin>,
+}
+
+impl Site {
+    /// The memory order and the scope of an access.
+    pub fn ordering(&self) -> Option<(Order, Scope)> {
+        match self.action {
+            Action::Load { order, scope, .. }
+            | Action::Store { order, scope, .. }
+            | Action::Atomic { order, scope, .. } => Some((order, scope)),
+            _ => None,
+        }
+    }
+
+    /// Whether it is an atomic load or store, or an atomic that waits, which works across kernels.
+    pub fn signals(&self) -> bool {
+        match self.action {
+            Action::Load { order: Order::Volatile, fate, .. } => fate.polls,
+            Action::Atomic { order, scope, polls, .. } => (polls || order.acquires()) && scope > Scope::Block,
+            Action::Load { order, scope, .. } | Action::Store { order, scope, .. } => {
+                order != Order::Plain && scope > Scope::Block
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether a line of the user's leads here.
+    pub fn is_users(&self) -> bool {
+        !self.stack.is_empty()
+    }
 }
 
 /// What an instruction does.
@@ -132,15 +178,18 @@ pub enum Action {
         scatters: bool,
     },
     /// `atom` or `red`. `returns` when the old value is used; `replaces` when, like a store, it
-    /// neither returns that value nor builds on it.
+    /// neither returns that value nor builds on it; `polls` when a loop repeats it until that value lets it out.
     Atomic {
         order: Order,
         scope: Scope,
         returns: bool,
+        polls: bool,
         replaces: bool,
     },
+    /// `follows_wait` when it comes straight after a wait for a lock or a flag, and so has no data to publish.
     Fence {
         scope: Scope,
+        follows_wait: bool,
     },
     /// `__syncthreads` and its reducing forms, or with `counted`, a barrier for part of a block.
     Barrier {
@@ -171,8 +220,17 @@ pub struct Load {
     pub copied: u32,
     /// A loop repeats this load, at the same address, until the value lets it out.
     pub polls: bool,
-    /// The value is a first guess for, or decides whether to make, an atomic that does not rely on it.
-    pub peeks: bool,
+    /// The value is a first guess for an atomic on the same bytes, or decides whether to make one.
+    pub look: Option<Look>,
+}
+
+/// How a thread treats what it has read before an atomic, which may be out of date by then.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Look {
+    /// The atomic checks again, as in `if (value > *best) atomicMax(best, value)`.
+    Rechecked,
+    /// The thread acts on it, as in `if (*seats > 0) atomicSub(seats, 1)`.
+    Trusted,
 }
 
 /// The kinds of warp operation that go wrong in different ways.
@@ -208,11 +266,13 @@ impl Order {
     }
 }
 
-/// The threads with which an atomic or a fence works. `.cluster` and `.sys` count as `Device`.
+/// The threads with which an atomic or a fence works. `.cluster` counts as `Device`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scope {
     Block,
     Device,
+    /// The host too.
+    System,
 }
 
 /// The object that an address was derived from.

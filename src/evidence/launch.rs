@@ -231,6 +231,8 @@ pub struct Footprint {
     pub consumed: ByteSet,
     /// Last met by a store, or by an atomic whose old value is not used.
     pub unread: ByteSet,
+    /// Met by an access that [signals](Site::signals).
+    pub signalled: ByteSet,
 }
 
 impl Footprint {

@@ -25,7 +25,7 @@ pub use effect::{Movement, Wait};
 pub use error::CudaError;
 pub use experiment::{Experiment, Fill, Laboratory, MemoryCopy, Moment, Replay, ReplayEnd};
 pub use host::{HostObserver, Reservation, Unwatched};
-pub use kernel::{Action, Axes, Kernel, Load, Order, Origin, Parameter, Scope, Site, SiteId, Unseen, WarpOp};
+pub use kernel::{Action, Axes, Kernel, Load, Look, Order, Origin, Parameter, Scope, Site, SiteId, Unseen, WarpOp};
 pub use launch::{Dim3, Ending, Footprint, Footprints, Image, Launch, Limits, Shape, SharedArray};
 pub use location::{Location, Stack};
 pub use number::{ByNonFinite, NonFinite, Number, NumberType};

@@ -20,8 +20,10 @@ pub mod traits {
     pub const HALVES: u32 = 1 << 14;
     pub const FLOATS: u32 = 2 << 14;
     pub const DOUBLES: u32 = 3 << 14;
+    pub const SIGNALS: u32 = 1 << 16;
+    pub const WIDENED: u32 = 1 << 17;
     /// Where the index of the access's object starts.
-    pub const OBJECT_SHIFT: u32 = 16;
+    pub const OBJECT_SHIFT: u32 = 18;
 }
 
 /// The union of the flags whose conditions hold.
@@ -164,7 +166,7 @@ pub const CELL: u64 = 8;
 /// The cells in a page.
 pub const PAGE: u64 = 1024;
 /// The bits of a cell's footprint.
-pub const PLANES: usize = 5;
+pub const PLANES: usize = 6;
 /// Set in the summary of a page whose cells all have the footprint in its low bits.
 pub const UNIFORM: u8 = 64;
 

@@ -66,24 +66,33 @@ pub fn as_marked(sample: &Sample, device: Device) -> Result<(), Failed> {
     let problem = match sample.mode() {
         Some(mode) => unlike_marks(sample, mode, &run),
         None if run.diagnosis.alarms().next().is_some() => Some("a false alarm".to_owned()),
-        None => (run.stdout.lines().last() != Some("OK")).then(|| format!("printed {:?}, not OK", run.stdout)),
+        None if run.stdout.lines().last() != Some("OK") => Some(format!("printed {:?}, not OK", run.stdout)),
+        None => missing(sample, &sample.marks("//~ note: "), &run),
     };
     problem.map_or(Ok(()), |problem| Err(shortfall(&problem, &run)))
+}
+
+fn shows(finding: &Finding, sample: &Sample, (line, mode): (u32, Mode)) -> bool {
+    let mut places = finding.locations.iter().map(|label| &label.location);
+    finding.mode == mode && places.any(|place| place.line == line && sample.path.ends_with(&*place.file))
+}
+
+/// The first of these marks that no finding shows.
+fn missing(sample: &Sample, marks: &[(u32, Mode)], run: &Run) -> Option<String> {
+    let is_shown = |mark| run.diagnosis.findings.iter().any(|finding| shows(finding, sample, mark));
+    marks.iter().find(|&&mark| !is_shown(mark)).map(|(line, mode)| format!("no {mode} on line {line}"))
 }
 
 /// How the findings on a program with one mistake differ from its marks, if they do.
 fn unlike_marks(sample: &Sample, mode: Mode, run: &Run) -> Option<String> {
     let marks = sample.marks("//~ ");
     let findings = &run.diagnosis.findings;
-    let shows = |finding: &Finding, (line, mode): (u32, Mode)| {
-        let mut places = finding.locations.iter().map(|label| &label.location);
-        finding.mode == mode && places.any(|place| place.line == line && sample.path.ends_with(&*place.file))
-    };
-    if !findings.first().is_some_and(|first| first.mode == mode && marks.iter().any(|&mark| shows(first, mark))) {
+    if !findings.first().is_some_and(|first| first.mode == mode && marks.iter().any(|&mark| shows(first, sample, mark)))
+    {
         return Some(format!("the first finding is not {mode} on a marked line"));
     }
-    if let Some((line, mode)) = marks.iter().find(|&&mark| !findings.iter().any(|finding| shows(finding, mark))) {
-        return Some(format!("no {mode} on line {line}"));
+    if let Some(problem) = missing(sample, &marks, run) {
+        return Some(problem);
     }
     let unmarked = run.diagnosis.alarms().find(|alarm| marks.iter().all(|&(_, mode)| mode != alarm.mode))?;
     Some(format!("{} is not expected", unmarked.mode))

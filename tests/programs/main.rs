@@ -3,7 +3,7 @@
 //! A program under `fail/` has one mistake, and `//~ MODE` on the lines that the finding must show.
 //! One under `pass/` comes close to a mistake, must raise no alarm, and prints `OK` last.
 //! There, `//~ without: MODE` marks a barrier, fence, atomic or guard that is needed: a mutant
-//! of the program lacks it, and must be reported as that mode.
+//! of the program lacks it, and must be reported as that mode. `//~ note: MODE` marks a line that a note must show.
 //!
 //! At the top of a file, `//@ flags: ...` adds to the command line, and `//@ sim-only: REASON`
 //! keeps the program off the GPU and its rehearsal.

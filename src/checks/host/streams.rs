@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::checks::words::name;
-use crate::evidence::{Address, BufferId, Buffers, ByteSet, Event, Op, Reservation, Stack, Stream, Wait};
+use crate::evidence::{Address, BufferId, Buffers, ByteSet, Event, Footprint, Op, Reservation, Stack, Stream, Wait};
 use crate::findings::{Finding, Mode};
 
 /// The most uses of one buffer that are remembered; beyond it the oldest is forgotten.
@@ -39,12 +39,39 @@ impl Clock {
 pub(in crate::checks) struct BufferUse {
     pub read: ByteSet,
     pub written: ByteSet,
+    /// Changed atomically.
     pub updated: ByteSet,
+    /// Read by an atomic load, or waited on by an atomic.
+    pub polled: ByteSet,
+    /// Whether those atomics work with the host's too.
+    pub with_host: bool,
+    /// Whether its changes can publish the rest of its work, by a release or after a fence.
+    pub publishes: bool,
 }
 
 impl BufferUse {
-    fn sets(&self) -> [&ByteSet; 3] {
-        [&self.read, &self.written, &self.updated]
+    /// A kernel's use. `with_host` is asked only if it has atomics.
+    pub fn of(footprint: Footprint, publishes: bool, with_host: impl FnOnce() -> bool) -> Self {
+        let Footprint { mut read, mut written, mut updated, signalled, .. } = footprint;
+        let mut polled = ByteSet::default();
+        if !signalled.is_empty() {
+            polled = updated.without(&updated.without(&signalled));
+            for (all, atomic) in [(&mut read, &mut polled), (&mut written, &mut updated)] {
+                let plain = all.without(&signalled);
+                atomic.add(&std::mem::replace(all, plain).without(all));
+            }
+        }
+        let with_host = !(updated.is_empty() && polled.is_empty()) && with_host();
+        Self { read, written, updated, polled, with_host, publishes }
+    }
+
+    fn sets(&self) -> [&ByteSet; 4] {
+        [&self.read, &self.written, &self.updated, &self.polled]
+    }
+
+    /// Whether it atomically reads what `other` has published.
+    fn acquires(&self, other: &Self) -> bool {
+        other.publishes && self.polled.overlaps(&other.updated)
     }
 
     fn extent(&self) -> Range<u64> {
@@ -54,8 +81,8 @@ impl BufferUse {
 
     /// The verbs for this use and `other`, if they need ordering.
     fn clash(&self, other: &Self) -> Option<(&'static str, &'static str)> {
-        const VERBS: [&str; 3] = ["reads", "writes", "updates"];
-        let kinds = [(1, 0), (0, 1), (1, 1), (2, 0), (0, 2), (2, 1), (1, 2)];
+        const VERBS: [&str; 4] = ["reads", "writes", "updates", "reads"];
+        let kinds = [(1, 0), (0, 1), (1, 1), (2, 0), (0, 2), (2, 1), (1, 2), (3, 1), (1, 3)];
         let (mine, theirs) =
             kinds.into_iter().find(|&(mine, theirs)| self.sets()[mine].overlaps(other.sets()[theirs]))?;
         Some((VERBS[mine], VERBS[theirs]))
@@ -75,6 +102,8 @@ struct Pending {
     stack: Stack,
     extent: Range<u64>,
     bytes: BufferUse,
+    /// If it publishes through these bytes: what is done by the time that it is.
+    published: Option<Clock>,
 }
 
 #[derive(Default)]
@@ -121,7 +150,11 @@ impl StreamOrder {
                 return;
             }
         };
-        self.host.join(&clock);
+        self.host_learns(&clock);
+    }
+
+    fn host_learns(&mut self, clock: &Clock) {
+        self.host.join(clock);
         self.pending.retain(|_, uses| {
             uses.retain(|pending| !self.host.covers(pending));
             !uses.is_empty()
@@ -150,7 +183,14 @@ impl StreamOrder {
         uses: Vec<(BufferId, BufferUse)>,
         buffers: &Buffers,
     ) -> Vec<Finding> {
-        let (clock, what) = (self.advance(stream).clone(), Arc::<str>::from(what));
+        let mut acquired = Clock::default();
+        for (id, bytes) in uses.iter().filter(|(_, bytes)| !bytes.polled.is_empty()) {
+            let sources = self.pending.get(id).into_iter().flatten().filter(|old| bytes.acquires(&old.bytes));
+            sources.filter_map(|old| old.published.as_ref()).for_each(|published| acquired.join(published));
+        }
+        let clock = self.advance(stream);
+        clock.join(&acquired);
+        let (clock, what) = (clock.clone(), Arc::<str>::from(what));
         let mut found = Vec::new();
         for (id, bytes) in uses {
             let new = Pending {
@@ -159,6 +199,7 @@ impl StreamOrder {
                 what: Arc::clone(&what),
                 stack: Arc::clone(stack),
                 extent: bytes.extent(),
+                published: (bytes.publishes && !bytes.updated.is_empty()).then(|| clock.clone()),
                 bytes,
             };
             let pending = self.pending.entry(id).or_default();
@@ -185,30 +226,38 @@ impl StreamOrder {
                 if runs.len() > MOST_RESERVATIONS {
                     runs = set.extent().into_iter().collect();
                 }
-                reservations.extend(
-                    runs.into_iter()
-                        .map(|run| Reservation { addresses: base + run.start..base + run.end, written: index > 0 }),
-                );
+                reservations.extend(runs.into_iter().map(|run| Reservation {
+                    addresses: base + run.start..base + run.end,
+                    written: matches!(index, 1 | 2),
+                }));
             }
         }
         reservations
     }
 
     /// The host touches `address`: a finding if the device may still be at work there.
-    pub fn host_access(&self, address: Address, write: bool, stack: &Stack, buffers: &Buffers) -> Option<Finding> {
+    ///
+    /// Where a kernel uses atomics of system scope, the host is taken to use them too, and so to acquire
+    /// what the kernel has published there.
+    pub fn host_access(&mut self, address: Address, write: bool, stack: &Stack, buffers: &Buffers) -> Option<Finding> {
         let buffer = buffers.at(address).filter(|buffer| buffer.memory.is_host_visible())?;
         let byte = ByteSet::from(address.0 - buffer.base.0..address.0 - buffer.base.0 + 1);
-        let host = if write {
-            BufferUse { written: byte, ..BufferUse::default() }
+        let (mut plain, mut atomic) = (BufferUse::default(), BufferUse::default());
+        if write {
+            (plain.written, atomic.updated) = (byte.clone(), byte);
         } else {
-            BufferUse { read: byte, ..BufferUse::default() }
+            (plain.read, atomic.polled) = (byte.clone(), byte);
+        }
+        let is_atomic = |uses: &BufferUse| {
+            uses.with_host && [&uses.updated, &uses.polled].iter().any(|set| set.touches(plain.extent()))
         };
-        let (pending, (theirs, mine)) = self
-            .pending
-            .get(&buffer.id)?
-            .iter()
-            .rev()
-            .find_map(|pending| Some((pending, pending.bytes.clash(&host)?)))?;
+        let uses = self.pending.get(&buffer.id)?;
+        let source = uses.iter().rev().find(|old| old.bytes.with_host && atomic.acquires(&old.bytes));
+        if let Some(published) = source.and_then(|source| source.published.clone()) {
+            self.host_learns(&published);
+        }
+        let mut racing = self.pending.get(&buffer.id)?.iter().rev().filter(|old| !is_atomic(&old.bytes));
+        let (pending, (theirs, mine)) = racing.find_map(|pending| Some((pending, pending.bytes.clash(&plain)?)))?;
         let (name, what) = (name(buffer), &pending.what);
         let wait = if pending.stream == Stream::LEGACY { "cudaDeviceSynchronize()" } else { "cudaStreamSynchronize" };
         let finding = Finding::error(Mode::MissingSync, format!("the host {mine} {name} without waiting for {what}"))

@@ -93,7 +93,9 @@ impl<'a> Access<'a> {
     #[inline]
     pub fn inside(&self, object: &Range<u64>) -> u32 {
         let size = u64::from(self.site.size);
-        let Some(room) = (object.end - object.start).checked_sub(size) else { return 0 };
+        // The word around a last, small element may reach past the end.
+        let end = if self.site.widened { object.end.next_multiple_of(size) } else { object.end };
+        let Some(room) = (end - object.start).checked_sub(size) else { return 0 };
         // Free of comparisons, so that a whole row takes a few vector instructions.
         let flaw = |address: u64| {
             let offset = address.wrapping_sub(object.start);

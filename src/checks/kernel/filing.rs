@@ -95,6 +95,9 @@ pub(super) fn file_all(
         let cause = log.file_unless(out_of_step, finding);
         blamed.extend(group.iter().map(|incident| (incident.key.object, cause)));
     }
+    for note in race::describe_excused(incidents, context) {
+        log.file(note);
+    }
     for (finding, group) in early {
         log.file_unless(blame(&blamed, &group), finding);
     }

@@ -1,10 +1,11 @@
 //! Follows a launch's accesses to global memory.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use super::access::{Access, LaneRun, kind};
+use super::access::{Access, kind};
 use super::incident::{Example, Incidents, Kind, MemoryObject};
-use super::race::{Clocks, History};
+use super::race::{Clocks, Excuse, History};
 use super::targets::Targets;
 use super::uninitialized::Defined;
 use crate::checks::host::Contents;
@@ -119,15 +120,23 @@ impl GlobalChecker {
             has_stores: false,
         });
         for run in access.runs(buffer.base.0) {
-            touched.mark(&access, run);
+            touched.mark(&access, run.bytes().start..run.bytes().end.min(buffer.size));
             if let Some((lane, lanes)) = touched.defined.as_mut().and_then(|defined| defined.touch(access.site, run)) {
                 let example = Example { thread: access.thread(lane), offset: run.offset(lane), ..Example::default() };
                 self.incidents.note(Kind::Uninitialized, access.record.site, object, example, lanes);
             }
             let Some(history) = &mut touched.history else { continue };
             history.add(&access, run, &self.clocks, &mut |conflict| {
+                if [conflict.earlier.0, conflict.later.0]
+                    .iter()
+                    .all(|&site| around.targets.trusts(around.targets.site(site)))
+                {
+                    return;
+                }
                 let writes = |site| kind(around.targets.site(site)) != TouchKind::Read;
-                if writes(conflict.earlier.0) && writes(conflict.later.0) && conflict.earlier.1 != conflict.later.1 {
+                let overwrites =
+                    writes(conflict.earlier.0) && writes(conflict.later.0) && conflict.earlier.1 != conflict.later.1;
+                if overwrites && conflict.excuse.is_none_or(|excuse| excuse == Excuse::SameValue) {
                     touched.contested.insert(conflict.offset..run.bytes().end);
                 }
                 self.incidents.conflict(conflict, object, access.record.phase);
@@ -161,8 +170,11 @@ impl GlobalChecker {
 }
 
 impl Touched {
-    fn mark(&mut self, access: &Access, run: LaneRun) {
-        let (footprint, bytes) = (&mut self.footprint, run.bytes());
+    fn mark(&mut self, access: &Access, bytes: Range<u64>) {
+        let footprint = &mut self.footprint;
+        if access.site.signals() {
+            footprint.signalled.insert(bytes.clone());
+        }
         let action = &access.site.action;
         if let Action::Store { .. } = action {
             if !std::mem::replace(&mut self.has_stores, true) {

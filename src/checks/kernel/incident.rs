@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::race::Conflict;
+use super::race::{Conflict, Excuse};
 use crate::checks::words::Thread;
 use crate::evidence::{BufferId, SiteId};
 
@@ -53,8 +53,8 @@ pub(super) enum Kind {
     Uninitialized,
     /// With an earlier access at the other site.
     Race(SiteId, Distance),
-    /// Threads stored one value in one place, which is no race.
-    SameValue,
+    /// A race with an earlier access at the other site, that does no harm.
+    Excused(SiteId, Excuse),
     Abort,
 }
 
@@ -96,6 +96,7 @@ impl Incident {
     pub fn sites(&self) -> impl Iterator<Item = SiteId> + use<> {
         let other = match self.key.kind {
             Kind::Race(site, _)
+            | Kind::Excused(site, _)
             | Kind::SkippedBarrier(site)
             | Kind::DifferentBarrier(site)
             | Kind::UnwrittenAfterExit(site, _) => Some(site),
@@ -138,7 +139,7 @@ impl Incidents {
             (true, false) => Distance::Block,
             (true, true) => Distance::Warp,
         };
-        let kind = if conflict.harmless { Kind::SameValue } else { Kind::Race(earlier, reach) };
+        let kind = conflict.excuse.map_or(Kind::Race(earlier, reach), |excuse| Kind::Excused(earlier, excuse));
         self.note(kind, site, object, Example { thread, other, offset: conflict.offset, phase }, conflict.lanes);
     }
 

@@ -52,7 +52,7 @@ pub(super) struct LaunchChecker {
 impl LaunchChecker {
     pub fn new(launch: &Launch, shared: &[SharedArray], buffers: &Buffers, sampled: bool) -> Self {
         let targets = Targets::new(launch, shared, buffers);
-        let clocks = if targets.trusted() { Clocks::default() } else { Clocks::new(&launch.kernel) };
+        let clocks = if targets.finds_races { Clocks::new(&launch.kernel) } else { Clocks::default() };
         Self {
             targets,
             global: GlobalChecker::new(clocks.fresh()),
@@ -108,7 +108,7 @@ impl LaunchChecker {
         let mut named = self
             .incidents
             .iter()
-            .filter(|incident| incident.key.kind != Kind::SameValue)
+            .filter(|incident| !matches!(incident.key.kind, Kind::Excused(..)))
             .flat_map(|incident| incident.sites());
         named.any(|named| line(named) == line(site))
     }

@@ -5,7 +5,9 @@ use std::ops::Range;
 use super::access::kind;
 use super::incident::MemoryObject;
 use crate::checks::padding::ScalarSizes;
-use crate::evidence::{Action, BufferId, Buffers, Launch, Origin, Scope, SharedArray, Site, SiteId, Space, Stack};
+use crate::evidence::{
+    Action, BufferId, Buffers, Launch, Order, Origin, Scope, SharedArray, Site, SiteId, Space, Stack,
+};
 use crate::findings::TouchKind;
 
 pub(in crate::checks) struct Targets {
@@ -13,6 +15,8 @@ pub(in crate::checks) struct Targets {
     pub shared: Vec<SharedArray>,
     /// For each site, the object that its accesses must stay inside, where that is certain.
     by_site: Vec<Option<MemoryObject>>,
+    /// Whether races in global memory are looked for.
+    pub(super) finds_races: bool,
 }
 
 impl Targets {
@@ -28,6 +32,8 @@ impl Targets {
             launch: launch.clone(),
             shared: shared.to_vec(),
             by_site: launch.kernel.sites.iter().map(target).collect(),
+            finds_races: launch.kernel.may_race()
+                && !launch.kernel.unseen.as_ref().is_some_and(|unseen| unseen.synchronises),
         }
     }
 
@@ -95,7 +101,7 @@ impl Targets {
         }
     }
 
-    /// Whether the kernel is trusted to order its accesses and fill its shared memory: it is
+    /// Whether the kernel is trusted with its shared memory and its warp operations: it is
     /// NVIDIA's own, or it has a kind of barrier that no trace shows.
     pub(super) fn trusted(&self) -> bool {
         let kernel = &self.launch.kernel;
@@ -106,7 +112,22 @@ impl Targets {
     pub(super) fn can_race(&self, buffer: BufferId) -> bool {
         let sites = || self.reaching(MemoryObject::Buffer(buffer));
         let only_reads = sites().all(|site| kind(site) == TouchKind::Read);
-        let only_atomics = sites().all(|site| matches!(site.action, Action::Atomic { scope: Scope::Device, .. }));
-        !(only_reads || only_atomics || self.trusted() || self.launch.shape.threads() == 1)
+        let only_atomics =
+            sites().all(|site| matches!(site.action, Action::Atomic { scope: Scope::Device | Scope::System, .. }));
+        let only_trusted = sites().all(|site| self.trusts(site));
+        self.finds_races && !(only_reads || only_atomics || only_trusted || self.launch.shape.threads() == 1)
+    }
+
+    /// Whether a site is a library's own, in its own kernel.
+    pub(super) fn trusts(&self, site: &Site) -> bool {
+        self.launch.kernel.library && !site.is_users()
+    }
+
+    /// Whether the kernel's atomics on a buffer work with the host's.
+    pub(in crate::checks) fn signals_host(&self, buffer: BufferId) -> bool {
+        let orderings = self.reaching(MemoryObject::Buffer(buffer)).filter_map(Site::ordering);
+        let mut sites = self.launch.kernel.sites.iter();
+        orderings.filter(|&(order, _)| order != Order::Plain).all(|(_, scope)| scope == Scope::System)
+            || sites.any(|site| matches!(site.action, Action::Fence { scope: Scope::System, .. }))
     }
 }

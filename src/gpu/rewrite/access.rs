@@ -23,18 +23,18 @@ fn traits_of(site: &Site) -> u32 {
     let kind = match site.action {
         Action::Load { order, .. } => traits::LOADS | traits::USED | flags([(order != Order::Plain, traits::ORDERED)]),
         Action::Store { order, .. } => traits::STORES | flags([(order != Order::Plain, traits::ORDERED)]),
-        Action::Atomic { scope, returns, .. } => {
-            traits::ATOMIC | traits::ORDERED | flags([(returns, traits::USED), (scope == Scope::Block, traits::NARROW)])
-        }
+        Action::Atomic { returns, .. } => traits::ATOMIC | traits::ORDERED | flags([(returns, traits::USED)]),
         _ => 0,
     };
-    kind | site.size.ilog2()
+    let is_narrow = matches!(site.action, Action::Atomic { scope: Scope::Block, .. });
+    let others = [(is_narrow, traits::NARROW), (site.signals(), traits::SIGNALS), (site.widened, traits::WIDENED)];
+    kind | flags(others) | site.size.ilog2()
 }
 
 impl Copier<'_, '_> {
     pub(super) fn access(&mut self, access: &Instruction, id: SiteId, site: &Site) {
         let shared = site.space == Some(Space::Shared) || matches!(site.origin, Some(Origin::Shared(_)));
-        let trusted = self.twin.analysis.kernel.library && site.stack.is_empty();
+        let trusted = self.twin.analysis.kernel.library && !site.is_users();
         match (&site.origin, self.frame()) {
             (&Some(Origin::Local { offset, size }), Some(frame)) if !trusted => {
                 self.under_guard(access, |this, access| this.local(access, id, site, (frame, offset), size));

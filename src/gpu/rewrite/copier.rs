@@ -16,6 +16,7 @@ pub(super) struct TwinBuilder<'m> {
     pub names: FxHashMap<Name, Name>,
     /// The functions that a pointer may lead to.
     pub pointed_at: Vec<Name>,
+    pub may_race: bool,
     pub publishes: bool,
     /// Whether threads meet at barriers or warp operations, so that it matters who has left.
     pub meets: bool,

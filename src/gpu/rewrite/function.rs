@@ -56,7 +56,8 @@ impl<'f, 'm> Copier<'f, 'm> {
             Action::Assert => self.assertion(instruction, id),
             Action::Trap => self.after_hook(instruction, "abort", &[&number]),
             // NVIDIA's own kernels are trusted to synchronise.
-            _ if self.twin.analysis.kernel.library => self.keep(instruction),
+            _ if !self.twin.may_race => self.keep(instruction),
+            Action::Warp(_) if self.twin.analysis.kernel.library => self.keep(instruction),
             Action::Exit { .. } if !self.twin.meets => self.keep(instruction),
             Action::Exit { past } => {
                 self.after_hook(instruction, "exit", &[&number, &u8::from(!past.is_empty())]);

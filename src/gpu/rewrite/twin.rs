@@ -27,6 +27,8 @@ pub struct Twin {
     pub foreign: bool,
     /// Whether its stack can grow without a bound that the compiler sees.
     pub recursive: bool,
+    /// See [`Kernel::may_race`](crate::evidence::Kernel::may_race).
+    pub may_race: bool,
 }
 
 fn instructions(function: &Function) -> impl Iterator<Item = &Instruction> {
@@ -71,7 +73,8 @@ impl Twin {
                 .map(|each| (each.name.clone(), format!("pitfalls{number}_{}", each.name).into()))
                 .collect(),
             pointed_at: defined().filter(|each| !each.entry).map(|each| each.name.clone()).collect(),
-            publishes: kernel.publishes() && !kernel.library,
+            may_race: kernel.may_race(),
+            publishes: kernel.publishes() && kernel.may_race(),
             meets: kernel.sites.iter().any(|site| matches!(site.action, Action::Barrier { .. } | Action::Warp(_))),
             objects: Vec::new(),
         };
@@ -88,6 +91,7 @@ impl Twin {
         let twin = Self {
             symbol: functions[0].name.to_string(),
             parameters,
+            may_race: builder.may_race,
             objects: builder.objects,
             irreversible: code().any(|each| matches!(each.opcode, Opcode::Sust | Opcode::Sured))
                 || reached.iter().copied().any(uses_heap),

@@ -8,8 +8,8 @@ use crate::gpu::layout::{MixedPage, PAGE, PLANES, UNIFORM};
 
 /// The sets of a footprint, in the order of a cell's bits.
 fn planes(footprint: &mut Footprint) -> [&mut ByteSet; PLANES] {
-    let Footprint { read, written, updated, consumed, unread } = footprint;
-    [read, written, updated, consumed, unread]
+    let Footprint { read, written, updated, consumed, unread, signalled } = footprint;
+    [read, written, updated, consumed, unread, signalled]
 }
 
 /// The runs of ones in a page's plane.

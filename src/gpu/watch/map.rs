@@ -81,7 +81,8 @@ pub struct Map {
 
 /// How many units of `1 << shift` bytes a region touches.
 fn units(region: &Region, shift: u32) -> u64 {
-    (region.start + region.size).div_ceil(1 << shift) - (region.start >> shift)
+    // A widened access may reach to the end of the last word.
+    (region.start + region.size).next_multiple_of(4).div_ceil(1 << shift) - (region.start >> shift)
 }
 
 /// What to add to an address's unit, times `width`, to get to its entry in an array at `first`.

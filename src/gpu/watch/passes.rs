@@ -131,8 +131,8 @@ impl<'a, M: Machine> Passes<'a, M> {
             blocks: clean + block_marks,
             slots: table + slots,
             flags: flags([
-                (!kernel.library, Plan::RACES),
-                (!kernel.library && kernel.publishes(), Plan::PUBLISHES),
+                (self.kernel.twin.may_race, Plan::RACES),
+                (self.kernel.twin.may_race && kernel.publishes(), Plan::PUBLISHES),
                 (kernel.unseen.as_ref().is_none_or(|unseen| !unseen.shared), Plan::UNWRITTEN),
             ]),
             capacity: M::SLOTS as u32,

@@ -102,6 +102,31 @@ impl<'m> Flow<'m> {
         derived
     }
 
+    /// The registers whose values depend on what is in memory, or in other lanes.
+    pub fn fetched(&self) -> Registers {
+        let fetches =
+            |each: &Instruction| matches!(each.opcode, Opcode::Ld | Opcode::Atom | Opcode::Shfl) && each.is_public();
+        let instructions = self.body.instructions().filter(|(_, each)| fetches(each));
+        self.derived(&instructions.flat_map(|(_, each)| each.written()).collect::<Vec<_>>())
+    }
+
+    /// The branches and returns whose condition is among `values`.
+    pub fn decisions(&self, values: &Registers) -> Vec<At> {
+        let readers = values.iter().flat_map(|&register| self.readers(register));
+        let decides =
+            |reader: &Instruction| reader.is_guarded_by(values) && (reader.branch().is_some() || reader.leaves());
+        readers.filter(|(_, reader)| decides(reader)).map(|(at, _)| at).collect()
+    }
+
+    /// Whether just one way on from a decision is in `set`.
+    pub fn parts(&self, decision: At, set: impl Fn(At) -> bool) -> bool {
+        self.successors(decision).iter().filter(|&&next| set(next)).count() == 1
+    }
+
+    pub fn predecessors(&self, at: At) -> &[At] {
+        &self.predecessors[at]
+    }
+
     pub fn successors(&self, at: At) -> &[At] {
         &self.successors[at]
     }

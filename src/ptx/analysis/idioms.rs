@@ -1,17 +1,16 @@
-//! Recognises code that looks like a mistake in a trace but is an idiom: waiting for a flag, looking
-//! before an atomic, packing an output, and shuffling from a lane whose value is then ignored.
+//! Recognises code that looks like a mistake in a trace but is an idiom: waiting for a flag,
+//! packing an output, updating part of a word, and shuffling from a lane whose value is then ignored.
 
 use rustc_hash::FxHashSet;
 
 use super::flow::{At, Flow, Registers};
-use super::places::{Place, Places, moves_of_address};
+use super::places::{Places, moves_of_address};
 use crate::evidence::Order;
-use crate::ptx::{Instruction, Modifier, Opcode, Operand, Register, StateSpace, Type};
+use crate::ptx::{Instruction, Opcode, Operand, Register, Type};
 
 pub(super) struct Idioms<'m, 'f> {
     flow: &'f Flow<'m>,
     places: &'f Places<'m>,
-    atomics: Vec<(At, &'m Instruction, Place<'m>)>,
     /// The loads that a loop repeats until their value lets it out.
     spinning: Vec<(At, &'m Instruction)>,
     exits: Vec<At>,
@@ -19,54 +18,29 @@ pub(super) struct Idioms<'m, 'f> {
     data: Registers,
 }
 
-fn guarded_by(instruction: &Instruction, registers: &Registers) -> bool {
-    instruction.guard.as_ref().is_some_and(|guard| registers.contains(&guard.predicate.index))
-}
-
 /// Whether it is this operation, on memory that other threads see.
 fn is_public(instruction: &Instruction, opcode: Opcode) -> bool {
-    instruction.opcode == opcode && matches!(instruction.space(), None | Some(StateSpace::Global | StateSpace::Shared))
+    instruction.opcode == opcode && instruction.is_public()
 }
 
 impl<'m, 'f> Idioms<'m, 'f> {
     pub fn new(flow: &'f Flow<'m>, places: &'f Places<'m>) -> Self {
         let instructions = || flow.body.instructions();
-        let atomics = instructions()
-            .filter(|(_, instruction)| matches!(instruction.opcode, Opcode::Atom | Opcode::Red))
-            .filter_map(|(at, atomic)| Some((at, atomic, places.address(atomic)?)))
-            .collect();
         let exits = instructions().filter(|(_, instruction)| instruction.leaves()).map(|(at, _)| at).collect();
-        let fetches = |each: &Instruction| {
-            [Opcode::Ld, Opcode::Atom, Opcode::Shfl].into_iter().any(|opcode| is_public(each, opcode))
-        };
-        let fetched: Vec<_> =
-            instructions().filter(|(_, each)| fetches(each)).flat_map(|(_, each)| each.written()).collect();
-        let mut idioms = Self { flow, places, atomics, spinning: Vec::new(), exits, data: flow.derived(&fetched) };
+        let mut idioms = Self { flow, places, spinning: Vec::new(), exits, data: flow.fetched() };
         idioms.spinning =
             instructions().filter(|&(at, load)| is_public(load, Opcode::Ld) && idioms.spins(at, load)).collect();
         idioms
     }
 
-    /// The branches and returns whose condition is worked out from `values`.
-    fn decisions(&self, values: &Registers) -> Vec<At> {
-        let readers = values.iter().flat_map(|&register| self.flow.readers(register));
-        let decides =
-            |reader: &Instruction| guarded_by(reader, values) && (reader.branch().is_some() || reader.leaves());
-        readers.filter(|(_, reader)| decides(reader)).map(|(at, _)| at).collect()
-    }
-
-    /// Whether one way on from a decision is in `set`, and the other is not.
-    fn parts(&self, decision: At, set: impl Fn(At) -> bool) -> bool {
-        self.flow.successors(decision).iter().filter(|&&next| set(next)).count() == 1
-    }
-
-    fn spins(&self, at: At, load: &Instruction) -> bool {
-        let decisions = self.decisions(&self.flow.derived(&load.written()));
+    /// Whether a loop repeats this load or atomic, at the same address, until its value lets it out.
+    pub fn spins(&self, at: At, load: &Instruction) -> bool {
+        let decisions = self.flow.decisions(&self.flow.derived(&load.written()));
         if decisions.is_empty() {
             return false;
         }
         // A plain load in a loop that stores is a bound, such as `i < *n`, which the compiler could not hoist.
-        let plain = load.order() == Order::Plain;
+        let plain = load.opcode == Opcode::Ld && load.order() == Order::Plain;
         let moves = moves_of_address(self.flow, load);
         let stores =
             |each: &Instruction| is_public(each, Opcode::St) || is_public(each, Opcode::Atom) || each.call().is_some();
@@ -76,7 +50,9 @@ impl<'m, 'f> Idioms<'m, 'f> {
             return false;
         }
         let before = self.flow.before(&[at], stop);
-        decisions.iter().any(|&decision| after[decision] && self.parts(decision, |next| before[next] && !stop(next)))
+        decisions
+            .iter()
+            .any(|&decision| after[decision] && self.flow.parts(decision, |next| before[next] && !stop(next)))
     }
 
     /// Whether a loop repeats this load until the value lets it out. The compiler often makes the
@@ -86,55 +62,42 @@ impl<'m, 'f> Idioms<'m, 'f> {
             spin.stack == load.stack
                 && spin.suffixes == load.suffixes
                 && self.places.address(spin) == self.places.address(load)
-                && !self.decisions(&self.flow.derived(&load.written())).is_empty()
+                && !self.flow.decisions(&self.flow.derived(&load.written())).is_empty()
         };
         self.spinning.iter().any(|&(spin_at, spin)| spin_at == at || first_round(spin))
     }
 
-    /// Whether a load of `size` bytes is a guess for a compare-and-swap, or decides whether an atomic
-    /// on them is worth making.
-    pub fn peeks(&self, at: At, load: &'m Instruction, size: u8) -> bool {
-        let Some(place) = self.places.address(load) else { return false };
-        let within = |other: Place<'_>| {
-            other.base == place.base && (0..size.into()).contains(&other.offset.wrapping_sub(place.offset))
+    /// Whether a fence always comes straight after a wait, such as for a lock, with no other access between.
+    pub fn follows_wait(&self, fence: At) -> bool {
+        let waits = |at: At| {
+            self.flow.instruction(at).is_some_and(|each| match each.opcode {
+                Opcode::Atom => self.flow.is_used(each),
+                Opcode::Ld => self.polls(at, each),
+                _ => false,
+            })
         };
-        let mut atomics =
-            self.atomics.iter().filter(|&&(_, atomic, other)| within(other) || atomic.has(Modifier::Cas)).peekable();
-        if atomics.peek().is_none() {
-            return false;
-        }
-        let values = self.flow.derived(&load.written());
-        let is_value = |operand: &Operand| operand.register().is_some_and(|each| values.contains(&each.index));
-        let moves = moves_of_address(self.flow, load);
-        let stop = |each: At| each == at || moves.contains(&each);
-        let after = self.flow.after(self.flow.successors(at), stop);
-        atomics.any(|&(atomic_at, atomic, other)| {
-            let guesses = atomic.has(Modifier::Cas) && atomic.sources().get(1).is_some_and(is_value);
-            // A walk along links, as in union-find, ends at the element that it then tries to swap.
-            if guesses && atomic.address().is_some_and(|(address, _)| is_value(address)) {
-                return true;
-            }
-            if !within(other) || !after[atomic_at] || !self.bears_stale_look(atomic) {
-                return false;
-            }
-            if guesses || guarded_by(atomic, &values) {
-                return true;
-            }
-            let before = self.flow.before(&[atomic_at], stop);
-            let leads_there = |next| before[next] && !stop(next);
-            self.decisions(&values).iter().any(|&decision| after[decision] && self.parts(decision, leads_there))
-        })
+        let is_work = |each: &Instruction| {
+            each.address().is_some() && each.is_public()
+                || each.call().is_some()
+                || matches!(each.opcode, Opcode::Bar | Opcode::Barrier)
+        };
+        let stop = |at: At| at == 0 || self.flow.instruction(at).is_some_and(is_work);
+        let before = self.flow.before(&[fence], stop);
+        (0..before.len()).filter(|&at| before[at] && stop(at)).all(waits)
     }
 
-    /// Whether an atomic does no harm when the look that led to it is out of date: it makes the
-    /// comparison again, sets a flag, or tells the thread what it found.
-    fn bears_stale_look(&self, atomic: &Instruction) -> bool {
-        let is_flag = |operand: &Operand| operand.register().is_none_or(|each| !self.data.contains(&each.index));
-        [Modifier::Cas, Modifier::Min, Modifier::Max, Modifier::And, Modifier::Or]
-            .into_iter()
-            .any(|operation| atomic.has(operation))
-            || (atomic.has(Modifier::Exch) && atomic.sources().get(1).is_some_and(is_flag))
-            || self.flow.is_used(atomic)
+    /// Whether an address has been rounded down to that of a word, by `p & ~3` or by `p - (p & 3)`.
+    pub fn rounds_to_word(&self, access: &Instruction) -> bool {
+        let definition = |operand: &Operand| self.flow.definition(operand.register()?.index);
+        let Some((base, 0)) = access.address() else { return false };
+        let copied = |copy: &&Instruction| definition(copy.sources().first()?).filter(|_| copy.opcode == Opcode::Cvta);
+        let masks = |and: &Instruction, wanted: &[i64]| {
+            and.opcode == Opcode::And && matches!(and.sources(), [_, Operand::Integer(mask)] if wanted.contains(mask))
+        };
+        std::iter::successors(definition(base), copied).take(3).any(|each| match each.sources() {
+            [_, low] if each.opcode == Opcode::Sub => definition(low).is_some_and(|and| masks(and, &[2, 3])),
+            _ => masks(each, &[-4, -3]),
+        })
     }
 
     /// Whether the data decide where a store goes, as in `out[atomicAdd(count, 1)]` or `out[offsets[i]]`.

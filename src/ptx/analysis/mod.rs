@@ -5,6 +5,8 @@ mod fates;
 mod floats;
 mod flow;
 mod idioms;
+mod influence;
+mod looks;
 mod origins;
 mod passing;
 mod places;

@@ -1,7 +1,9 @@
 //! What an instruction reads and writes, as far as that can be told without knowing every opcode.
 
+use rustc_hash::FxHashSet;
+
 use crate::evidence::Order;
-use crate::ptx::{Instruction, Modifier, Opcode, Operand, Register};
+use crate::ptx::{Instruction, Modifier, Opcode, Operand, Register, StateSpace};
 
 impl Instruction {
     /// The operand that it writes.
@@ -63,6 +65,16 @@ impl Instruction {
             _ => None,
         };
         self.modifiers().find_map(named).unwrap_or(Order::Plain)
+    }
+
+    /// Whether the memory that it names may be seen by other threads.
+    pub(super) fn is_public(&self) -> bool {
+        matches!(self.space(), None | Some(StateSpace::Global | StateSpace::Shared))
+    }
+
+    /// Whether its guard is among these registers.
+    pub(super) fn is_guarded_by(&self, registers: &FxHashSet<u32>) -> bool {
+        self.guard.as_ref().is_some_and(|guard| registers.contains(&guard.predicate.index))
     }
 
     /// Whether it leaves the function or the kernel.

@@ -4,6 +4,7 @@ use super::fates::{Fate, Fates};
 use super::floats::{float_registers, is_number};
 use super::flow::{At, Flow, Registers};
 use super::idioms::Idioms;
+use super::looks::Looks;
 use super::origins::Origins;
 use super::places::Places;
 use crate::evidence::{Action, Load, Order, Scope, Site, Space, WarpOp};
@@ -18,6 +19,7 @@ struct Describer<'m, 'f> {
     origins: &'f Origins<'m, 'f>,
     fates: Fates<'m, 'f>,
     idioms: Idioms<'m, 'f>,
+    looks: Looks<'m, 'f>,
     floats: Registers,
 }
 
@@ -29,12 +31,17 @@ pub(super) fn describe<'m>(
     entry: bool,
 ) -> Vec<(At, Site)> {
     let (fates, idioms, floats) = (Fates::new(flow), Idioms::new(flow, places), float_registers(flow));
-    let describer = Describer { flow, entry, origins, fates, idioms, floats };
+    let describer = Describer { flow, entry, origins, fates, idioms, looks: Looks::new(flow, places), floats };
     flow.body.instructions().filter_map(|(at, instruction)| Some((at, describer.site(at, instruction)?))).collect()
 }
 
 fn scope(instruction: &Instruction) -> Scope {
-    if instruction.has(Modifier::Cta) { Scope::Block } else { Scope::Device }
+    let named = |modifier| match modifier {
+        Modifier::Cta => Some(Scope::Block),
+        Modifier::Sys => Some(Scope::System),
+        _ => None,
+    };
+    instruction.modifiers().find_map(named).unwrap_or(Scope::Device)
 }
 
 impl<'m> Describer<'m, '_> {
@@ -43,14 +50,16 @@ impl<'m> Describer<'m, '_> {
             return self.access(at, instruction);
         }
         let (action, stack) = (self.synchronisation(at, instruction)?, instruction.stack.clone());
-        Some(Site { action, stack, space: None, size: 0, element: 0, float: false, origin: None })
+        Some(Site { action, stack, space: None, size: 0, element: 0, float: false, widened: false, origin: None })
     }
 
     fn synchronisation(&self, at: At, instruction: &Instruction) -> Option<Action> {
         Some(match instruction.opcode {
             // The forms with a proxy order a thread's own accesses, by different paths, to the same memory.
             Opcode::Membar | Opcode::Fence if instruction.has(Modifier::Proxy) => return None,
-            Opcode::Membar | Opcode::Fence => Action::Fence { scope: scope(instruction) },
+            Opcode::Membar | Opcode::Fence => {
+                Action::Fence { scope: scope(instruction), follows_wait: self.idioms.follows_wait(at) }
+            }
             Opcode::Bar if instruction.has(Modifier::Warp) => Action::SyncWarp,
             Opcode::Bar | Opcode::Barrier if !instruction.has(Modifier::Cluster) => {
                 let uncounted = if instruction.has(Modifier::Red) { 3 } else { 1 };
@@ -93,6 +102,7 @@ impl<'m> Describer<'m, '_> {
             size: size as u8,
             element: ty.size() as u8,
             float: is_number(ty) || data.elements().iter().any(holds_float),
+            widened: size == 4 && instruction.opcode != Opcode::St && self.idioms.rounds_to_word(instruction),
             origin: self.origins.of(instruction),
         })
     }
@@ -104,12 +114,13 @@ impl<'m> Describer<'m, '_> {
             Opcode::Atom | Opcode::Red => {
                 let returns = self.flow.is_used(instruction);
                 let order = if order == Order::Plain { Order::Unstated } else { order };
-                Action::Atomic { order, scope, returns, replaces: !returns && instruction.has(Modifier::Exch) }
+                let polls = returns && self.idioms.spins(at, instruction);
+                Action::Atomic { order, scope, returns, polls, replaces: !returns && instruction.has(Modifier::Exch) }
             }
             _ => {
                 let Fate { computed, copied } = self.fates.of_load(at, instruction, ty);
-                let (polls, peeks) = (self.idioms.polls(at, instruction), self.idioms.peeks(at, instruction, size));
-                Action::Load { order, scope, fate: Load { computed, copied, polls, peeks } }
+                let (polls, look) = (self.idioms.polls(at, instruction), self.looks.of(at, instruction, size));
+                Action::Load { order, scope, fate: Load { computed, copied, polls, look } }
             }
         }
     }

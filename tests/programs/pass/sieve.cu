@@ -5,7 +5,7 @@ const int N = 500;
 
 __global__ void strike(bool *composite) {
     int factor = threadIdx.x + 2;
-    for (int multiple = factor * factor; multiple < N; multiple += factor) composite[multiple] = true;
+    for (int multiple = factor * factor; multiple < N; multiple += factor) composite[multiple] = true; //~ note: global-race
 }
 
 int main() {

@@ -123,7 +123,16 @@ fn is_race(turns: &[Turn], space: Space) -> bool {
     for turn in turns {
         let mut trace = Trace { block: turn.block, ..Trace::default() };
         let mut record = |trace: &mut Trace, action, size, space, step| {
-            let site = Site { action, stack: Stack::default(), space, size, element: size, float: false, origin: None };
+            let site = Site {
+                action,
+                stack: Stack::default(),
+                space,
+                size,
+                element: size,
+                float: false,
+                widened: false,
+                origin: None,
+            };
             trace.records.push(Record {
                 site: SiteId(sites.len() as u32),
                 warp: turn.warp,
@@ -142,7 +151,7 @@ fn is_race(turns: &[Turn], space: Space) -> bool {
             };
             record(trace, action, 4, Some(Space::Global), step);
         };
-        let atomic = Action::Atomic { order: Order::Unstated, scope, returns: false, replaces: false };
+        let atomic = Action::Atomic { order: Order::Unstated, scope, returns: false, polls: false, replaces: false };
         match turn.step {
             Move::Access { kind, size, first, stride } => {
                 let action = match kind {
@@ -170,9 +179,9 @@ fn is_race(turns: &[Turn], space: Space) -> bool {
             Move::Acquire(flag) => {
                 signal(&mut trace, Action::Load { order: Order::Acquire, scope, fate: Load::default() }, flag)
             }
-            Move::FenceAndSignal(flag) => {
-                [Action::Fence { scope }, atomic].into_iter().for_each(|action| signal(&mut trace, action, flag))
-            }
+            Move::FenceAndSignal(flag) => [Action::Fence { scope, follows_wait: false }, atomic]
+                .into_iter()
+                .for_each(|action| signal(&mut trace, action, flag)),
             Move::Barrier => phases[turn.block as usize] += 1,
         }
         batch.push(trace);
@@ -213,7 +222,7 @@ fn is_race(turns: &[Turn], space: Space) -> bool {
     checker.trace(&batch, &buffers);
     checker.end(Ending::default(), &buffers, &mut NoExperiments);
     let diagnosis = checker.diagnose(&End::CutShort, &[], &buffers);
-    diagnosis.findings.iter().any(|finding| matches!(finding.mode, Mode::GlobalRace | Mode::SharedRace))
+    diagnosis.alarms().any(|finding| matches!(finding.mode, Mode::GlobalRace | Mode::SharedRace))
 }
 
 fn access() -> impl Strategy<Value = Move> {

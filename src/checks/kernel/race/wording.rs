@@ -1,12 +1,13 @@
 //! `global-race` and `shared-race`, in words.
 
+use super::conflict::Excuse;
 use crate::checks::coverage;
 use crate::checks::kernel::access::{kind, verb};
 use crate::checks::kernel::context::LaunchContext;
 use crate::checks::kernel::incident::{Distance, Incident, Incidents, Kind, MemoryObject};
 use crate::checks::kernel::sample::AccessSample;
 use crate::checks::words;
-use crate::evidence::{Action, Scope, SiteId};
+use crate::evidence::{Action, Look, Scope, SiteId};
 use crate::findings::{Finding, Mode, TouchKind};
 
 /// One race between two sites.
@@ -28,6 +29,10 @@ impl<'a> Pair<'a> {
     }
 }
 
+pub(super) fn mode(object: MemoryObject) -> Mode {
+    if matches!(object, MemoryObject::Shared(_)) { Mode::SharedRace } else { Mode::GlobalRace }
+}
+
 /// A finding for each set of lines that race with one another, with the incidents behind it.
 pub(in crate::checks::kernel) fn describe(
     incidents: &Incidents,
@@ -47,7 +52,9 @@ fn finding(group: &[Incident], all: &Incidents, sample: &AccessSample, context: 
     let rivals = |object: MemoryObject| {
         let clash = |pair: &Pair| pair.incident.key.object == object && !pair.has(TouchKind::Read, context);
         pairs.iter().any(clash)
-            || all.iter().any(|incident| incident.key.kind == Kind::SameValue && incident.key.object == object)
+            || all.iter().any(|incident| {
+                matches!(incident.key.kind, Kind::Excused(_, Excuse::SameValue)) && incident.key.object == object
+            })
     };
     let reads = pairs.iter().filter(|pair| pair.has(TouchKind::Read, context));
     let update = reads.clone().find(|pair| !pair.has(TouchKind::Atomic, context) && rivals(pair.incident.key.object));
@@ -65,8 +72,7 @@ fn finding(group: &[Incident], all: &Incidents, sample: &AccessSample, context: 
         }
         (None, false) => format!("several threads write the same element of {name}, with nothing to order them"),
     };
-    let mode = if matches!(object, MemoryObject::Shared(_)) { Mode::SharedRace } else { Mode::GlobalRace };
-    let mut finding = Finding::error(mode, message)
+    let mut finding = Finding::error(mode(object), message)
         .times(group.iter().map(|incident| incident.count).max()?.max(context.total(&group[..1])));
     let ([one, other], story) = sample.story(incident, shown.earlier, context);
     finding.story = story;
@@ -97,7 +103,7 @@ fn advise(finding: Finding, shown: Pair, reach: Distance, update: bool, context:
     let kernel = &context.launch().kernel;
     let has = |wanted: fn(&Action) -> bool| kernel.sites.iter().any(|site| wanted(&site.action));
     let narrow = |action: &Action| {
-        matches!(action, Action::Fence { scope: Scope::Block } | Action::Atomic { scope: Scope::Block, .. })
+        matches!(action, Action::Fence { scope: Scope::Block, .. } | Action::Atomic { scope: Scope::Block, .. })
     };
     let signals = has(|action| match action {
         Action::Atomic { returns, .. } => *returns,
@@ -110,6 +116,24 @@ fn advise(finding: Finding, shown: Pair, reach: Distance, update: bool, context:
             .note("the kernel uses an atomic or a fence of block scope, which means nothing to threads of other blocks")
             .fix("use the device-wide form: `atomicAdd` for `atomicAdd_block`, `__threadfence()` for `__threadfence_block()`");
     }
+    let looks =
+        |site| matches!(context.site(site).action, Action::Load { fate, .. } if fate.look == Some(Look::Trusted));
+    if shown.has(TouchKind::Atomic, context) && shown.incident.sites().any(looks) {
+        return finding
+            .note("the read and the atomic are two steps, so several threads can act on the same old value")
+            .fix("decide by the value that the atomic returns, and repeat an `atomicCAS` until it returns the value expected");
+    }
+    // A lock's holder that fences only after taking it.
+    let only_acquires = kernel.publishes()
+        && !has(|action| matches!(action, Action::Fence { follows_wait: false, .. }))
+        && kernel.sites.iter().filter_map(|site| site.ordering()).all(|(order, _)| !order.releases());
+    if only_acquires && shown.incident.sites().all(|site| kind(context.site(site)) != TouchKind::Atomic) {
+        return finding
+            .note(
+                "the kernel fences after it takes a lock or sees a flag, but not before it gives one up or raises one",
+            )
+            .fix("put `__threadfence()` between the last access to the data and the release of the lock or flag");
+    }
     let finding = finding
         .notes((signals && !kernel.publishes()).then(|| "an atomic or a flag does not order the other accesses around it: a lock or a hand-over needs a `__threadfence()` between the data and the flag".into()))
         .notes((reach == Distance::Grid && has(|action| matches!(action, Action::Barrier { .. }))).then(|| "`__syncthreads()` waits for one block only; blocks run in any order".into()));
@@ -118,6 +142,11 @@ fn advise(finding: Finding, shown: Pair, reach: Distance, update: bool, context:
         return finding
             .note("an update is a read and then a write; threads that read the same old value overwrite one another's results")
             .fix("make the update one step, with `atomicAdd` or another atomic, and set any starting value before the launch");
+    }
+    if kernel.library {
+        return finding.note("the library calls the functor for many elements at once, in any order").fix(
+            "let each call write only its own element, and read from a different buffer than the one being written",
+        );
     }
     if !shown.has(TouchKind::Read, context) && !shown.has(TouchKind::Atomic, context) {
         let one_writer =

@@ -1,0 +1,174 @@
+//! The order among the threads of one block, and what they have published.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::knowledge::{Channel, Knowledge, Observed};
+use crate::checks::words::Thread;
+use crate::evidence::{Scope, WARP, each_lane};
+
+/// Counts a block's synchronising steps. An access carries the time at which it was made.
+pub(in crate::checks) type Time = u32;
+
+/// What one thread knows of its own block at one moment.
+#[derive(Clone)]
+pub struct View {
+    pub thread: Thread,
+    pub now: Time,
+    /// When the last barrier opened.
+    pub barrier: Time,
+    /// Each lane's steps before this time are known, through `__syncwarp`.
+    pub lanes: Option<Arc<[Time; WARP]>>,
+}
+
+impl View {
+    pub fn sees(&self, other: Thread, time: Time) -> bool {
+        time < self.barrier
+            || (other == self.thread && time < self.now)
+            || (other.warp() == self.thread.warp()
+                && self.lanes.as_ref().is_some_and(|lanes| time < lanes[other.lane()]))
+    }
+}
+
+/// A fence, or the part of a release that acts as one.
+struct Fence {
+    view: View,
+    scope: Scope,
+    /// For a release, the one place through which it publishes.
+    through: Option<Channel>,
+}
+
+/// The synchronising steps of one block.
+#[derive(Default)]
+pub struct BlockClock {
+    pub now: Time,
+    pub phase: u32,
+    pub barrier: Time,
+    /// For each warp, when all its lanes last met.
+    pub warp_met: [Time; WARP],
+    /// [`View::lanes`], by thread; empty until the first `__syncwarp`.
+    pub lanes: Vec<Option<Arc<[Time; WARP]>>>,
+    /// When each thread last fenced or released.
+    last_fences: FxHashMap<u32, Time>,
+    /// Up to when each thread's past has been released on each channel.
+    released: FxHashMap<(u32, Channel), Time>,
+    fences: Vec<Fence>,
+    /// Each release, with its number among those of its channel.
+    pub releases: FxHashMap<Channel, Vec<(u32, View)>>,
+    /// What the whole block knew at the last barrier.
+    pub common: Knowledge,
+    pub acquired: FxHashMap<u32, Knowledge>,
+    pub observed: FxHashMap<u32, Observed>,
+    /// As `common` and `acquired`, for what was read by a volatile load or by an atomic that names no order.
+    /// The memory model wants a fence after those, but NVIDIA's own examples have none.
+    pub common_assumed: Knowledge,
+    pub assumed: FxHashMap<u32, Knowledge>,
+    /// The threads that have fenced, each with whether its last fence had data to publish.
+    pub fenced: FxHashMap<u32, bool>,
+}
+
+impl BlockClock {
+    pub fn tick(&mut self) -> Time {
+        self.now = self.now.saturating_add(1);
+        self.now
+    }
+
+    pub fn view(&self, thread: Thread, now: Time) -> View {
+        View { thread, now, barrier: self.barrier, lanes: self.lanes.get(thread.index as usize).cloned().flatten() }
+    }
+
+    pub fn sync_warp(&mut self, warp: u8, mask: u32) {
+        let (now, first) = (self.tick(), usize::from(warp) * WARP);
+        if self.lanes.len() < first + WARP {
+            self.lanes.resize(first + WARP, None);
+        }
+        let mut met = [now; WARP];
+        if mask == u32::MAX {
+            self.warp_met[usize::from(warp)] = now;
+        } else {
+            for absent in each_lane(!mask) {
+                met[absent] = each_lane(mask)
+                    .filter_map(|lane| Some(self.lanes[first + lane].as_ref()?[absent]))
+                    .max()
+                    .unwrap_or(0);
+            }
+        }
+        let met = Arc::new(met);
+        each_lane(mask).for_each(|lane| self.lanes[first + lane] = Some(Arc::clone(&met)));
+
+        for by_thread in [&mut self.acquired, &mut self.assumed].into_iter().filter(|known| !known.is_empty()) {
+            let threads = || each_lane(mask).map(|lane| (first + lane) as u32);
+            let mut pooled = Knowledge::default();
+            threads().filter_map(|thread| by_thread.get(&thread)).for_each(|known| pooled.join(known));
+            by_thread.extend(threads().map(|thread| (thread, pooled.clone())));
+        }
+    }
+
+    pub fn pass_barrier(&mut self, phase: u32) {
+        (self.phase, self.barrier) = (phase, self.tick());
+        self.acquired.drain().for_each(|(_, known)| self.common.join(&known));
+        self.assumed.drain().for_each(|(_, known)| self.common_assumed.join(&known));
+    }
+
+    /// Whether it holds anything that a new one does not.
+    pub fn is_used(&self) -> bool {
+        self.now > 0 || !self.acquired.is_empty() || !self.observed.is_empty()
+    }
+
+    /// Makes the thread's past fit to be published: through any place, or only `through` one.
+    pub fn prepare_release(&mut self, thread: Thread, scope: Scope, through: Option<Channel>) {
+        let now = self.tick();
+        self.fences.push(Fence { view: self.view(thread, now), scope, through });
+        self.last_fences.insert(thread.index, now);
+    }
+
+    /// A thread that fences has said which scope it means, so nothing more is assumed for it.
+    pub fn fence(&mut self, thread: Thread, scope: Scope, follows_wait: bool) {
+        self.prepare_release(thread, scope, None);
+        self.fenced.insert(thread.index, !follows_wait);
+        let assumed = self.assumed.remove(&thread.index);
+        let observed = self.observed.get_mut(&thread.index);
+        if observed.is_none() && assumed.is_none() && self.common_assumed.is_empty() {
+            return;
+        }
+        let acquired = self.acquired.entry(thread.index).or_default();
+        if let Some(observed) = observed {
+            acquired.join(&std::mem::take(&mut observed.in_block));
+            if scope > Scope::Block {
+                acquired.join(&std::mem::take(&mut observed.in_device));
+            }
+        }
+        if scope > Scope::Block {
+            assumed.iter().chain([&self.common_assumed]).for_each(|assumed| acquired.join(assumed));
+        }
+    }
+
+    /// Whether a thread has anything to publish on a channel since it last did, and notes that it does now.
+    /// One that spins on a lock has nothing new until it fences or meets others.
+    pub fn has_news(&mut self, thread: Thread, channel: Channel) -> bool {
+        let Some(first) = self.fences.first() else { return false };
+        let met =
+            self.lanes.get(thread.index as usize).and_then(Option::as_ref).map_or(0, |lanes| lanes[thread.lane()]);
+        let latest = self.last_fences.get(&thread.index).copied().unwrap_or(0).max(self.barrier).max(met);
+        latest >= first.view.now && self.released.insert((thread.index, channel), latest) != Some(latest)
+    }
+
+    /// Whether a fence of at least `scope` stands between an access and a release on `channel`, or on any.
+    pub fn publishes(
+        &self,
+        thread: Thread,
+        time: Time,
+        release: &View,
+        channel: Option<Channel>,
+        scope: Scope,
+    ) -> bool {
+        let later = &self.fences[self.fences.partition_point(|fence| fence.view.now <= time)..];
+        later.iter().take_while(|fence| fence.view.now < release.now).any(|Fence { view, scope: own, through }| {
+            *own >= scope
+                && through.zip(channel).is_none_or(|(through, channel)| through.place() == channel.place())
+                && view.sees(thread, time)
+                && release.sees(view.thread, view.now)
+        })
+    }
+}
