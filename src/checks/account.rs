@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::host::Contents;
 use super::log::FindingId;
 use super::source::{Sources, Statement};
+use super::values::ValueChecker;
 use super::words::{bare_name, name};
 use crate::evidence::{Address, Buffer, Buffers, Call, CudaError, Launch, Location, Op, Shape};
 use crate::findings::{Account, BufferAccount, CallAccount, Cell, LaunchAccount, ReturnedError, Touch, amount};
@@ -99,14 +100,14 @@ impl AccountBuilder {
     /// `unseen` says whether the program was never told of a refusal.
     pub fn close(
         self,
-        contents: &Contents,
+        (contents, values): (&Contents, &ValueChecker),
         buffers: &Buffers,
         unseen: impl Fn(FindingId) -> bool,
     ) -> (Account, Vec<ReturnedError>) {
         let mut account = self.account;
         self.refusals.iter().for_each(|&(index, cause)| account.calls[index].dropped = unseen(cause));
         let mut rest = buffers.iter();
-        account.buffers = rest.by_ref().filter_map(|buffer| summary(buffer, contents)).take(MOST).collect();
+        account.buffers = rest.by_ref().filter_map(|buffer| summary(buffer, contents, values)).take(MOST).collect();
         account.omitted += rest.count() as u64;
         (account, self.errors)
     }
@@ -139,7 +140,7 @@ fn detail(call: &Call, buffers: &Buffers) -> String {
 }
 
 /// `None` for a variable that the run never used.
-fn summary(buffer: &Buffer, contents: &Contents) -> Option<BufferAccount> {
+fn summary(buffer: &Buffer, contents: &Contents, values: &ValueChecker) -> Option<BufferAccount> {
     let state = contents.state(buffer.id)?;
     let [uploaded, read, written, copied_back] =
         [&state.uploaded, &state.read, &state.written, &state.copied_back].map(|set| set.len());
@@ -171,5 +172,6 @@ fn summary(buffer: &Buffer, contents: &Contents) -> Option<BufferAccount> {
         written,
         copied_back,
         map: (0..elements).step_by(span as usize).take_while(|_| mapped).map(cell).collect(),
+        holds: values.holdings(buffer.id),
     })
 }

@@ -61,6 +61,7 @@ impl Checker {
         if let Some(fault) = &self.fault {
             fault.conclude(&mut log);
         }
+        self.values.conclude(&mut log, |buffer| self.explanation(buffer));
         if let Some(values) = values.iter().find(|values| values.wrong > 0)
             && !log.has_alarm()
         {
@@ -71,12 +72,14 @@ impl Checker {
         if let Some(running) = &self.running {
             account.launch(&running.targets.launch, None, Vec::new());
         }
-        let (account, cuda_errors) = account.close(&self.contents, buffers, |cause| self.refusals.is_unseen(cause));
+        let (account, cuda_errors) =
+            account.close((&self.contents, &self.values), buffers, |cause| self.refusals.is_unseen(cause));
         let kernels = self.unwatched.iter().filter(|what| matches!(what, Unwatched::Kernel(_)));
         Diagnosis {
             findings: log.into_findings(),
             cuda_errors,
             account,
+            why: self.values.answers(buffers),
             unwatched: self.unwatched.iter().map(|what| what.name().into()).collect(),
             unwatched_kernels: kernels.map(|what| what.name().into()).collect(),
         }

@@ -7,6 +7,7 @@ use super::ending::KernelFault;
 use super::experiments::{Reader, Spread};
 use super::host::{self, BufferUse};
 use super::kernel::{LaunchChecker, Targets, UnsetRead};
+use super::values::EndedLaunch;
 use crate::evidence::{Buffer, Buffers, Ending, Footprints, Laboratory, Launch, Unseen};
 
 impl Checker {
@@ -19,6 +20,7 @@ impl Checker {
             self.results.lose_track(buffer.id);
             self.shortfalls.lose_track(buffer.id);
             if unseen.writes {
+                self.values.is_blind = true;
                 self.contents.lose_track(buffer);
                 self.garbage.overwrite(buffer.id, &(0..buffer.size).into());
             }
@@ -62,6 +64,11 @@ impl Checker {
             self.shortfalls.examine((launch, targets), &footprints, &self.contents, (buffers, lab), &mut self.log);
         }
 
+        self.values.launch(
+            &EndedLaunch { launch, footprints: &footprints, non_finite: ending.non_finite },
+            buffers,
+            lab,
+        );
         self.account.launch(launch, ending.fault, touches);
         self.contents.launch((launch, targets), &footprints, &contested, buffers);
         self.results.launch((launch, targets), &footprints, buffers);

@@ -15,6 +15,7 @@ mod log;
 mod padding;
 mod source;
 mod transfers;
+mod values;
 mod words;
 
 use std::collections::BTreeSet;
@@ -29,11 +30,13 @@ use self::experiments::{Garbage, Shortfalls};
 use self::host::{BufferUse, Contents, Refusals, Results, StreamOrder};
 use self::kernel::{LaunchChecker, LaunchContext};
 use self::log::{FindingId, FindingLog};
+use self::values::ValueChecker;
 use crate::evidence::{
     Address, Buffer, BufferId, Buffers, ByteSet, Call, CallObserver, CudaError, Ending, Footprint, Footprints,
     HostObserver, Laboratory, Launch, LaunchObserver, Limits, Reservation, SharedArray, SiteId, Stack, Stream, Trace,
     Unwatched,
 };
+use crate::findings::ElementName;
 
 /// Applies every check to the evidence of one run.
 pub struct Checker {
@@ -45,6 +48,7 @@ pub struct Checker {
     results: Results,
     shortfalls: Shortfalls,
     garbage: Garbage,
+    values: ValueChecker,
     streams: StreamOrder,
     refusals: Refusals,
     /// The launch that is running.
@@ -67,6 +71,7 @@ impl Checker {
     pub fn new(limits: Limits, sources: Sources) -> Self {
         Self {
             limits,
+            values: ValueChecker::new(Arc::clone(&sources)),
             sources,
             log: FindingLog::default(),
             account: AccountBuilder::default(),
@@ -85,6 +90,11 @@ impl Checker {
             unwatched: BTreeSet::new(),
             hidden_order: false,
         }
+    }
+
+    /// Asks for the histories of some elements to be in the diagnosis. To be called before the run.
+    pub fn ask_why(&mut self, elements: &[ElementName]) {
+        self.values.ask(elements);
     }
 
     fn context<'a>(
@@ -119,8 +129,9 @@ impl Checker {
 }
 
 impl CallObserver for Checker {
-    fn call(&mut self, call: &Call, buffers: &Buffers, _: &mut dyn Laboratory) {
+    fn call(&mut self, call: &Call, buffers: &Buffers, lab: &mut dyn Laboratory) {
         self.refusals.follow(call);
+        self.values.call(call, buffers, lab);
         let cause = match call.result {
             Ok(made) => {
                 self.succeeded(call, made, buffers);
@@ -129,6 +140,10 @@ impl CallObserver for Checker {
             Err(error) => self.failed(call, error, buffers),
         };
         self.account.call(call, cause, buffers, &self.sources);
+    }
+
+    fn leaving(&mut self, leaving: &[BufferId], buffers: &Buffers, lab: &mut dyn Laboratory) {
+        self.values.leaving(leaving, buffers, lab);
     }
 
     fn refused(&mut self, launch: &Launch, error: CudaError) {
@@ -188,6 +203,7 @@ impl HostObserver for Checker {
     fn unwatched(&mut self, what: &Unwatched) {
         self.unwatched.insert(what.clone());
         self.contents.go_blind();
+        self.values.is_blind = true;
         self.hidden_order = true;
     }
 

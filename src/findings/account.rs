@@ -91,6 +91,23 @@ pub struct BufferAccount {
     pub copied_back: u64,
     /// The buffer from end to end in at most [`Cell::MOST`] cells; empty if no kernel was given it.
     pub map: Vec<Cell>,
+    /// `None` if no kernel used it, nothing gave it values, or it could not be read.
+    #[serde(default)]
+    pub holds: Option<Holdings>,
+}
+
+/// What a buffer held last: when it was freed, or when the program ended.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Holdings {
+    /// Its first few elements.
+    pub first: Vec<String>,
+    /// Whether it is so large that only stretches spread evenly over it were examined.
+    pub sampled: bool,
+    /// How many elements were examined, and how many of those were zero, NaN and infinite.
+    pub examined: u64,
+    pub zero: u64,
+    pub nan: u64,
+    pub infinite: u64,
 }
 
 /// A stretch of a buffer's elements: a single one where the buffer is small.

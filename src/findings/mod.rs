@@ -2,13 +2,15 @@
 
 mod account;
 mod mode;
+mod why;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use account::{Account, BufferAccount, CallAccount, Cell, LaunchAccount, Touch, TouchKind, Values};
+pub use account::{Account, BufferAccount, CallAccount, Cell, Holdings, LaunchAccount, Touch, TouchKind, Values};
 pub use mode::Mode;
+pub use why::{ElementHistory, ElementName, HistoryStep};
 
 use crate::evidence::Location;
 
@@ -104,6 +106,9 @@ pub struct Diagnosis {
     /// Those of `unwatched` that are the program's own kernels, or parts of them, and not NVIDIA's libraries.
     #[serde(default)]
     pub unwatched_kernels: Vec<String>,
+    /// The histories of the elements that were asked about.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub why: Vec<ElementHistory>,
 }
 
 impl Diagnosis {

@@ -33,7 +33,7 @@ pub use message::Progress;
 pub use supervisor::{Console, check};
 pub use worker::serve;
 
-use crate::findings::{DeviceName, Mode, Run};
+use crate::findings::{DeviceName, ElementName, Mode, Run};
 use crate::session::DeviceChoice;
 
 /// The hidden subcommand of this executable that must lead to [`serve`].
@@ -61,6 +61,8 @@ pub struct Options {
     pub timeout: Option<Duration>,
     /// The modes whose findings are accepted.
     pub allowed: Vec<Mode>,
+    /// The elements whose histories are wanted.
+    pub why: Vec<ElementName>,
 }
 
 /// What came of a check.

@@ -41,8 +41,9 @@ fn work(job: Job, scratch: io::Result<&Path>) -> Result<Infallible, Reply<Messag
     let toolkit = Toolkit::find().map_err(|error| Reply::Unavailable(error.to_string()))?;
     let folder = std::env::current_dir().unwrap_or_default();
     let sources = Arc::new(move |file: &str| source_text(folder.join(file)));
-    let session = session::open(job.options.device, job.options.seed, sources)
+    let mut session = session::open(job.options.device, job.options.seed, sources)
         .map_err(|stop| Reply::Unavailable(stop.to_string()))?;
+    session.observer.ask_why(&job.options.why);
     reply(&Reply::Opened(session.device().name()));
     let built = build::build(&job.program, &toolkit, scratch)
         .map_err(|failure| Reply::Report(Message::BuildFailed(failure)))?;

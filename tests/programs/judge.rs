@@ -63,9 +63,11 @@ pub fn shortfall(problem: &str, run: &Run) -> Failed {
 
 pub fn as_marked(sample: &Sample, device: Device) -> Result<(), Failed> {
     let run = check(&sample.path, device, sample.flags())?;
+    let is_on_values = |finding: &Finding| matches!(finding.mode, Mode::ZeroResult | Mode::NotANumber);
     let problem = match sample.mode() {
         Some(mode) => unlike_marks(sample, mode, &run),
         None if run.diagnosis.alarms().next().is_some() => Some("a false alarm".to_owned()),
+        None if run.diagnosis.findings.iter().any(is_on_values) => Some("a needless note".to_owned()),
         None if run.stdout.lines().last() != Some("OK") => Some(format!("printed {:?}, not OK", run.stdout)),
         None => missing(sample, &sample.marks("//~ note: "), &run),
     };

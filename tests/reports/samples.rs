@@ -61,6 +61,7 @@ pub fn buffer(elements: u64, written: u64) -> BufferAccount {
         read: 0,
         written: written * 4,
         copied_back: elements * 4,
+        holds: None,
         map: (0..elements).step_by(span as usize).map(cell).collect(),
     }
 }

@@ -14,7 +14,7 @@ pub(super) use words::mark_nvcc_flags;
 
 use super::output::Output;
 use super::{DeviceOptions, Error};
-use crate::findings::{Mode, Report, Subject};
+use crate::findings::{ElementName, Mode, Report, Subject};
 use crate::program::{self, Checked, Options, Program};
 use crate::report::Format;
 use console::{Silent, Terminal};
@@ -28,6 +28,7 @@ The program runs with your own rights: this is not a sandbox.
 Examples:
   pitfalls check main.cu
   pitfalls check main.cu util.cpp -I include -D N=64 -- input.txt
+  pitfalls check main.cu --why 'd_out[96]'
   pitfalls check main.cu --watch
   pitfalls check --each submissions/*.cu --format html --output class.html")]
 pub(super) struct Args {
@@ -45,6 +46,9 @@ pub(super) struct Args {
     /// Leave out the findings of this mode
     #[arg(long, value_name = "MODE", value_delimiter = ',', value_parser = mode)]
     allow: Vec<Mode>,
+    /// Show how an element came by its value, as in --why 'd_out[96]'
+    #[arg(long, value_name = "ELEMENT")]
+    why: Vec<ElementName>,
     /// Check again whenever a source or header is saved
     #[arg(long, conflicts_with = "each")]
     watch: bool,
@@ -155,6 +159,7 @@ impl Args {
             seed: self.device.seed,
             timeout: Some(self.timeout).filter(|timeout| !timeout.is_zero()),
             allowed: self.allow.clone(),
+            why: self.why.clone(),
         }
     }
 }

@@ -111,6 +111,9 @@ impl Host {
     fn finish(&mut self, end: &End, termination: Termination) -> ! {
         ENDING.set(true);
         self.guard.retire();
+        if matches!(termination, Termination::Exited(_)) {
+            self.session.finish();
+        }
         self.send_diagnosis(end);
         exit(termination, &self.session.take_output())
     }

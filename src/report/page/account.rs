@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Block, Entry, LAUNCH, Table, Tone};
 use crate::evidence::Location;
-use crate::findings::{BufferAccount, Diagnosis, LaunchAccount, amount};
+use crate::findings::{BufferAccount, Diagnosis, Holdings, LaunchAccount, amount};
 
 /// The most launches, and the most buffers, that are listed.
 const MOST_ROWS: usize = 12;
@@ -21,6 +21,11 @@ pub fn blocks(diagnosis: &Diagnosis) -> Vec<Block<'static>> {
     if !account.buffers.is_empty() {
         let header = ["buffer", "size", "host filled", "GPU read", "GPU wrote", "copied back"];
         blocks.push(Block::Table(Table::new(header, account.buffers.iter().take(MOST_ROWS).map(buffer))));
+    }
+    let listed = account.buffers.iter().take(MOST_ROWS);
+    let contents: Vec<_> = listed.filter_map(|buffer| Some(holdings(&buffer.name, buffer.holds.as_ref()?))).collect();
+    if !contents.is_empty() {
+        blocks.push(Block::Table(Table::new(["buffer", "holds at the end", "zero", "NaN", "infinite"], contents)));
     }
     let unlisted = [account.launches.len(), account.buffers.len()].map(|rows| rows.saturating_sub(MOST_ROWS) as u64);
     if let unlisted @ 1.. = account.omitted + unlisted.iter().sum::<u64>() {
@@ -71,8 +76,27 @@ fn launch(launch: &LaunchAccount) -> Vec<Entry> {
 }
 
 /// A location without its folders, to fit a table.
-fn short(location: &Location) -> String {
+pub fn short(location: &Location) -> String {
     format!("{}:{}", Path::new(&*location.file).file_name().unwrap_or_default().display(), location.line)
+}
+
+fn holdings(name: &str, holds: &Holdings) -> Vec<Entry> {
+    let share = |count: u64, tone: Tone| match (count, holds.sampled) {
+        (0, false) => Tone::Quiet.entry("none"),
+        (0, true) => Tone::Quiet.entry("none seen"),
+        (_, false) if count == holds.examined => Tone::Doubtful.entry("all"),
+        (_, true) if count == holds.examined => Tone::Doubtful.entry("all seen"),
+        (_, false) => tone.entry(format!("{count} of {}", holds.examined)),
+        (_, true) => tone.entry(format!("about {}%", (100 * count / holds.examined).clamp(1, 99))),
+    };
+    let more = if holds.examined > holds.first.len() as u64 { ", …" } else { "" };
+    vec![
+        format!("`{name}`").into(),
+        format!("{}{more}", holds.first.join(", ")).into(),
+        share(holds.zero, Tone::Plain),
+        share(holds.nan, Tone::Doubtful),
+        share(holds.infinite, Tone::Doubtful),
+    ]
 }
 
 fn buffer(buffer: &BufferAccount) -> Vec<Entry> {

@@ -10,6 +10,7 @@ mod program;
 pub mod scenario;
 pub mod slides;
 mod table;
+mod why;
 
 pub use listing::{Change, Line, Listing, Syntax};
 pub use picture::Picture;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{Block, Depth, Entry, Listing, Table, Tone, account, on};
+use super::{Block, Depth, Entry, Listing, Table, Tone, account, on, why};
 use crate::findings::{DeviceName, Finding, Mode, Run, Severity, amount};
 use crate::report::text::printable;
 use crate::report::verdict::{Verdict, why_not_clean};
@@ -31,6 +31,7 @@ fn body(run: &Run, depth: Depth) -> Vec<Block<'_>> {
     if run.incomplete.is_none() || !run.diagnosis.account.calls.is_empty() {
         blocks.extend(account::blocks(&run.diagnosis));
     }
+    blocks.extend(why::blocks(run));
     blocks.extend(allowed(run));
     if depth == Depth::Full {
         blocks.extend(super::further_pictures(run));

@@ -1,0 +1,72 @@
+//! A kernel's output as it reaches the host, and how a finding shows the history of one of its elements.
+
+use super::chain::Chain;
+use super::history::History;
+use super::links;
+use crate::checks::source::Sources;
+use crate::checks::words::bare_name;
+use crate::evidence::{Buffer, Buffers, ByteSet, NumberType, Stack};
+use crate::findings::Finding;
+
+/// The most lines of a history that a finding points at, besides the one where the value arose.
+const MOST_LINES: usize = 4;
+
+/// What a finding may draw on.
+pub(super) struct Context<'a> {
+    pub history: &'a History,
+    pub buffers: &'a Buffers,
+    pub sources: &'a Sources,
+    /// Whether memory may have been written without being seen.
+    pub is_blind: bool,
+}
+
+/// Bytes of a buffer that the host has copied, or can read where they lie.
+pub(super) struct Delivery<'a> {
+    pub buffer: &'a Buffer,
+    pub ty: NumberType,
+    pub bytes: ByteSet,
+    pub copy: Option<&'a Stack>,
+}
+
+impl Delivery<'_> {
+    pub fn elements(&self) -> u64 {
+        self.bytes.len().div_ceil(self.ty.size())
+    }
+
+    /// An element that is unlikely to lie on the border of a picture or a grid.
+    pub fn typical_offset(&self) -> Option<u64> {
+        let extent = self.bytes.extent()?;
+        let inside = extent.start + ((extent.end - extent.start) as f64 * 0.618) as u64;
+        Some(self.bytes.find(inside..extent.end, true)? / self.ty.size() * self.ty.size())
+    }
+
+    /// How to ask for the history of the element that a chain starts from.
+    pub fn why(&self, chain: &Chain) -> String {
+        format!("add `--why '{}[{}]'`", bare_name(self.buffer), chain.offset / self.ty.size())
+    }
+
+    /// Points at the copy.
+    pub fn mark(&self, finding: Finding) -> Finding {
+        finding.line(self.copy.and_then(|copy| copy.first()), "copied back here")
+    }
+
+    /// Points at the line of the link at `origin`, and then at those nearest to either end of the chain.
+    pub fn illustrate(&self, finding: Finding, chain: &Chain, origin: usize) -> Finding {
+        let (links, home) = (&chain.links, chain.links.get(origin).and_then(|link| link.location.as_ref()));
+        // The whole of the stay on that line is told, whichever of its links is the origin.
+        let stay =
+            links.iter().enumerate().take(origin + 1).rev().take_while(|(_, link)| link.location.as_ref() == home);
+        let first = stay.last().map_or(0, |(index, _)| index);
+        let from_origin = links::steps(links.get(first..).unwrap_or_default());
+        let later = links::steps(&links[..first]);
+        let ends = from_origin.first().into_iter().chain(from_origin.last()).chain(later.first());
+        let steps = ends.chain(later.iter().rev()).filter(|step| step.location.is_some());
+        let finding = steps.fold(finding, |finding, step| {
+            let label = format!("{}: {}", step.what, step.value.as_deref().unwrap_or_default());
+            if finding.locations.len() > MOST_LINES { finding } else { finding.line(step.location.as_ref(), label) }
+        });
+        let late = chain.launch.as_ref().filter(|past| past.number > 1 && chain.non_finite.is_some());
+        let late = late.map(|past| format!("traced back to launch {} of `{}`", past.number, past.launch.kernel.name));
+        self.mark(finding).notes(late)
+    }
+}
