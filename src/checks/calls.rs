@@ -14,15 +14,9 @@ impl Checker {
             buffers.iter().next_back().into_iter().for_each(|buffer| self.contents.allocate(buffer));
         }
         if let Some(moved) = call.op.movement(buffers).filter(|moved| moved.to.width > 0 && moved.to.height > 0) {
-            if let Op::CopySymbol { offset: 1..=4, .. } = call.op
-                && let Some(finding) = host::kind_as_offset(call, &Statement::at(&call.stack, &self.sources))
-            {
-                self.log.file(finding);
-            }
-            // Reading the source is slow beside a copy, so each line is looked at once.
-            if self.copying_lines.insert(call.stack.clone())
-                && let Some(finding) = host::address_of_pointer(call, buffers, &self.sources)
-            {
+            let statement = || Statement::at(&call.stack, &self.sources);
+            let misplaced = || host::kind_as_offset(call, buffers, statement);
+            if let Some(finding) = host::host_overrun(call, moved).or_else(misplaced) {
                 let cause = self.log.file(finding);
                 buffers.at(moved.to.start).into_iter().for_each(|buffer| self.contents.blame(buffer.id, cause));
             }
@@ -80,7 +74,7 @@ impl Checker {
             _ => {
                 let (finding, ends) =
                     host::failed_copy(call, call.op.movement(buffers)?, error, &statement(), &self.contents, buffers);
-                (host::kind_as_offset(call, &statement()).unwrap_or(finding), ends)
+                (host::kind_as_offset(call, buffers, statement).unwrap_or(finding), ends)
             }
         };
         // The same misfit build, freed buffer or short allocation fails one call after another.

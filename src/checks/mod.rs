@@ -56,8 +56,6 @@ pub struct Checker {
     /// The launch whose failing call comes next.
     refused: Option<Launch>,
     last_launch: Stack,
-    /// The lines whose copies have been read in the source.
-    copying_lines: BTreeSet<Stack>,
     fault: Option<KernelFault>,
     /// The finding that the build does not fit the device.
     no_image: Option<FindingId>,
@@ -84,7 +82,6 @@ impl Checker {
             running: None,
             refused: None,
             last_launch: Stack::default(),
-            copying_lines: BTreeSet::new(),
             fault: None,
             no_image: None,
             unwatched: BTreeSet::new(),

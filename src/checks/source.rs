@@ -1,5 +1,4 @@
-//! Reads the user's own words for a call from its source line. They colour a finding. Only a
-//! mistake in how an argument is spelled rests on them.
+//! Reads the user's own words for a call from its source line. They colour a finding, and never decide one.
 
 use std::sync::Arc;
 
@@ -74,35 +73,9 @@ pub(super) fn assignments(variable: &str, file: &Arc<str>, sources: &Sources) ->
     lines.into_iter()
 }
 
-/// Whether all that looks like a declaration of `variable`, up to a line, makes it a pointer or a
-/// vector. One is not enough: `*a` may be a use of an array.
-pub(super) fn is_pointer(variable: &str, here: &Location, sources: &Sources) -> bool {
-    let text = sources(&here.file).unwrap_or_default();
-    let code: Vec<_> = text.lines().take(here.line as usize).filter_map(|line| line.split("//").next()).collect();
-    let pointer = r"[;{}(,]\s*(?:[\w:<>]+\s*)*\*+\s*|\bvector<[^;()]*>\s*&?\s*";
-    let pattern = format!(r"(?:(?<pointer>{pointer})|[\w>]\s+){}\s*(?<next>[\[=;,(){{])", regex::escape(variable));
-    let declares_pointer = |found: regex::Captures| found.name("pointer").is_some() && &found["next"] != "[";
-    let all_pointers =
-        |pattern: Regex| pattern.captures_iter(&code.join(" ")).map(declares_pointer).reduce(|a, b| a && b);
-    Regex::new(&pattern).ok().and_then(all_pointers).unwrap_or(false)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_pointer_is_what_no_declaration_makes_anything_else() {
-        let says = |text: &'static str| {
-            let sources: Sources = Arc::new(move |_| Some(text.into()));
-            is_pointer("a", &Location { file: "main.cu".into(), line: 9 }, &sources)
-        };
-        assert!(
-            says("{ float *b, *a; use(b, a);") && says("void f(const float* a) {") && says("std::vector<int> a(9);")
-        );
-        assert!(!says("int a[4]; print(1, *a);"));
-        assert!(!says("void f(int *a); Pair a;") && !says("{ int *a[4];") && !says("int a[4]; // (int *a)"));
-    }
 
     #[test]
     fn arguments_are_split_at_the_top_level_only() {

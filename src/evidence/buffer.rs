@@ -1,10 +1,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::{Index, Range};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Stack;
+use super::{ElementType, Stack};
 
 /// A pointer, in the address space that host and device share.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -50,6 +51,8 @@ pub struct Buffer {
     pub size: u64,
     /// The pointer's or variable's name in the source, where it could be had.
     pub name: Option<String>,
+    /// The type that its pointer or variable is declared with, where that is known. A kernel may use another.
+    pub element: Option<Arc<ElementType>>,
     /// For a variable: its name in PTX, and the host address by which the symbol calls know it.
     pub symbol: Option<(String, Address)>,
     /// For a pitched allocation: the bytes asked for in a row, and the distance between rows.
@@ -92,7 +95,18 @@ impl Buffers {
     /// Adds an allocation that is not the program's, and so has no name or place in its source.
     pub fn insert_anonymous(&mut self, memory: Memory, base: Address, size: u64) {
         let (id, allocated) = (self.next_id(), Stack::default());
-        self.insert(Buffer { id, memory, base, size, name: None, symbol: None, pitch: None, allocated, freed: None });
+        self.insert(Buffer {
+            id,
+            memory,
+            base,
+            size,
+            name: None,
+            element: None,
+            symbol: None,
+            pitch: None,
+            allocated,
+            freed: None,
+        });
     }
 
     /// Gives variables the addresses that they now have.
@@ -111,6 +125,13 @@ impl Buffers {
             self.by_base.remove(&base);
         }
         self.by_base.insert(start, id);
+    }
+
+    /// Gives the variable that the host knows by `handle` the type of its elements.
+    pub fn set_element(&mut self, handle: Address, element: Arc<ElementType>) {
+        if let Some(id) = self.variable(handle).map(|variable| variable.id) {
+            self.all[id.0 as usize].element = Some(element);
+        }
     }
 
     pub fn free(&mut self, id: BufferId, stack: Stack) {

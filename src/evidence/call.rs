@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use super::{Address, CudaError, Memory, Shape, Stack};
+use super::{Address, CudaError, HostArguments, Memory, Shape, Stack};
 
 /// A `cudaStream_t`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -200,5 +200,6 @@ pub struct Call {
     pub api: &'static str,
     pub stack: Stack,
     pub op: Op,
+    pub host: HostArguments,
     pub result: Result<u64, CudaError>,
 }

@@ -1,6 +1,6 @@
 //! What a call does to memory, and what it waits for, whichever function it came through.
 
-use super::{Address, Buffers, Direction, Event, Memory, Op, Rows, Stream, Transfer};
+use super::{Address, Buffers, Direction, Event, HostArguments, Memory, Op, Rows, Stream, Transfer};
 
 /// The bytes that a copy or memset moves.
 #[derive(Clone, Copy, Debug)]
@@ -50,6 +50,26 @@ impl Op {
             }
             _ => None,
         }
+    }
+
+    /// The same copy, cut down to what fits in the host's objects. One that leaves a buffer stays as it is,
+    /// for the device to refuse.
+    pub fn within(&self, host: &HostArguments, buffers: &Buffers) -> Option<Self> {
+        let movement = self.movement(buffers)?;
+        let ends = [(movement.to, &host.to), (movement.from?, &host.from)];
+        let parts =
+            ends.iter().filter_map(|&(rows, object)| Some(object.as_ref().filter(|it| !it.holds(rows))?.part_of(rows)));
+        let (width, height) =
+            parts.map(|part| (part.width, part.height)).reduce(|a, b| (a.0.min(b.0), a.1.min(b.1)))?;
+        let leaves = |rows: Rows| buffers.at(rows.start).is_some_and(|it| rows.span() > it.range().end - rows.start.0);
+        let mut op = self.clone();
+        match &mut op {
+            _ if ends.iter().any(|&(rows, _)| leaves(rows)) => return None,
+            Self::Copy { to, from, .. } => [*to, *from] = [*to, *from].map(|rows| Rows { width, height, ..rows }),
+            Self::CopySymbol { size, .. } => *size = width,
+            _ => return None,
+        }
+        Some(op)
     }
 
     /// What the host waits for in this call, if anything.

@@ -1,6 +1,7 @@
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::{Address, Buffers, Kernel, Stack};
+use super::{Address, Buffers, ElementType, Kernel, Location, Rows, Stack};
 
 /// What the process that runs a program tells of its host code, between calls.
 pub trait HostObserver {
@@ -41,4 +42,59 @@ pub struct Reservation {
     pub addresses: Range<u64>,
     /// Whether the device writes them, so that a read by the host is too early as well.
     pub written: bool,
+}
+
+/// What is known of the host's memory that a call is given.
+#[derive(Clone, Debug, Default)]
+pub struct HostArguments {
+    /// For an allocation, the variable that is to keep the pointer. Its element is what it points to.
+    pub variable: Option<HostVariable>,
+    /// For a copy, the objects that its destination and its source start in, unless they are CUDA's.
+    pub to: Option<HostObject>,
+    pub from: Option<HostObject>,
+}
+
+/// A variable of the host's code, or a member or element of one.
+#[derive(Clone, Debug)]
+pub struct HostVariable {
+    pub name: String,
+    pub declared: Option<Location>,
+    pub element: Option<Arc<ElementType>>,
+}
+
+/// A whole variable or heap block, whose bounds are known exactly.
+#[derive(Clone, Debug)]
+pub struct HostObject {
+    pub addresses: Range<u64>,
+    pub storage: Storage,
+    /// The variable that it is, or for a heap block, one that points to it.
+    pub variable: Option<HostVariable>,
+}
+
+/// Where an object of the host lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    Heap,
+    Stack,
+    Static,
+}
+
+impl HostObject {
+    pub fn size(&self) -> u64 {
+        self.addresses.end - self.addresses.start
+    }
+
+    /// Whether rows that start in it also end in it.
+    pub fn holds(&self, rows: Rows) -> bool {
+        rows.width == 0 || rows.span() <= self.addresses.end - rows.start.0
+    }
+
+    /// As many of the rows as it holds, or if that is none, as much of the first.
+    pub fn part_of(&self, rows: Rows) -> Rows {
+        let room = self.addresses.end - rows.start.0;
+        match room.checked_sub(rows.width) {
+            Some(rest) => Rows { height: rows.height.min((rest / rows.pitch.max(1)) + 1), ..rows },
+            None => Rows { width: room, height: rows.height.min(1), ..rows },
+        }
+    }
 }

@@ -29,6 +29,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use build::{Failure, flags};
+pub use host::heap;
 pub use message::Progress;
 pub use supervisor::{Console, check};
 pub use worker::serve;

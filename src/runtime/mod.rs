@@ -15,8 +15,8 @@ pub use laboratory::Replayer;
 
 use self::laboratory::DeviceLaboratory;
 use crate::evidence::{
-    Address, Buffer, BufferId, Buffers, Call, CallObserver, Ending, Image, Kernel, Launch, LaunchObserver,
-    LaunchRequest, Memory, Op, Stack,
+    Address, Buffer, BufferId, Buffers, Call, CallObserver, CudaError, Ending, HostArguments, Image, Kernel, Launch,
+    LaunchObserver, LaunchRequest, Memory, Op, Stack,
 };
 use crate::ptx;
 
@@ -26,8 +26,18 @@ pub struct Caller {
     /// The function's name, such as `cudaMemcpy`.
     pub api: &'static str,
     pub stack: Stack,
-    /// For an allocation, the pointer's name in the source.
-    pub name: Option<String>,
+    pub host: HostArguments,
+}
+
+impl Caller {
+    /// For a call of whose host memory nothing is known.
+    pub fn new(api: &'static str, stack: Stack) -> Self {
+        Self { api, stack, host: HostArguments::default() }
+    }
+
+    fn call(self, op: Op, result: Result<u64, CudaError>) -> Call {
+        Call { api: self.api, stack: self.stack, op, host: self.host, result }
+    }
 }
 
 /// A device, and the observer of all that is done with it.
@@ -93,6 +103,7 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
                 base,
                 size: variable.size,
                 name: Some(ptx::source_name(&variable.symbol)),
+                element: None,
                 symbol: Some((variable.symbol.clone(), variable.handle)),
                 pitch: None,
                 allocated: Stack::default(),
@@ -125,8 +136,10 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
         if !freed.is_empty() {
             self.leaving(&freed);
         }
+        // An overrun of the host's memory is left undone, so that the program and its report survive it.
+        let harmless = op.within(&caller.host, &self.buffers);
         // SAFETY: passed on from the caller.
-        let result = unsafe { self.device.perform(&op, &self.buffers) }?;
+        let result = unsafe { self.device.perform(harmless.as_ref().unwrap_or(&op), &self.buffers) }?;
         self.was_reset |= op == Op::Reset;
         if let Ok(value) = result {
             for id in freed {
@@ -143,7 +156,7 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
             }
         }
         let lab = &mut DeviceLaboratory(&mut *self.device, &mut *self.replayer);
-        self.observer.call(&Call { api: caller.api, stack: caller.stack, op, result }, &self.buffers, lab);
+        self.observer.call(&caller.call(op, result), &self.buffers, lab);
         Ok(result)
     }
 
@@ -180,7 +193,7 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
             }
         };
         let lab = &mut DeviceLaboratory(&mut *self.device, &mut *self.replayer);
-        self.observer.call(&Call { api: caller.api, stack: caller.stack, op, result }, &self.buffers, lab);
+        self.observer.call(&caller.call(op, result), &self.buffers, lab);
         Ok(result)
     }
 
@@ -223,13 +236,15 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
             _ => return,
         };
         if size > 0 {
-            let (id, name, allocated) = (self.buffers.next_id(), caller.name.clone(), Arc::clone(&caller.stack));
+            let (id, allocated) = (self.buffers.next_id(), Arc::clone(&caller.stack));
+            let variable = caller.host.variable.as_ref();
             self.buffers.insert(Buffer {
                 id,
                 memory,
                 base: made,
                 size,
-                name,
+                name: variable.map(|variable| variable.name.clone()),
+                element: variable.and_then(|variable| variable.element.clone()),
                 symbol: None,
                 pitch,
                 allocated,

@@ -2,6 +2,8 @@
 
 use serde::Deserialize;
 
+use crate::evidence::{ElementType, FieldKind, NumberType};
+
 /// The type of a buffer's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display, strum::EnumString)]
 #[serde(rename_all = "lowercase")]
@@ -19,6 +21,16 @@ impl Element {
 
     pub fn size(self) -> usize {
         if self == Self::Double { 8 } else { 4 }
+    }
+
+    pub fn described(self) -> ElementType {
+        let number = match self {
+            Self::Int => NumberType::Signed(4),
+            Self::Unsigned => NumberType::Unsigned(4),
+            Self::Float => NumberType::Float,
+            Self::Double => NumberType::Double,
+        };
+        ElementType::scalar(self.to_string(), number.size(), FieldKind::Number(number))
     }
 
     pub fn is_real(self) -> bool {

@@ -10,7 +10,9 @@ use super::results::Results;
 use super::steps::{Argument, Call, Pointer, Step, Symbol};
 use super::{Scenario, Side};
 use crate::checks::End;
-use crate::evidence::{Address, CudaError, Direction, LaunchRequest, Location, Memory, Op, Rows, Stack, Transfer};
+use crate::evidence::{
+    Address, CudaError, Direction, HostVariable, LaunchRequest, Location, Memory, Op, Rows, Stack, Transfer,
+};
 use crate::findings::{Run, Variant};
 use crate::ptx::StateSpace;
 use crate::runtime::{Answer, Caller, Device, Module, Stop, Variable};
@@ -144,11 +146,13 @@ impl Player<'_> {
     }
 
     fn step(&mut self, step: &Step, location: &Location) -> Answer<u64> {
-        let mut caller = Caller { api: step.api, stack: [location.clone()].into(), name: None };
+        let mut caller = Caller::new(step.api, [location.clone()].into());
         let when = Transfer::default();
         let op = match step.call {
             Call::Allocate { array, size } => {
-                caller.name = Some(self.data.arrays[array].device_name());
+                let array = &self.data.arrays[array];
+                let element = Some(Arc::new(array.element.described()));
+                caller.host.variable = Some(HostVariable { name: array.device_name(), declared: None, element });
                 Op::Allocate { memory: Memory::Device, size, flags: 0 }
             }
             Call::Free(pointer) => Op::Free { address: self.address(pointer), host: false, stream: None },

@@ -79,7 +79,7 @@ fn tidy(session: &mut Session) -> bool {
     ops.extend([Op::Synchronize, Op::LastError { clear: true }]);
     ops.into_iter().all(|op| {
         // SAFETY: none of these calls names host memory.
-        let answer = unsafe { session.call(Caller { api: "tidy", stack: Stack::default(), name: None }, op) };
+        let answer = unsafe { session.call(Caller::new("tidy", Stack::default()), op) };
         answer.is_ok_and(|result| !result.is_err_and(|error| error.is_fault()))
     })
 }

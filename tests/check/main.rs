@@ -4,6 +4,7 @@ mod building;
 mod caching;
 mod fixtures;
 #[cfg(unix)]
+mod host_objects;
 mod processes;
 mod running;
 #[path = "../support/mod.rs"]

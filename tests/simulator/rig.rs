@@ -63,7 +63,7 @@ pub fn shape(blocks: u32, threads: u32) -> Shape {
 }
 
 fn caller() -> Caller {
-    Caller { api: "test", stack: Stack::default(), name: None }
+    Caller::new("test", Stack::default())
 }
 
 impl Rig {

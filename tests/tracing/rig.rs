@@ -43,7 +43,7 @@ pub fn module(stem: &str) -> Result<ptx::Module, Failed> {
 }
 
 fn caller(api: &'static str) -> Caller {
-    Caller { api, stack: Stack::default(), name: None }
+    Caller::new(api, Stack::default())
 }
 
 fn call(session: &mut Session, op: Op) -> Result<Option<u64>, Failed> {

@@ -1,33 +1,10 @@
 //! Copies and memsets that go wrong: `bad-copy` and `use-after-free`.
 
 use super::contents::Contents;
-use crate::checks::source::{Sources, Statement, is_pointer};
+use crate::checks::source::Statement;
 use crate::checks::words::name;
-use crate::evidence::{Address, Buffer, Buffers, Call, CudaError, Direction, Memory, Movement, Op, Rows};
+use crate::evidence::{Buffer, Buffers, Call, CudaError, Direction, Memory, Movement, Op, Rows};
 use crate::findings::{Finding, Mode, amount};
-
-/// A copy of an array is given `&pointer` for its host side. CUDA cannot tell, and carries it out.
-pub(in crate::checks) fn address_of_pointer(call: &Call, buffers: &Buffers, sources: &Sources) -> Option<Finding> {
-    let Movement { to, from: Some(from), .. } = call.op.movement(buffers)? else { return None };
-    let position = [to, from].iter().position(|end| buffers.at(end.start).is_none())?;
-    if to.height > 1 || to.width <= size_of::<Address>() as u64 {
-        return None;
-    }
-    let argument = Statement::at(&call.stack, sources).arguments(call.api).into_iter().nth(position)?;
-    let variable = argument.rsplit(')').next()?.trim().strip_prefix('&')?.trim();
-    if !is_pointer(variable, call.stack.first()?, sources) {
-        return None;
-    }
-    let verb = if position == 0 { "overwrites" } else { "reads" };
-    let finding = Finding::error(
-        Mode::BadCopy,
-        format!("`{}` is given the address of `{variable}`, not of its elements", call.api),
-    )
-    .at(&call.stack, format!("{verb} `{variable}` itself and what lies after it, {} in all", amount(to.width, "byte")))
-    .note("CUDA cannot check host memory, so the call succeeds")
-    .fix(format!("pass `{variable}` without `&`, or `{variable}.data()` for a vector"));
-    Some(finding)
-}
 
 /// One end of a copy.
 struct CopyEnd<'a> {

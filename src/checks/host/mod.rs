@@ -5,15 +5,17 @@ mod copies;
 mod dropped;
 mod frees;
 mod launches;
+mod overruns;
 mod streams;
 mod symbols;
 mod unwritten;
 
 pub(super) use contents::Contents;
-pub(super) use copies::{address_of_pointer, failed_copy};
+pub(super) use copies::failed_copy;
 pub(super) use dropped::Results;
 pub(super) use frees::{failed_free, host_touch, leaks};
 pub(super) use launches::{Refusals, refusal};
+pub(super) use overruns::host_overrun;
 pub(super) use streams::{BufferUse, StreamOrder};
 pub(super) use symbols::{assigned_on_host, invalid_symbol, kind_as_offset};
 pub(super) use unwritten::unwritten_output;

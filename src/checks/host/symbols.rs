@@ -4,7 +4,7 @@ use super::Contents;
 use crate::checks::kernel::{MemoryObject, Targets};
 use crate::checks::source::{Sources, Statement, assignments};
 use crate::checks::words::{bare_name, name};
-use crate::evidence::{Buffer, Buffers, Call, Location, Op};
+use crate::evidence::{Address, Buffer, Buffers, Call, Direction, Field, FieldKind, Location, Op};
 use crate::findings::{Finding, Mode};
 
 /// A symbol call has been given something else.
@@ -53,11 +53,36 @@ fn direction_as_offset(call: &Call, statement: &Statement) -> Option<String> {
     Some(format!("the fourth argument is an offset in bytes, so `{argument}` there means an offset of {offset}"))
 }
 
-/// The direction of a symbol copy stands where its offset belongs, whether or not that is refused.
-pub(in crate::checks) fn kind_as_offset(call: &Call, statement: &Statement) -> Option<Finding> {
+/// The direction of a symbol copy stands where its offset belongs: the offset is the direction's own number,
+/// and either the copy is refused for it or it splits one of the variable's numbers in two.
+pub(in crate::checks) fn kind_as_offset(
+    call: &Call,
+    buffers: &Buffers,
+    statement: impl FnOnce() -> Statement,
+) -> Option<Finding> {
+    let Op::CopySymbol { symbol, offset, size, to_symbol, .. } = call.op else { return None };
+    let across = if to_symbol { Direction::HostToDevice } else { Direction::DeviceToHost };
+    let direction =
+        [across, Direction::DeviceToDevice, Direction::Default].into_iter().find(|&it| it as u64 == offset)?;
+    let variable = buffers.variable(symbol)?;
+    let splits = |field: &Field| match field.kind {
+        FieldKind::Number(number) => offset < number.size() && size >= number.size(),
+        FieldKind::Pointer => size >= size_of::<Address>() as u64,
+        FieldKind::Other => false,
+    };
+    let is_shown = match call.result {
+        Ok(_) => variable.element.as_ref()?.fields.first().is_some_and(splits),
+        Err(_) => size == variable.size,
+    };
+    if !is_shown {
+        return None;
+    }
+    let note = direction_as_offset(call, &statement()).unwrap_or_else(|| {
+        format!("the fourth argument is an offset in bytes, and {offset} is the value of `{direction}`")
+    });
     let finding = Finding::error(Mode::BadCopy, format!("`{}` has its direction in the place of its offset", call.api))
         .at(&call.stack, if call.result.is_ok() { "copies the wrong bytes" } else { "refused" })
-        .note(direction_as_offset(call, statement)?)
+        .note(note)
         .fix("leave the direction out, or put an offset of 0 before it");
     Some(finding)
 }

@@ -17,6 +17,7 @@ use crate::toolkit::{Toolkit, headers};
 use cache::Slot;
 use flags::Flags;
 use inputs::Input;
+pub(super) use nvcc::SEPARATE_STACK_SLOTS;
 
 /// A program that is ready to load.
 pub struct Built {

@@ -15,10 +15,13 @@ use crate::program::fatbin::Fatbin;
 use crate::program::foreign;
 use crate::toolkit::{Dependencies, Toolkit, Version, headers};
 
-/// Line numbers for kernels and for host code, PTX that can be read, a frame for every call, and a
+/// Line numbers for kernels, variables and types for host code, PTX that can be read, a frame for every call, and a
 /// `main` that can be found. They follow the user's flags, and so prevail.
 pub const COMPILE: [&str; 4] =
-    ["-lineinfo", "--no-compress", "-Xcompiler", "-fPIC,-g1,-fno-optimize-sibling-calls,-fvisibility=default"];
+    ["-lineinfo", "--no-compress", "-Xcompiler", "-fPIC,-g,-fno-optimize-sibling-calls,-fvisibility=default"];
+
+/// Has g++ give every local variable bytes of its own, so that an address names one variable.
+pub const SEPARATE_STACK_SLOTS: &str = "-fstack-reuse=none";
 
 /// The runtime's symbols stay undefined. Without `-Bsymbolic`, a user's global named `error` would
 /// be glibc's. The ways to exit without destructors, and to hand a buffer to the system, are sent
@@ -126,6 +129,10 @@ impl Nvcc<'_> {
     fn command_for(&self, unit: &Unit) -> Command {
         let mut command = self.command();
         command.args(&self.flags.macros).args(COMPILE).args(unit.cuda.then_some("-x=cu"));
+        // Clang refuses the flag.
+        if !self.flags.common.iter().chain(&std::env::var("NVCC_CCBIN")).any(|word| word.contains("clang")) {
+            command.args(["-Xcompiler", SEPARATE_STACK_SLOTS]);
+        }
         command.args(self.flags.relocatable.then_some("-rdc=true")).arg(&unit.source);
         command
     }

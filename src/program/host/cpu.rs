@@ -6,6 +6,10 @@ pub use implementation::*;
 mod implementation {
     use libc::{REG_EFL, REG_ERR, REG_RIP, REG_RSP, ucontext_t};
 
+    /// DWARF's numbers for the registers that a call leaves as they are, and for the stack pointer.
+    pub const PRESERVED_REGISTERS: [u16; 6] = [3, 6, 12, 13, 14, 15];
+    pub const STACK_POINTER: Option<u16> = Some(7);
+
     const TRAP_FLAG: i64 = 1 << 8;
     const WRITE_FAULT: i64 = 1 << 1;
 
@@ -43,6 +47,9 @@ mod implementation {
 #[cfg(not(target_arch = "x86_64"))]
 mod implementation {
     use libc::ucontext_t;
+
+    pub const PRESERVED_REGISTERS: [u16; 0] = [];
+    pub const STACK_POINTER: Option<u16> = None;
 
     pub fn position(_: &ucontext_t) -> Option<(usize, usize)> {
         None

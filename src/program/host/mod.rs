@@ -3,11 +3,15 @@
 mod api;
 mod cpu;
 mod cxx;
+mod dwarf;
 mod ending;
 mod file_io;
+mod frames;
 mod guard;
+pub mod heap;
 mod loading;
 mod names;
+mod objects;
 mod placeholders;
 mod signals;
 mod stacks;
@@ -42,6 +46,7 @@ pub fn run(job: Job, built: Built, session: Session) -> ! {
         placeholders: Default::default(),
         architectures: Default::default(),
         findings_sent: 0,
+        risky_calls: Default::default(),
     };
     // On a GPU, NVIDIA's libraries answer the calls that we do not. Elsewhere those end the run.
     if let Some(cudart) = cudart {
@@ -60,5 +65,6 @@ pub fn run(job: Job, built: Built, session: Session) -> ! {
     if job.interactive {
         stdio::buffer_lines();
     }
+    heap::start_recording();
     loading::start(&object, &job.program)
 }

@@ -1,218 +1,115 @@
-//! Reads the name of an allocation's pointer from the source of the calls that led to it.
+//! Names a buffer after the variable that keeps its address.
 
-/// How many lines a call, or the rest of a wrapper, may take.
-const REACH: usize = 16;
+use super::dwarf::{Scope, Type, Variable};
+use super::heap;
+use super::objects::{Located, Objects};
+use crate::evidence::HostVariable;
 
-/// The source from the line of a call to the end of its function, or a little way.
-pub struct Site {
-    text: String,
-    /// How many other allocations stand before this one on its line.
-    earlier: usize,
-}
-
-/// What one site says.
-#[derive(Debug, PartialEq, Eq)]
-enum Reading {
-    /// The name under which the program keeps the pointer.
-    Kept(String),
-    /// A wrapper's own name for it, for which its caller may have a better.
-    Passing(String),
-    /// The object whose constructor allocates.
-    Object(String),
-}
-
-/// `sites` are the user's frames, innermost first.
-pub fn of_pointer(sites: impl Iterator<Item = Site>) -> Option<String> {
-    let (mut sites, mut best) = (sites.enumerate(), None);
-    while let Some((depth, site)) = sites.next() {
-        match site.read(depth > 0) {
-            Some(Reading::Object(name)) => return Some(name),
-            Some(Reading::Kept(name)) => {
-                // One constructor may be called from another's initialisers.
-                let caller = sites.find(|(_, caller)| caller.is_statement_of_its_own());
-                return Some(match caller.and_then(|(_, caller)| caller.read(true)) {
-                    Some(Reading::Object(object)) => format!("{object}.{name}"),
-                    _ => name,
-                });
-            }
-            Some(Reading::Passing(name)) => best = Some(name),
-            // A constructor's initialiser or a `return` names nothing, but its caller may.
-            None if depth < 2 && !site.is_statement_of_its_own() => {}
-            None => break,
+/// The variable for an allocation that stores its address at `out`.
+pub fn of_allocation(objects: &Objects, out: u64) -> Option<HostVariable> {
+    let scopes: Vec<_> = objects.scopes().map(|(_, scope)| scope).collect();
+    let (name, declared, pointee) = match objects.variable_at(out) {
+        Some(Located { variable, start, depth }) => {
+            let (path, pointer) = variable.ty.path_to(out - start)?;
+            let returned = depth.filter(|&depth| is_returned(variable, scopes[depth]));
+            let kept = returned.and_then(|depth| keeper_of_result(&scopes[depth..], objects));
+            let pointee = pointer.pointee().or_else(|| scopes[returned?].returns.as_ref()?.pointee());
+            (kept.unwrap_or_else(|| variable.name.clone()) + &path, &variable.declared, pointee)
         }
-    }
-    best
-}
-
-impl Site {
-    pub fn new(source: &str, line: usize, earlier: usize) -> Self {
-        let lines = source.lines().skip(line.saturating_sub(1)).take(REACH).take_while(|line| !line.starts_with('}'));
-        let code: Vec<_> = lines.map(|line| line.split("//").next().unwrap_or_default()).collect();
-        Self { text: code.join("\n"), earlier }
-    }
-
-    fn line(&self) -> &str {
-        self.text.lines().next().unwrap_or_default()
-    }
-
-    fn is_statement_of_its_own(&self) -> bool {
-        !self.line().contains("return") && self.line().trim_end().ends_with(';')
-    }
-
-    /// `wraps` when the call leads to more of the user's code, and not straight into a library.
-    fn read(&self, wraps: bool) -> Option<Reading> {
-        let calls = self.line().match_indices('(').filter_map(|(open, _)| self.read_call(open, wraps));
-        calls.take(self.earlier + 1).last().or_else(|| {
-            let (declaration, _) = self.line().split_once('=').filter(|(left, _)| left.contains("device_vector<"))?;
-            self.reading(split_name(declaration.trim_end()).1)
-        })
-    }
-
-    /// The call, or the declaration with a constructor, whose bracket opens at `open`.
-    fn read_call(&self, open: usize, wraps: bool) -> Option<Reading> {
-        let (before, callee) = split_name(without_template(self.text[..open].trim_end()));
-        let before = before.trim_end_matches(|c| c == ':' || c == '.' || is_in_name(c)).trim_end();
-        let argument = first_argument(&self.text[open + 1..]);
-        let address_of = argument.strip_prefix('&').map(unbracketed);
-        let allocates = callee.to_lowercase().contains("alloc");
-        match callee {
-            "" | "sizeof" | "if" | "for" | "while" | "malloc" | "calloc" => None,
-            "cudaHostRegister" => self.reading(address_of.unwrap_or(argument)),
-            _ if callee.starts_with("cuda") && !allocates => None,
-            _ if !allocates && ["cudaMalloc", "cudaHostAlloc"].iter().any(|call| self.line().contains(call)) => None,
-            _ if callee.starts_with("cuda") && address_of.is_none() => {
-                is_pointer(argument).then(|| Reading::Passing(argument.into()))
-            }
-            // A macro that checks the result of the call inside it.
-            _ if argument.contains('(') && argument.contains("cuda") => None,
-            _ if !allocates && self.declares(before) => Some(Reading::Object(callee.into())),
-            _ if allocates || wraps => self.reading(address_of.or(assigned(before)).or(allocates.then_some(argument))?),
-            _ => None,
-        }
-    }
-
-    fn reading(&self, name: &str) -> Option<Reading> {
-        let reading = if self.hands_on(name) { Reading::Passing } else { Reading::Kept };
-        is_pointer(name).then(|| reading(name.into()))
-    }
-
-    /// Whether a name after `before` is a variable being declared, as in `device_vector<int> d(n), e(n);`.
-    fn declares(&self, before: &str) -> bool {
-        let follows_type = before.ends_with(|c| c == '>' || is_in_name(c)) && !before.ends_with("->");
-        let in_list = before.ends_with("),") && before.matches('(').count() == before.matches(')').count();
-        (follows_type || in_list)
-            && !["return", "new", "else"].contains(&split_name(before).1)
-            && self.is_statement_of_its_own()
-    }
-
-    /// Whether the function returns the pointer, or keeps it in a member of a class.
-    fn hands_on(&self, name: &str) -> bool {
-        let is_returned = |value: &str| split_name(value.trim_end_matches(')')).1 == name;
-        let mut returns = self.text.split("return ").skip(1).filter_map(|rest| rest.split(';').next());
-        let is_member = name.ends_with('_') || name.starts_with("this->") || name.starts_with("m_");
-        returns.any(is_returned) || is_member || ["p", "ptr", "pointer"].contains(&name)
-    }
-}
-
-fn is_in_name(character: char) -> bool {
-    character.is_alphanumeric() || character == '_'
-}
-
-/// Splits off the identifier at the end.
-fn split_name(text: &str) -> (&str, &str) {
-    text.split_at(text.trim_end_matches(is_in_name).len())
-}
-
-fn is_pointer(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && text.chars().all(|c| is_in_name(c) || "[].->".contains(c))
-}
-
-fn without_template(callee: &str) -> &str {
-    callee.strip_suffix('>').and_then(|callee| callee.rsplit_once('<')).map_or(callee, |(name, _)| name)
-}
-
-/// What is assigned to, if `before` ends in `=` and perhaps a cast.
-fn assigned(before: &str) -> Option<&str> {
-    let uncast = before.strip_suffix("*)").and_then(|cast| cast.rsplit_once('(')).map_or(before, |(rest, _)| rest);
-    let target = uncast.trim_end().strip_suffix('=')?.trim_end();
-    target.rsplit([' ', '*', '&', '(', '\t', ',']).next()
-}
-
-/// The first argument in `arguments`, without a cast.
-fn first_argument(arguments: &str) -> &str {
-    let mut depth = 0;
-    let ends = |character| {
-        depth += i32::from(character == '(') - i32::from(character == ')');
-        depth < 0 || (depth == 0 && character == ',')
+        None => behind_pointer(objects, out).or_else(|| under_construction(&scopes))?,
     };
-    let argument = arguments.split(ends).next().unwrap_or_default().trim();
-    if let Some((cast, inner)) = argument.split_once(">(")
-        && cast.contains("_cast<")
-    {
-        return inner.strip_suffix(')').unwrap_or(inner).trim();
-    }
-    match argument.strip_prefix('(').and_then(|rest| rest.split_once(')')) {
-        Some((cast, rest)) if cast.contains('*') => unbracketed(rest),
-        _ => argument,
-    }
+    let element = pointee.and_then(|pointee| objects.debug.element(&pointee));
+    Some(HostVariable { name, declared: declared.clone(), element })
 }
 
-fn unbracketed(text: &str) -> &str {
-    let text = text.trim();
-    text.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')).map_or(text, str::trim)
+/// A name, where it is declared, and the type that it points to.
+type Found<'a> = (String, &'a Option<crate::evidence::Location>, Option<Type>);
+
+/// The local variables of a function that are pointers, or have one in them.
+fn pointer_holders(scope: &Scope) -> impl Iterator<Item = &Variable> {
+    let has_pointer = |variable: &&Variable| variable.element.iter().any(|element| element.pointers().next().is_some());
+    scope.variables.iter().filter(|variable| !variable.is_parameter).filter(has_pointer)
+}
+
+/// Whether a function is a wrapper that hands this variable to its caller: it has no other of the kind to return.
+fn is_returned(variable: &Variable, scope: &Scope) -> bool {
+    let could_be = |ty: &Type| ty.id() == variable.ty.id() || ty.is_pointer() && variable.ty.is_pointer();
+    scope.returns.as_ref().is_some_and(could_be) && pointer_holders(scope).all(|other| std::ptr::eq(other, variable))
+}
+
+/// The variable whose initialiser a function has reached.
+fn being_declared(scope: &Scope) -> Option<&Variable> {
+    let on_line = pointer_holders(scope).filter(|each| each.declared == scope.line && each.column <= scope.column);
+    on_line.max_by_key(|variable| variable.column)
+}
+
+/// The name under which the result of the first of `scopes` is kept, after any number of wrappers.
+fn keeper_of_result(scopes: &[&Scope], objects: &Objects) -> Option<String> {
+    let [callee, caller, ..] = scopes else { return None };
+    let declared = being_declared(caller);
+    let passes_on =
+        declared.map_or(caller.returns.as_ref().is_some_and(Type::is_pointer), |it| is_returned(it, caller));
+    // An assignment leaves no trace in the debug information, so its target is read from the source.
+    let assigned = || {
+        let line = caller.line.as_ref()?;
+        let callee = callee.function.as_ref()?.split('<').next()?;
+        assigned_from(objects.files.text(&line.file)?.lines().nth(line.line as usize - 1)?, callee)
+    };
+    let here = declared.map(|variable| variable.name.clone()).or_else(assigned);
+    passes_on.then(|| keeper_of_result(&scopes[1..], objects)).flatten().or(here)
+}
+
+/// The `name` of a line's only `name = function(...)`, which may have a cast.
+fn assigned_from(line: &str, function: &str) -> Option<String> {
+    let (before, _) = line.split_once(function).filter(|(_, after)| !after.contains(function))?;
+    let (target, _) = before.rsplit_once('=').filter(|(_, between)| !between.contains(';'))?;
+    let name = target.trim_end().rsplit(|c: char| !c.is_alphanumeric() && !"_[].->".contains(c)).next()?;
+    name.starts_with(|c: char| c.is_alphabetic() || c == '_').then(|| name.into())
+}
+
+/// `out` is part of what a variable points to: `grid->cells`, or `rows[2]` in a vector.
+fn behind_pointer<'a>(objects: &'a Objects, out: u64) -> Option<Found<'a>> {
+    let block = heap::block_at(out).map(|block| block.start);
+    objects.pointers().into_iter().find_map(|pointer| {
+        let (name, pointee) = pointer.describe()?;
+        let (pointee, offset) = (pointee?, out.checked_sub(pointer.value)?);
+        let size = pointee.size()?;
+        let index = offset.checked_div(size).filter(|&index| index == 0 || block == Some(pointer.value))?;
+        let (path, target) = pointee.path_to(offset % size).filter(|(_, target)| target.is_pointer())?;
+        let name = match path.strip_prefix('.') {
+            Some(member) if name == "this" => member.into(),
+            Some(member) if index == 0 && pointer.variable.ty.is_pointer() => format!("{name}->{member}"),
+            _ => format!("{name}[{index}]{path}"),
+        };
+        Some((name, &pointer.variable.declared, target.pointee()))
+    })
+}
+
+/// A library's constructor allocates for the object that is being declared, as `thrust::device_vector`'s does.
+fn under_construction<'a>(scopes: &[&'a Scope]) -> Option<Found<'a>> {
+    let callers = scopes.windows(2).skip_while(|pair| pair[1].line.is_none());
+    let variable = callers.take_while(|pair| pair[0].returns.is_none()).find_map(|pair| being_declared(pair[1]))?;
+    let mut pointers = variable.element.iter().flat_map(|element| element.pointers());
+    let pointee = pointers.find_map(|offset| variable.ty.path_to(offset)?.1.pointee());
+    Some((variable.name.clone(), &variable.declared, pointee.filter(|_| pointers.next().is_none())))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn name(frames: &[&str]) -> Option<String> {
-        of_pointer(frames.iter().map(|source| Site::new(source, 1, 0)))
-    }
-
     #[test]
-    fn a_direct_call_names_its_first_argument() {
-        for (line, expected) in [
-            ("cudaMalloc((void**)&d_in, n * sizeof(float));", "d_in"),
-            ("CHECK(cudaMallocManaged( (void **) & x, f(a, b)));", "x"),
-            ("cudaError_t e = cudaMalloc(reinterpret_cast<void **>(&m.rows[i]), 4);", "m.rows[i]"),
-            ("if (cudaMallocHost<float>(\n    &staging, 4) != cudaSuccess) return 1;", "staging"),
-            ("cudaMalloc((void **)&(s->data), 4);", "s->data"),
-            ("cudaHostRegister(table, 4, 0);", "table"),
-            ("int main() { float *d; cudaMalloc(&d, 4);", "d"),
-            ("DEVICE_ALLOC(d_out, n);", "d_out"),
-            ("thrust::device_vector<int> keys(n);", "keys"),
-            ("thrust::device_vector<int> copy = on_host;", "copy"),
-        ] {
-            assert_eq!(name(&[line, "int ok = run();"]).as_deref(), Some(expected), "{line}");
-        }
-    }
-
-    #[test]
-    fn a_wrapper_takes_its_callers_name() {
-        assert_eq!(name(&["cudaMalloc(&d, n);\n    return d;\n}", "float *d_a = upload<float>(a);"]).unwrap(), "d_a");
-        assert_eq!(name(&["cudaMalloc(out, n);", "make(&d_b, 4);"]).unwrap(), "d_b");
-        assert_eq!(name(&["cudaMalloc(&data_, n);", "Buffer<int> sums(n);"]).unwrap(), "sums");
-        assert_eq!(
-            name(&["cudaMalloc(&rows, n);", "Matrix(int n, int v) : Matrix(n) {", "Matrix a(n, 0);"]).unwrap(),
-            "a.rows"
-        );
-        assert_eq!(name(&["cudaMalloc(&p, n);", "test();"]).unwrap(), "p");
-        assert_eq!(name(&["int sum = thrust::reduce(d.begin(), d.end());", "int ok = run();"]), None);
-    }
-
-    #[test]
-    fn allocations_on_one_line_are_told_apart() {
-        let line = "CHECK(cudaMalloc(&a, sizeof(int))); CHECK(cudaMalloc(&b, 4));";
-        assert_eq!([0, 1].map(|earlier| of_pointer([Site::new(line, 1, earlier)].into_iter()).unwrap()), ["a", "b"]);
+    fn an_assignment_names_its_target() {
+        assert_eq!(assigned_from("  m->rows[i] = (float *)upload(a);", "upload").unwrap(), "m->rows[i]");
+        assert_eq!(assigned_from("a = upload(x), b = upload(y);", "upload"), None);
+        assert_eq!(assigned_from("n = 4; use(upload(n));", "upload"), None);
     }
 
     proptest::proptest! {
         #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
         #[test]
-        fn any_line_can_be_read(line in r"(cudaMalloc|return |_cast<|[a-cé()<>&*=,;. \n]){0,30}") {
-            proptest::prop_assert!(name(&[&line]).is_none_or(|name| line.contains(&name)));
+        fn any_line_can_be_read(line in r"(make|[a-cé()<>&*=,;. ]){0,30}") {
+            proptest::prop_assert!(assigned_from(&line, "make").is_none_or(|name| line.contains(&name)));
         }
     }
 }

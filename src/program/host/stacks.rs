@@ -1,20 +1,18 @@
 //! Finds the lines of the user's own code that a thread is in.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::ffi::{CStr, c_int, c_void};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use addr2line::Loader;
 use rustc_hash::FxHashMap;
 
-use super::names;
-use crate::evidence::{Location, Stack};
+use super::dwarf::DebugInfo;
+use super::frames::DEPTH;
+use super::objects::Objects;
+use crate::evidence::Stack;
 use crate::program::source::UserFiles;
-
-/// The innermost frames that are looked at.
-const DEPTH: usize = 64;
 
 thread_local! {
     /// The walk in progress. It is kept here so that a fault on a smashed stack leaves what was found.
@@ -51,75 +49,51 @@ impl Backtrace {
     }
 }
 
-/// The user's object in memory, with its line tables.
+/// The user's object in memory.
 struct Loaded {
-    addresses: Range<usize>,
-    lines: Loader,
+    addresses: Range<u64>,
+    debug: DebugInfo,
 }
 
 /// Turns backtraces into source lines, once each.
 pub struct Stacks {
     object: PathBuf,
-    loaded: Option<Loaded>,
+    loaded: OnceCell<Loaded>,
     stacks: FxHashMap<Backtrace, Stack>,
-    names: FxHashMap<Backtrace, Option<String>>,
-    /// The calls on each line that have allocated, in the order they first did.
-    allocations: FxHashMap<Location, Vec<usize>>,
 }
 
 impl Stacks {
     pub fn new(object: PathBuf) -> Self {
-        let (stacks, names, allocations) = Default::default();
-        Self { object, loaded: None, stacks, names, allocations }
+        Self { object, loaded: OnceCell::new(), stacks: FxHashMap::default() }
     }
 
     pub fn stack(&mut self, backtrace: &Backtrace, files: &UserFiles) -> Stack {
         if let Some(stack) = self.stacks.get(backtrace) {
             return stack.clone();
         }
-        let mut lines: Vec<_> = self.frames(backtrace, files).into_iter().map(|(_, line)| line).collect();
+        let mut lines = Vec::new();
+        if let Some(Loaded { addresses, debug }) = self.loaded() {
+            for address in backtrace.0.map(|address| address as u64).iter().filter(|&it| addresses.contains(it)) {
+                lines
+                    .extend(debug.scopes(address - addresses.start, files).iter().flat_map(|scope| scope.line.clone()));
+            }
+        }
         lines.dedup();
         self.stacks.entry(backtrace.clone()).or_insert(lines.into()).clone()
     }
 
-    /// The name that the source gives to the pointer that an allocation at `backtrace` fills.
-    pub fn name(&mut self, backtrace: &Backtrace, files: &UserFiles) -> Option<String> {
-        if let Some(name) = self.names.get(backtrace) {
-            return name.clone();
-        }
-        let frames = self.frames(backtrace, files);
-        let sites = frames.into_iter().filter_map(|(address, location)| {
-            let text = files.text(&location.file)?;
-            let line = location.line as usize;
-            let calls = self.allocations.entry(location).or_default();
-            if !calls.contains(&address) {
-                calls.push(address);
-            }
-            let earlier = calls.iter().filter(|&&call| call < address).count();
-            Some(names::Site::new(&text, line, earlier))
-        });
-        let name = names::of_pointer(sites);
-        self.names.entry(backtrace.clone()).or_insert(name).clone()
+    /// The program's variables, as they are in the call that this thread is making.
+    pub fn objects<'a>(&'a self, files: &'a UserFiles) -> Option<Objects<'a>> {
+        self.loaded().map(|loaded| Objects::new(&loaded.debug, files, loaded.addresses.clone()))
     }
 
-    fn frames(&mut self, backtrace: &Backtrace, files: &UserFiles) -> Vec<(usize, Location)> {
-        if self.loaded.is_none() {
-            self.loaded = self.load();
-        }
-        let Some(Loaded { addresses, lines }) = &self.loaded else { return Vec::new() };
-        let mut found = Vec::new();
-        for &address in backtrace.0.iter().filter(|address| addresses.contains(address)) {
-            let Ok(mut inlined) = lines.find_frames((address - addresses.start) as u64) else { continue };
-            while let Ok(Some(frame)) = inlined.next() {
-                found.extend(frame.location.and_then(|at| Some((address, files.locate(at.file?, at.line?)?))));
-            }
-        }
-        found
+    fn loaded(&self) -> Option<&Loaded> {
+        self.loaded.get().or_else(|| self.load().map(|loaded| self.loaded.get_or_init(|| loaded)))
     }
 
     /// Asks the loader rather than the object's handle, since static constructors run before there is one.
     fn load(&self) -> Option<Loaded> {
-        type Search<'a> = (&'a [u8], Option<Range<usize>>);
+        type Search<'a> = (&'a [u8], Option<Range<u64>>);
         unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
             // SAFETY: the loader describes an object truly, and passes `search` through.
             unsafe {
@@ -127,7 +101,7 @@ impl Stacks {
                 if CStr::from_ptr(object.dlpi_name).to_bytes() == *path {
                     let segments = std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into());
                     let size = segments.iter().map(|segment| segment.p_vaddr + segment.p_memsz).max().unwrap_or(0);
-                    *found = Some(object.dlpi_addr as usize..(object.dlpi_addr + size) as usize);
+                    *found = Some(object.dlpi_addr..object.dlpi_addr + size);
                 }
                 found.is_some().into()
             }
@@ -135,6 +109,6 @@ impl Stacks {
         let mut search: Search = (self.object.as_os_str().as_bytes(), None);
         // SAFETY: `visit` is given what it expects.
         unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
-        Some(Loaded { addresses: search.1?, lines: Loader::new(&self.object).ok()? })
+        Some(Loaded { addresses: search.1?, debug: DebugInfo::load(&self.object)? })
     }
 }

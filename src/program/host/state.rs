@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::guard::PageGuard;
 use super::placeholders::Placeholders;
@@ -28,6 +28,8 @@ pub struct Host {
     pub architectures: FxHashMap<Address, u32>,
     /// How many findings the supervisor has been sent.
     pub findings_sent: usize,
+    /// The copies that have been given memory that is not known to exist.
+    pub risky_calls: FxHashSet<Backtrace>,
 }
 
 /// Whoever ends the run keeps this locked for good, so that there is one ending.

@@ -196,6 +196,7 @@ fn is_race(turns: &[Turn], space: Space) -> bool {
             base,
             size: 512,
             name: None,
+            element: None,
             symbol: None,
             pitch: None,
             allocated,

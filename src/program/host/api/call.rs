@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 
 use super::capture;
 use crate::evidence::{CudaError, HostObserver, Op, Stack, Stream, Unwatched};
@@ -116,7 +116,11 @@ impl Call {
 
     /// Has the device carry out `op`, and returns what that makes.
     pub fn make(&self, op: Op) -> Outcome<u64> {
-        let allocates = matches!(op, Op::Allocate { .. } | Op::AllocateRows { .. } | Op::Pin { .. });
+        self.make_for(ptr::null(), op)
+    }
+
+    /// [`Call::make`], for an `op` whose result will be stored at `out`.
+    pub fn make_for(&self, out: *const u64, op: Op) -> Outcome<u64> {
         let is_bookkeeping = matches!(op, Op::Query { .. } | Op::LastError { .. } | Op::RecordEvent { .. });
         let (result, printed) = Host::with(|host| {
             if !is_bookkeeping {
@@ -124,9 +128,10 @@ impl Call {
             }
             // As on a GPU, what kernels print comes out when the host waits for them.
             let waits = op.wait(&host.session.buffers).is_some();
-            let name = allocates.then(|| host.stacks.name(&self.backtrace, &host.files)).flatten();
+            let arguments = host.arguments(&op, out as u64, &self.backtrace);
             // SAFETY: the memory that `op` names is the program's to vouch for.
-            let result = self.on(host, |session, caller| unsafe { session.call(Caller { name, ..caller }, op) });
+            let result =
+                self.on(host, |session, caller| unsafe { session.call(Caller { host: arguments, ..caller }, op) });
             (result, waits.then(|| host.session.take_output()))
         });
         printed.inspect(stdio::print);
@@ -136,7 +141,7 @@ impl Call {
     /// Does `work` for the caller, ends the run if it cannot go on, and renews the guard.
     pub(super) fn on(&self, host: &mut Host, work: impl FnOnce(&mut Session, Caller) -> Answer<u64>) -> Outcome<u64> {
         let stack = host.stacks.stack(&self.backtrace, &host.files);
-        let caller = Caller { api: as_written(self.symbol), stack: Stack::clone(&stack), name: None };
+        let caller = Caller::new(as_written(self.symbol), Stack::clone(&stack));
         let answer =
             if host.session.control().is_cancelled() { Err(Stop::OutOfTime) } else { work(&mut host.session, caller) };
         let result = answer.unwrap_or_else(|stop| host.stop(stop, stack));
@@ -156,7 +161,7 @@ impl Call {
     pub unsafe fn make_into(&self, out: *mut u64, op: Op) -> Outcome {
         NonNull::new(out).ok_or(INVALID_VALUE)?;
         // SAFETY: passed on from the caller.
-        unsafe { put(out, self.make(op)?) }
+        unsafe { put(out, self.make_for(out, op)?) }
     }
 }
 

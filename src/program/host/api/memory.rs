@@ -52,9 +52,9 @@ export! {
     Watched cudaHostAlloc: (out: *mut u64, size: u64, flags: u32)
         = |call| call.make_into(out, allocation(Memory::Pinned, size, flags));
     Watched cudaMallocPitch: (out: *mut u64, pitch: *mut u64, width: u64, height: u64)
-        = |call| allocate_rows(call, Extent { width, height, depth: 1 })
+        = |call| allocate_rows(call, out, Extent { width, height, depth: 1 })
             .and_then(|rows| put(out, rows.address).and(put(pitch, rows.pitch)));
-    Watched cudaMalloc3D: (out: *mut Pitched, extent: Extent) = |call| put(out, allocate_rows(call, extent)?);
+    Watched cudaMalloc3D: (out: *mut Pitched, extent: Extent) = |call| put(out, allocate_rows(call, out.cast(), extent)?);
     Watched cudaHostRegister: (address: u64, size: u64, flags: u32)
         = |call| call.perform(Op::Pin { address: Address(address), size, flags });
     Watched cudaHostUnregister: (address: u64) = |call| call.perform(Op::Unpin { address: Address(address) });
@@ -84,9 +84,9 @@ fn allocation(memory: Memory, size: u64, flags: u32) -> Op {
     Op::Allocate { memory, size, flags }
 }
 
-fn allocate_rows(call: &Call, Extent { width, height, depth }: Extent) -> Outcome<Pitched> {
+fn allocate_rows(call: &Call, out: *const u64, Extent { width, height, depth }: Extent) -> Outcome<Pitched> {
     let pitch = width.checked_next_multiple_of(Op::PITCH).ok_or(INVALID_VALUE)?;
-    let address = call.make(Op::AllocateRows { width, height: height.saturating_mul(depth) })?;
+    let address = call.make_for(out, Op::AllocateRows { width, height: height.saturating_mul(depth) })?;
     Ok(Pitched { address, pitch, width, height })
 }
 

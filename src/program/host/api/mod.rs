@@ -26,6 +26,7 @@ macro_rules! export {
     };
 }
 
+mod arguments;
 mod call;
 mod capture;
 mod copies;

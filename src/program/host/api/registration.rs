@@ -126,6 +126,10 @@ impl Host {
         for variable in module.variables.iter().filter(|variable| !variable.managed) {
             // SAFETY: nvcc registers a variable under the address of its placeholder.
             unsafe { self.placeholders.add(variable) };
+            let placeholder = self.stacks.objects(&self.files).and_then(|objects| objects.at(variable.handle.0, 0));
+            if let Some(element) = placeholder.and_then(|placeholder| placeholder.variable?.element) {
+                self.session.buffers.set_element(variable.handle, element);
+            }
         }
         if module.images.iter().any(|image| image.runs_on(&limits)) {
             let architecture = module.ptx.image().architecture;

@@ -1,0 +1,33 @@
+//! Gathers what is known of the host's memory that a call is given.
+
+use crate::checks::End;
+use crate::evidence::{HostArguments, Op, Rows};
+use crate::program::host::names;
+use crate::program::host::stacks::Backtrace;
+use crate::program::host::state::Host;
+
+impl Host {
+    /// `out` is where the call is to store what it makes.
+    pub(super) fn arguments(&mut self, op: &Op, out: u64, backtrace: &Backtrace) -> HostArguments {
+        let (mut arguments, buffers) = (HostArguments::default(), &self.session.buffers);
+        let Some(objects) = self.stacks.objects(&self.files) else { return arguments };
+        match *op {
+            Op::Allocate { .. } | Op::AllocateRows { .. } => arguments.variable = names::of_allocation(&objects, out),
+            Op::Pin { address, .. } => {
+                let variable = objects.at(address.0, 0).and_then(|object| object.variable);
+                arguments.variable = variable.or_else(|| objects.pointing_to(address.0));
+            }
+            _ => {}
+        }
+        let Some((to, Some(from))) = op.movement(buffers).map(|movement| (movement.to, movement.from)) else {
+            return arguments;
+        };
+        let is_hosts = |rows: Rows| buffers.at(rows.start).is_none_or(|buffer| buffer.freed.is_some());
+        let [to, from] = [to, from].map(|rows| is_hosts(rows).then(|| objects.at(rows.start.0, rows.span())));
+        // Such a copy may crash, which would leave the supervisor with an old account.
+        if [&to, &from].iter().any(|end| matches!(end, Some(None))) && self.risky_calls.insert(backtrace.clone()) {
+            self.send_diagnosis(&End::CutShort);
+        }
+        HostArguments { to: to.flatten(), from: from.flatten(), ..arguments }
+    }
+}

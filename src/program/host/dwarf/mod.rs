@@ -1,0 +1,142 @@
+//! Reads the program's debug information: its lines, variables and types.
+
+mod entry;
+mod types;
+mod variables;
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use gimli::{Dwarf, NativeEndian, UnitRef};
+use object::{Object, ObjectSection};
+use rustc_hash::FxHashMap;
+
+pub use types::Type;
+pub use variables::{Place, Variable};
+
+use crate::evidence::{ElementType, Location};
+use crate::program::build::SEPARATE_STACK_SLOTS;
+use crate::program::source::UserFiles;
+use entry::{Entry, Reader};
+
+/// Addresses here count from the start of the program.
+pub struct DebugInfo {
+    lines: addr2line::Context<Reader>,
+    units: Vec<UnitRef<'static, Reader>>,
+    scopes: RefCell<FxHashMap<u64, Arc<[Scope]>>>,
+    elements: RefCell<FxHashMap<usize, Option<Arc<ElementType>>>>,
+    /// The user's static and global variables, by address.
+    statics: OnceCell<BTreeMap<u64, Variable>>,
+}
+
+/// A function, inlined or not, that an instruction is part of.
+pub struct Scope {
+    pub function: Option<String>,
+    /// `None` for `void`, and so for a constructor.
+    pub returns: Option<Type>,
+    /// The line that it has reached, unless the function is a library's.
+    pub line: Option<Location>,
+    pub column: u64,
+    /// None for a library's function.
+    pub variables: Vec<Variable>,
+}
+
+impl DebugInfo {
+    pub fn load(path: &Path) -> Option<Self> {
+        let object = object::File::parse(&*std::fs::read(path).ok()?.leak()).ok()?;
+        let section = |id: gimli::SectionId| {
+            let data = object.section_by_name(id.name()).map(|section| section.uncompressed_data()).transpose()?;
+            Ok::<_, object::Error>(Reader::new(Box::leak(Box::new(data.unwrap_or_default())), NativeEndian))
+        };
+        let dwarf: &Arc<Dwarf<Reader>> = Box::leak(Box::new(Arc::new(Dwarf::load(section).ok()?)));
+        let units: Vec<_> = dwarf.units().map_while(Result::ok).filter_map(|header| dwarf.unit(header).ok()).collect();
+        let units = units.leak().iter().map(|unit| UnitRef::new(dwarf, unit)).collect();
+        let lines = addr2line::Context::from_arc_dwarf(Arc::clone(dwarf)).ok()?;
+        Some(Self { lines, units, scopes: RefCell::default(), elements: RefCell::default(), statics: OnceCell::new() })
+    }
+
+    /// The functions that the instruction at `address` is part of, innermost first.
+    pub fn scopes(&self, address: u64, files: &UserFiles) -> Arc<[Scope]> {
+        let read = || self.read_scopes(address, files).unwrap_or_default().into();
+        Arc::clone(self.scopes.borrow_mut().entry(address).or_insert_with(read))
+    }
+
+    fn read_scopes(&self, address: u64, files: &UserFiles) -> Option<Vec<Scope>> {
+        let offset = self.lines.find_dwarf_and_unit(address).skip_all_loads()?.header.offset();
+        let unit = *self.units.iter().find(|unit| unit.header.offset() == offset)?;
+        let mut frames = self.lines.find_frames(address).skip_all_loads().ok()?;
+        let frames: Vec<_> = std::iter::from_fn(|| frames.next().ok()?).collect();
+        let entry = |frame: &addr2line::Frame<Reader>| Entry::at(unit, frame.dw_die_offset?);
+        // Otherwise a variable's bytes may at times be those of another, or of a temporary that has no entry.
+        let producer = Entry::at(unit, unit.header.root_offset())?.text(gimli::DW_AT_producer).unwrap_or_default();
+        let has_separate_slots = producer.contains(SEPARATE_STACK_SLOTS);
+        let has_frame = frames.last().and_then(entry).is_some_and(|function| variables::has_canonical_frame(&function));
+        let local = |entry: &Entry| {
+            let mut variable = self.variable(entry, address, files)?;
+            variable.place.take_if(|place| matches!(place, Place::Frame(_)) && !has_frame);
+            variable.owns_place &= has_separate_slots;
+            Some(variable)
+        };
+        let scope = |frame: &addr2line::Frame<Reader>| {
+            let (function, at) = (entry(frame), frame.location.as_ref());
+            let line = at.and_then(|at| files.locate(at.file?, at.line?));
+            let entries = function.iter().filter(|_| line.is_some()).flat_map(|it| variables::in_scope(it, address));
+            Scope {
+                variables: entries.filter_map(|entry| local(&entry)).collect(),
+                function: function.as_ref().and_then(Entry::name),
+                returns: function.as_ref().and_then(Type::of),
+                column: at.and_then(|at| at.column).unwrap_or(0).into(),
+                line,
+            }
+        };
+        Some(frames.iter().map(scope).collect())
+    }
+
+    fn variable(&self, entry: &Entry, address: u64, files: &UserFiles) -> Option<Variable> {
+        let (ty, place) = (Type::of(entry)?, Place::of(entry, address));
+        let line = entry.number(gimli::DW_AT_decl_line).unwrap_or(0) as u32;
+        Some(Variable {
+            name: entry.name()?,
+            declared: entry.file().and_then(|file| files.locate(file.to_str()?, line)),
+            column: entry.number(gimli::DW_AT_decl_column).unwrap_or(0),
+            is_parameter: entry.tag() == gimli::DW_TAG_formal_parameter,
+            size: ty.size().filter(|_| !ty.is_open_ended())?,
+            element: self.element(&ty),
+            ty,
+            place: place.map(|(place, _)| place),
+            owns_place: place.is_some_and(|(_, throughout)| throughout),
+        })
+    }
+
+    /// [`Type::element`], worked out once for each type.
+    pub fn element(&self, ty: &Type) -> Option<Arc<ElementType>> {
+        self.elements.borrow_mut().entry(ty.id()).or_insert_with(|| ty.element().map(Arc::new)).clone()
+    }
+
+    /// The static variable that holds `address`, and where it starts.
+    pub fn static_at(&self, address: u64, files: &UserFiles) -> Option<(u64, &Variable)> {
+        let (&start, variable) = self.statics.get_or_init(|| self.read_statics(files)).range(..=address).next_back()?;
+        (address - start < variable.size).then_some((start, variable))
+    }
+
+    fn read_statics(&self, files: &UserFiles) -> BTreeMap<u64, Variable> {
+        let mut statics = BTreeMap::<u64, Variable>::new();
+        for &unit in &self.units {
+            let mut entries = unit.unit.entries();
+            while let Ok(Some(die)) = entries.next_dfs() {
+                let entry = (die.tag() == gimli::DW_TAG_variable).then(|| Entry { unit, die: die.clone() });
+                // The linker gives the address 0 to what it has dropped, and may give equal constants one address.
+                if let Some(entry) = entry
+                    && let Some((Place::Static(start @ 1..), true)) = Place::of(&entry, 0)
+                    && let Some(variable) = self.variable(&entry, 0, files)
+                    && statics.get(&start).is_none_or(|known| known.size < variable.size)
+                {
+                    statics.insert(start, variable);
+                }
+            }
+        }
+        statics
+    }
+}
