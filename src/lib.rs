@@ -29,6 +29,7 @@ pub mod checks;
 pub mod cli;
 pub mod evidence;
 pub mod explain;
+pub mod fatbin;
 pub mod findings;
 pub mod gpu;
 pub mod harness;

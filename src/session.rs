@@ -6,6 +6,7 @@ use crate::checks::{Checker, Sources};
 use crate::evidence::Stack;
 use crate::findings::{DeviceKind, amount};
 use crate::runtime::{Device, LaunchProgress, Runtime, Stop};
+use crate::sim::Model;
 use crate::{gpu, sim};
 
 /// Which device to run on.
@@ -29,11 +30,17 @@ pub type Session = Runtime<Checker>;
 impl DeviceChoice {
     /// Opens the device. `seed` decides how the simulator interleaves threads.
     pub fn open(self, seed: u64) -> Result<Box<dyn Device>, Stop> {
+        self.open_as(Model::default(), seed)
+    }
+
+    /// Opens the device. If that is the simulator, it stands for `model`.
+    pub fn open_as(self, model: Model, seed: u64) -> Result<Box<dyn Device>, Stop> {
+        let simulator = || sim::open_as(model, seed);
         Ok(match self {
             Self::Gpu => gpu::open()?,
-            Self::Sim => sim::open(seed),
-            Self::Rehearsal => gpu::rehearse(sim::open(seed)),
-            Self::Auto => gpu::open().unwrap_or_else(|_| sim::open(seed)),
+            Self::Sim => simulator(),
+            Self::Rehearsal => gpu::rehearse(simulator()),
+            Self::Auto => gpu::open().unwrap_or_else(|_| simulator()),
         })
     }
 }

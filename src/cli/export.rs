@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use super::{Error, files, output};
 use crate::findings::Variant;
 use crate::scenario::Scenario;
+use crate::sim::Model;
 
 /// Write both sides of a scenario as standalone CUDA programs
 #[derive(clap::Args)]
@@ -27,6 +28,10 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
     let sides = [Variant::Buggy, Variant::Fixed].map(|side| (format!("{side}.cu"), scenario.program(side).into()));
     sides.iter().try_for_each(|(name, _)| output::spare(&args.folder.join(name), scenario.paths()))?;
     files::write(&args.folder, &sides, args.force)?;
-    let flag = scenario.nvcc_flag(Variant::Buggy).map(|flag| format!("{flag} ")).unwrap_or_default();
+    // Otherwise the simulator would stand for the very GPU that the flag names.
+    let flag = scenario
+        .nvcc_flag(Variant::Buggy)
+        .map(|flag| format!("{flag} --model {} ", Model::default()))
+        .unwrap_or_default();
     files::announce(&args.folder, &sides, &format!("pitfalls check {flag}"))
 }

@@ -123,6 +123,9 @@ enum Error {
     #[cfg(target_os = "linux")]
     #[error(transparent)]
     Check(#[from] crate::program::Error),
+    #[cfg(target_os = "linux")]
+    #[error("--model says which GPU the simulator stands for, so it cannot go with `--device gpu`")]
+    ModelOnGpu,
     #[cfg(not(target_os = "linux"))]
     #[error("`check` needs Linux; on Windows, use it inside WSL")]
     NotLinux,

@@ -258,6 +258,8 @@ pub struct Ending {
     pub non_finite: ByNonFinite<Option<u64>>,
     /// What the kernel died of.
     pub fault: Option<CudaError>,
+    /// Whether recursion that outgrew a thread's stack would account for the fault.
+    pub may_have_overflowed_stack: bool,
     /// After a fault, the addresses that are ordinary host memory, where the system tells.
     pub host_memory: Vec<Range<u64>>,
     /// Those of them that hold the host's code.

@@ -6,6 +6,9 @@ use std::sync::Arc;
 use crate::evidence::{Address, CudaError, Launch, Parameter, Shape};
 use crate::runtime::{Answer, Control, Device, Module};
 
+/// A twin's frames also hold what its hooks would overwrite, so it gets up to this many times the stack.
+pub const STACK_FACTOR: u64 = 16;
+
 /// A launch of one of the kernels that rewriting adds.
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -32,6 +35,9 @@ pub trait Machine: Device {
         text: &str,
         added: &[(String, Address)],
     ) -> Option<Vec<Option<Address>>>;
+
+    /// Whether [`Self::load_rewritten`] would accept this text, which defines `kernel`. Loads nothing.
+    fn compiles(&mut self, text: &str, kernel: &str) -> bool;
 
     /// Waits for earlier work, and says whether the launch would be accepted and run at once.
     fn admits(&mut self, launch: &Launch) -> bool;

@@ -6,17 +6,19 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use super::machine::{Job, Machine};
+use super::machine::{Job, Machine, STACK_FACTOR};
 use crate::evidence::{
     Address, Buffers, CudaError, Direction, Ending, Kernel, Launch, LaunchObserver, Limits, Memory, Moment, Op, Rows,
     Stack, Stream, Transfer, Unobserved,
 };
 use crate::findings::DeviceName;
 use crate::ptx;
-use crate::runtime::{Answer, Control, Device, Module, Output, Stop};
+use crate::runtime::{Answer, Control, Device, KernelAttribute, Limit, Module, Output, Query, Stop};
 
 /// The shared memory that a block can opt in to: that of a T4, the least of any supported GPU.
 const MOST_SHARED: u64 = 64 << 10;
+/// The stack that a thread can have on any GPU.
+const MOST_STACK: u64 = 512 << 10;
 
 pub struct Rehearsal {
     device: Box<dyn Device>,
@@ -24,15 +26,13 @@ pub struct Rehearsal {
     own: Buffers,
     /// The kernels of rewritten modules, by their host addresses.
     kernels: FxHashMap<Address, Arc<Kernel>>,
-    /// The most dynamic shared memory of each kernel that has been given a limit.
-    dynamic_shared: FxHashMap<Address, u64>,
     faulted: bool,
 }
 
 impl Rehearsal {
     pub fn new(device: Box<dyn Device>) -> Self {
-        let (own, kernels, dynamic_shared) = Default::default();
-        Self { device, own, kernels, dynamic_shared, faulted: false }
+        let (own, kernels) = Default::default();
+        Self { device, own, kernels, faulted: false }
     }
 
     fn call(&mut self, op: Op) -> Result<u64, CudaError> {
@@ -45,6 +45,10 @@ impl Rehearsal {
         self.call(Op::Copy { to, from, direction: Direction::Default, when: Transfer::default() }).map(drop)
     }
 
+    fn set_stack(&mut self, bytes: u64) {
+        _ = self.device.query(Query::SetLimit(Limit::StackSize, bytes), &self.own);
+    }
+
     fn run_job(&mut self, job: &Job, control: &Control) -> Answer<()> {
         let launch = Launch {
             function: job.function,
@@ -55,9 +59,22 @@ impl Rehearsal {
             arguments: job.arguments.clone(),
             stack: Stack::default(),
         };
+        let stack = self.device.query(Query::Limit(Limit::StackSize), &self.own).unwrap_or_default();
+        self.set_stack(if job.recursive { (stack * STACK_FACTOR).min(MOST_STACK) } else { stack });
         let ending = self.launch(&launch, &Buffers::default(), &mut Unobserved, control)?;
+        self.set_stack(stack);
         Ok(ending.and_then(|ending| ending.fault.map_or(Ok(()), Err)))
     }
+}
+
+/// Refuses a module as a driver does, if a kernel's parameters are too large for its version of PTX.
+fn compile(text: &str) -> Option<ptx::Module> {
+    let module = ptx::Module::parse(text, |_, _| None).ok()?;
+    let most = if module.version < 81 { 4352 } else { 32764 };
+    let bytes = |kernel: &ptx::Function| {
+        kernel.parameters.iter().fold(0, |end: u64, each| end.next_multiple_of(each.align.into()) + each.size())
+    };
+    module.functions.iter().all(|function| !function.entry || bytes(function) <= most).then_some(module)
 }
 
 impl Device for Rehearsal {
@@ -76,13 +93,7 @@ impl Device for Rehearsal {
     unsafe fn perform(&mut self, op: &Op, buffers: &Buffers) -> Answer<u64> {
         // SAFETY: passed on from the caller.
         let result = unsafe { self.device.perform(op, buffers) }?;
-        match (op, result) {
-            (&Op::SetKernelAttribute { function, attribute: Op::MAX_DYNAMIC_SHARED, value }, Ok(_)) => {
-                self.dynamic_shared.insert(function, value as u64);
-            }
-            (Op::Reset, _) => self.faulted = false,
-            _ => {}
-        }
+        self.faulted &= *op != Op::Reset;
         Ok(result)
     }
 
@@ -97,6 +108,10 @@ impl Device for Rehearsal {
         let ending = self.device.launch(&Launch { kernel, ..launch.clone() }, buffers, observer, control)?;
         self.faulted |= ending.as_ref().is_ok_and(|ending| ending.fault.is_some());
         Ok(ending)
+    }
+
+    fn query(&mut self, query: Query, buffers: &Buffers) -> Result<u64, CudaError> {
+        self.device.query(query, buffers)
     }
 
     fn read(&mut self, address: Address, bytes: &mut [u8], moment: Moment) -> bool {
@@ -118,16 +133,22 @@ impl Machine for Rehearsal {
         text: &str,
         added: &[(String, Address)],
     ) -> Option<Vec<Option<Address>>> {
-        let ptx = Arc::new(ptx::Module::parse(text, |_, _| None).ok()?);
+        let ptx = Arc::new(compile(text)?);
         let kernels = [&module.kernels, added].concat();
         self.kernels.extend(kernels.iter().filter_map(|(symbol, function)| Some((*function, ptx.kernel(symbol)?))));
         let (images, variables) = (Arc::clone(&module.images), module.variables.clone());
-        self.device.load(&Module { ptx, images, fatbin: None, kernels, variables }).ok()
+        self.device.load(&Module { ptx, images, fatbin: module.fatbin.clone(), kernels, variables }).ok()
+    }
+
+    fn compiles(&mut self, text: &str, _: &str) -> bool {
+        compile(text).is_some()
     }
 
     fn admits(&mut self, launch: &Launch) -> bool {
-        let opted = self.dynamic_shared.get(&launch.function).copied();
-        !self.faulted && launch.fits(&self.limits(), opted)
+        let mut attribute = |which| self.device.query(Query::Kernel(launch.function, which), &self.own).unwrap_or(0);
+        let (threads, shared) =
+            (attribute(KernelAttribute::MaxThreadsPerBlock), attribute(KernelAttribute::MaxDynamicSharedSizeBytes));
+        !self.faulted && launch.shape.block.count() <= threads && launch.fits(&self.limits(), Some(shared))
     }
 
     fn widen(&mut self, function: Address) -> Result<u64, CudaError> {

@@ -8,7 +8,6 @@ mod allow;
 mod build;
 mod capture;
 mod conclusion;
-mod fatbin;
 #[expect(unsafe_code, reason = "asks the dynamic loader")]
 mod foreign;
 #[expect(unsafe_code, reason = "is the C interface that the program calls")]
@@ -36,6 +35,7 @@ pub use worker::serve;
 
 use crate::findings::{DeviceName, ElementName, Mode, Run};
 use crate::session::DeviceChoice;
+use crate::sim::Model;
 
 /// The hidden subcommand of this executable that must lead to [`serve`].
 pub const WORKER_COMMAND: &str = "check-worker";
@@ -56,6 +56,8 @@ pub struct Program {
 pub struct Options {
     /// Where kernels run.
     pub device: DeviceChoice,
+    /// The GPU that the simulator stands for, unless the build is to decide.
+    pub model: Option<Model>,
     /// Decides how the simulator interleaves threads.
     pub seed: u64,
     /// How long the program may run. The build does not count.

@@ -9,8 +9,10 @@ use std::sync::{Arc, Mutex};
 
 use super::message::{Job, Message, SUPERVISOR, reply, report};
 use super::source::source_text;
-use super::{Error, build, host, reaper};
+use super::{Error, Options, build, host, reaper};
+use crate::findings::{DeviceKind, DeviceName};
 use crate::session;
+use crate::sim::Model;
 use crate::toolkit::Toolkit;
 use crate::worker::{self, Reply};
 
@@ -41,12 +43,21 @@ fn work(job: Job, scratch: io::Result<&Path>) -> Result<Infallible, Reply<Messag
     let toolkit = Toolkit::find().map_err(|error| Reply::Unavailable(error.to_string()))?;
     let folder = std::env::current_dir().unwrap_or_default();
     let sources = Arc::new(move |file: &str| source_text(folder.join(file)));
-    let mut session = session::open(job.options.device, job.options.seed, sources)
-        .map_err(|stop| Reply::Unavailable(stop.to_string()))?;
-    session.observer.ask_why(&job.options.why);
-    reply(&Reply::Opened(session.device().name()));
-    let built = build::build(&job.program, &toolkit, scratch)
+    let Options { device, model, seed, .. } = job.options;
+    let open = |model| device.open_as(model, seed).map_err(|stop| Reply::Unavailable(stop.to_string()));
+    let mut device = open(model.unwrap_or_default())?;
+    reply(&Reply::Opened(device.name()));
+    let built = build::build(&job.program, &toolkit, device.limits().architecture, scratch)
         .map_err(|failure| Reply::Report(Message::BuildFailed(failure)))?;
+    // With no GPU here, the build's flags are all that tells which one the user has.
+    let named = Model::for_build(&built.manifest.images);
+    if device.name().kind == DeviceKind::Sim && model.is_none() && named != Model::default() {
+        device = open(named)?;
+        let name = format!("{} ({named}, which the build names)", device.name().name);
+        reply(&Reply::Opened(DeviceName { name, ..device.name() }));
+    }
     report(Message::Built { files: built.manifest.files.clone(), warnings: built.manifest.warnings.clone() });
+    let mut session = session::start(device, sources);
+    session.observer.ask_why(&job.options.why);
     host::run(job, built, session)
 }

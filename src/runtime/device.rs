@@ -3,6 +3,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use serde::{Deserialize, Serialize};
 
+use super::query::Query;
 use crate::evidence::{
     Address, Buffers, CudaError, Ending, Image, Launch, LaunchObserver, Limits, Location, Moment, Op,
 };
@@ -16,7 +17,8 @@ pub struct Module {
     /// The forms in which the user's own build holds the kernels.
     pub images: Arc<[Image]>,
     /// That build as NVIDIA's runtime takes it, if it was more than the PTX text. A GPU that can
-    /// run none of `images` is given this, so that the refusal is the runtime's own.
+    /// run none of `images` is given this, so that the refusal is the runtime's own. The simulator
+    /// learns from its machine code how many registers and how much stack each function takes.
     pub fatbin: Option<Vec<u8>>,
     /// Each kernel's name in PTX, and the host address that stands for it in launches.
     pub kernels: Vec<(String, Address)>,
@@ -143,6 +145,11 @@ pub trait Device: Send {
         observer: &mut dyn LaunchObserver,
         control: &Control,
     ) -> Answer<Ending>;
+
+    /// Answers a question, or takes a setting. On a GPU, a program asks NVIDIA's runtime instead.
+    fn query(&mut self, _: Query, _: &Buffers) -> Result<u64, CudaError> {
+        Err(CudaError::NOT_SUPPORTED)
+    }
 
     /// Copies bytes of a live buffer without the program noticing, and says whether it could.
     fn read(&mut self, address: Address, bytes: &mut [u8], moment: Moment) -> bool;

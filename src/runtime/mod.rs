@@ -3,6 +3,7 @@
 mod device;
 mod laboratory;
 mod markers;
+mod query;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -12,6 +13,7 @@ use rustc_hash::FxHashMap;
 
 pub use device::{Answer, Control, Device, LaunchProgress, Module, Output, Stop, Variable};
 pub use laboratory::Replayer;
+pub use query::{Attribute, KernelAttribute, Limit, Query};
 
 use self::laboratory::DeviceLaboratory;
 use crate::evidence::{
@@ -79,6 +81,11 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
     /// See [`Device::take_output`].
     pub fn take_output(&mut self) -> Output {
         self.device.take_output()
+    }
+
+    /// See [`Device::query`].
+    pub fn query(&mut self, query: Query) -> Result<u64, CudaError> {
+        self.device.query(query, &self.buffers)
     }
 
     /// The kernel registered under `function`.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::memory;
 use super::registers::{Reg, Registers, Row};
 use crate::evidence::{Location, Operation, SharedArray, SiteId};
-use crate::ptx::{Builtin, Modifier, Opcode, Type};
+use crate::ptx::{Builtin, Modifier, Name, Opcode, Type};
 use crate::runtime::Stop;
 
 /// The local address of a kernel's frame. The bytes on either side of a stack take small strays in silence.
@@ -64,6 +64,7 @@ pub struct SourceRegister {
 /// Where a function's code and data lie.
 #[derive(Clone, Debug)]
 pub struct Function {
+    pub name: Name,
     /// What a pointer to it holds.
     pub address: u64,
     pub entry: u32,
@@ -72,9 +73,14 @@ pub struct Function {
     /// Holds the local address of its frame.
     pub frame: Reg,
     pub frame_size: u32,
+    /// What a call of it takes of the stack on a GPU, or else the least that it could take.
+    pub stack_bytes: u32,
     pub parameters: Vec<Slot>,
     pub returns: Vec<Slot>,
 }
+
+/// The bytes of stack that a recursive function needs for the way back.
+pub const RETURN_ADDRESS: u32 = 8;
 
 /// Bytes in a function's frame.
 pub type Slot = Range<u32>;
@@ -173,6 +179,8 @@ pub enum LaunchValue {
     GridSize(usize),
     Warp,
     Multiprocessor,
+    Multiprocessors,
+    WarpsPerMultiprocessor,
     DynamicShared,
     TotalShared,
     /// The clock, shifted right.

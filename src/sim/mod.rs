@@ -11,13 +11,21 @@ pub mod facts;
 #[expect(unsafe_code, reason = "passes on the host pointers of a copy")]
 mod host;
 mod memory;
+mod model;
 mod registers;
+
+pub use model::Model;
 
 use crate::runtime::{Device, Replayer};
 
-/// A simulator whose interleaving follows from `seed`.
+/// A simulated H100, whose interleaving follows from `seed`.
 pub fn open(seed: u64) -> Box<dyn Device> {
-    Box::new(host::Simulator::new(seed))
+    open_as(Model::default(), seed)
+}
+
+/// A simulator that stands for `model`.
+pub fn open_as(model: Model, seed: u64) -> Box<dyn Device> {
+    Box::new(host::Simulator::new(model, seed))
 }
 
 /// A simulator of its own for experiments, whichever device runs the program.

@@ -105,11 +105,12 @@ fn several_sources_and_flags_make_one_program() {
 
 #[apply(discover!)]
 #[needs(check_lacks)]
-fn the_users_architecture_decides_what_can_run() {
-    let project = Project::new(&[("a.cu", SMALL)]);
-    let run = project.check(&["a.cu", "-gencode", "arch=compute_80,code=sm_80"]).run(1);
-    assert_eq!((alarms(&run), &*run.stdout), (vec![(Mode::NoKernelImage, "a.cu", 9)], "0"));
-    assert_eq!(project.check(&["a.cu", "-arch=compute_90", "-code=sm_90"]).run(0).stdout, "4");
+fn a_wrong_format_is_warned_of() {
+    let project = Project::new(&[("a.cpp", "#include <stdio.h>\nint main() { printf(\"%d\", 0.5); }")]);
+    assert!(project.check(&["a.cpp"]).stderr.contains("-Wformat"));
+    for flag in ["-Xcompiler=-Wno-format", "-Xcompiler=-Werror"] {
+        assert!(!project.check(&["a.cpp", flag]).stderr.contains("-W"), "{flag}");
+    }
 }
 
 #[apply(discover!)]

@@ -1,5 +1,7 @@
 //! `pitfalls check`, `doctor` and `setup`, as a user meets them.
 
+#[cfg(unix)]
+mod architectures;
 mod building;
 mod caching;
 mod fixtures;

@@ -37,6 +37,8 @@ pub fn check<'a>(path: &Path, device: Device, flags: impl IntoIterator<Item = &'
         .arg("check")
         .arg(path)
         .args(["--format", "json", "--device", &device.to_string()])
+        // Otherwise the simulator would stand for whichever GPU the flags name.
+        .args((device != Device::Gpu).then_some("--model=sm_90"))
         .args(flags)
         .output()?;
     let report: Report = serde_json::from_slice(&output.stdout)

@@ -13,7 +13,7 @@ pub fn example_behaves(mode: Mode, side: Variant) {
     let source = folder.path().join("main.cu");
     fs::write(&source, lesson.program(side)).unwrap();
     let mut check = pitfalls();
-    check.arg("check").arg(&source).args(["--device", "sim", "--format", "json"]);
+    check.arg("check").arg(&source).args(["--model", "sm_90", "--format", "json"]);
     check.args(lesson.flag(side).map(|flag| format!("--nvcc={flag}")));
     let output = check.output().unwrap();
     let report: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));

@@ -37,7 +37,7 @@ fn check_agrees(scenario: &Scenario, variant: Variant) -> Result<(), Failed> {
     let (folder, file) = export(scenario, variant)?;
     let mut check = pitfalls();
     check.current_dir(&folder).env("PITFALLS_CACHE", folder.path());
-    let (_, document) = json(check.args(["check", "--device", "sim"]).args(scenario.nvcc_flag(variant)).arg(file));
+    let (_, document) = json(check.args(["check", "--model", "sm_90"]).args(scenario.nvcc_flag(variant)).arg(file));
     let checked: Run = serde_json::from_value(document["runs"][0].clone())?;
     let (_, played) = Runner::new(DeviceChoice::Sim).run(scenario, variant)?;
 

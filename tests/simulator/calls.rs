@@ -247,11 +247,9 @@ fn a_fault_comes_out_at_the_next_call_that_waits() {
 
 #[test]
 fn a_build_that_does_not_fit_is_refused() {
-    for (architecture, ptx_version, error) in [
-        (80, None, CudaError::NO_KERNEL_IMAGE_FOR_DEVICE),
-        (100, Some(90), CudaError::NO_KERNEL_IMAGE_FOR_DEVICE),
-        (75, Some(91), CudaError::UNSUPPORTED_PTX_VERSION),
-    ] {
+    for (architecture, ptx_version, error) in
+        [(80, None, CudaError::NO_KERNEL_IMAGE_FOR_DEVICE), (100, Some(90), CudaError::NO_KERNEL_IMAGE_FOR_DEVICE)]
+    {
         let mut rig = Rig::new(sim::open(0), KERNELS, Some(Image { architecture, exact: false, ptx_version }));
         assert_eq!(rig.launch("store", shape(1, 1), 0, 0), Ok(Err(error)));
         assert_eq!(rig.call(Op::Synchronize), Ok(0));

@@ -160,6 +160,14 @@ fn unexplained(fault: CudaError, context: LaunchContext) -> Finding {
             "keep the pointer in a `__device__` variable and fetch it with `cudaMemcpyFromSymbol`, or pass a functor",
         );
     }
+    if context.ending.may_have_overflowed_stack {
+        return Finding::error(Mode::StackOverflow, format!("{} recurses too deeply for its stack", context.kernel()))
+            .line(context.launch().kernel.location.as_ref(), "in a function that this kernel calls")
+            .launched(context.launch())
+            .note("a thread has 1 KiB of stack unless the program asks for more, which is a few dozen calls")
+            .note(format!("the kernel dies with `{fault}`, though none of its own loads and stores strays"))
+            .fix("turn the recursion into a loop, or raise the limit with `cudaDeviceSetLimit(cudaLimitStackSize, bytes)`");
+    }
     let mode = match fault {
         CudaError::ASSERT => Mode::DeviceAssert,
         CudaError::MISALIGNED_ADDRESS => Mode::MisalignedAccess,
@@ -171,6 +179,6 @@ fn unexplained(fault: CudaError, context: LaunchContext) -> Finding {
     Finding::error(mode, format!("{} died with `{fault}`", context.kernel()))
         .line(context.launch().kernel.location.as_ref(), "in this kernel")
         .launched(context.launch())
-        .note("none of its loads and stores was seen to stray; a stack overflow or a bad function pointer looks like this")
-        .fix("look for recursion that goes too deep, and for calls through pointers taken on the host")
+        .note("none of its loads and stores was seen to stray; a bad function pointer looks like this")
+        .fix("look for calls through pointers taken on the host")
 }

@@ -17,6 +17,8 @@ use super::{DeviceOptions, Error};
 use crate::findings::{ElementName, Mode, Report, Subject};
 use crate::program::{self, Checked, Options, Program};
 use crate::report::Format;
+use crate::session::DeviceChoice;
+use crate::sim::Model;
 use console::{Silent, Terminal};
 
 /// Build and run a CUDA program of your own, and say what is wrong with it
@@ -40,6 +42,9 @@ pub(super) struct Args {
     arguments: Vec<OsString>,
     #[command(flatten)]
     device: DeviceOptions,
+    /// The GPU that the simulator stands for, such as sm_75 [default: sm_90, or what the build needs]
+    #[arg(long, value_name = "sm_NN")]
+    model: Option<Model>,
     /// Stop the program after this long; 0 for never
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     timeout: Duration,
@@ -90,6 +95,9 @@ fn mode(text: &str) -> Result<Mode, String> {
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
+    if args.model.is_some() && args.device.device == DeviceChoice::Gpu {
+        return Err(Error::ModelOnGpu);
+    }
     args.output.check(|| args.program(&args.sources).inputs().into_iter().chain(["/dev/stdin".into()]).collect())?;
     let outcome = match args {
         Args { each: true, .. } => check_each(args),
@@ -136,7 +144,7 @@ fn check_each(args: &Args) -> Result<ExitCode, Error> {
     let checked: Result<Vec<_>, _> = args.sources.par_chunks(1).with_max_len(1).map(check).collect();
     bar.finish_and_clear();
     let checked = checked?;
-    let device = checked[0].device.clone();
+    let device = checked.iter().find(|checked| checked.build_failure.is_none()).unwrap_or(&checked[0]).device.clone();
     let runs = checked.into_iter().map(|checked| checked.run).collect();
     Ok(args.output.deliver(&Report { device, subject: Subject::Programs(runs) })?)
 }
@@ -155,7 +163,11 @@ impl Args {
 
     fn options(&self) -> Options {
         Options {
-            device: self.device.device,
+            device: match (self.device.device, self.model) {
+                (DeviceChoice::Auto, Some(_)) => DeviceChoice::Sim,
+                (device, _) => device,
+            },
+            model: self.model,
             seed: self.device.seed,
             timeout: Some(self.timeout).filter(|timeout| !timeout.is_zero()),
             allowed: self.allow.clone(),

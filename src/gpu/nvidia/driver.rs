@@ -9,15 +9,14 @@ use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUlimit, CUre
 use super::Card;
 use super::calls::pointers;
 use super::facts::driver;
+use super::registration::Registration;
 use crate::evidence::{Address, CudaError, Launch, Stream};
-use crate::gpu::machine::{Job, Machine};
+use crate::gpu::machine::{Job, Machine, STACK_FACTOR};
 use crate::runtime::{Answer, Control, Module, Stop};
 
 /// Most kernels end within this time, and are waited for without sleeping.
 const SPIN: Duration = Duration::from_millis(2);
 const NAP: Duration = Duration::from_micros(50);
-/// A twin's frames hold what its hooks would overwrite, so it needs this many times the stack.
-const STACK_FACTOR: usize = 4;
 
 /// Whether work on a stream is carried out, rather than captured in a graph.
 pub(super) fn runs_at_once(stream: Stream) -> bool {
@@ -48,13 +47,19 @@ fn is_resident(function: sys::CUfunction, launch: &Launch, multiprocessors: u32)
     launch.shape.grid.count() <= blocks as u64 * u64::from(multiprocessors)
 }
 
-/// Changes the bytes of stack that each thread has, and returns what they were.
-fn resize_stack(size: impl FnOnce(usize) -> usize) -> usize {
-    let mut old = 0;
-    // SAFETY: `old` is the one integer that the first call fills. If the second fails, the limit stays.
-    unsafe {
-        sys::cuCtxGetLimit(&mut old, CUlimit::CU_LIMIT_STACK_SIZE);
-        sys::cuCtxSetLimit(CUlimit::CU_LIMIT_STACK_SIZE, size(old));
+/// Changes the bytes of stack that each thread has, and says whether there was memory for that.
+fn set_stack(bytes: usize) -> bool {
+    // SAFETY: if it fails, the limit stays.
+    driver(unsafe { sys::cuCtxSetLimit(CUlimit::CU_LIMIT_STACK_SIZE, bytes) }).is_ok()
+}
+
+/// Gives each thread as much of a twin's stack as there is memory for, and returns the bytes that it had.
+fn grow_stack() -> usize {
+    let (mut old, mut factor) = (0, STACK_FACTOR as usize);
+    // SAFETY: `old` is the one integer that the call fills.
+    unsafe { sys::cuCtxGetLimit(&mut old, CUlimit::CU_LIMIT_STACK_SIZE) };
+    while factor > 1 && !set_stack(old * factor) {
+        factor /= 2;
     }
     old
 }
@@ -112,6 +117,13 @@ impl Machine for Card {
         added: &[(String, Address)],
     ) -> Option<Vec<Option<Address>>> {
         self.compile(module, text.as_bytes(), &[&module.kernels, added].concat()).ok()
+    }
+
+    fn compiles(&mut self, text: &str, kernel: &str) -> bool {
+        // The runtime remembers a kernel's host address for as long as the process lives.
+        let function = Address(std::ptr::from_mut(Box::leak(Box::new(0_u8))) as u64);
+        let _registered = Registration::new(self.functions, text.as_bytes(), &[(kernel.into(), function)], &[]);
+        self.functions.kernel(function).inspect_err(|_| self.functions.forget_error()).is_ok()
     }
 
     fn admits(&mut self, launch: &Launch) -> bool {
@@ -183,11 +195,11 @@ impl Machine for Card {
     }
 
     fn run(&mut self, jobs: &[Job], control: &Control, meanwhile: &mut dyn FnMut() -> bool) -> Answer<()> {
-        let stack = jobs.iter().any(|job| job.recursive).then(|| resize_stack(|size| size * STACK_FACTOR));
+        let stack = jobs.iter().any(|job| job.recursive).then(grow_stack);
         let started = jobs.iter().try_for_each(|job| self.start(job));
         let outcome = self.wait(Stream::LEGACY, control, meanwhile)?;
         if let Some(size) = stack {
-            resize_stack(|_| size);
+            set_stack(size);
         }
         Ok(outcome.and(started))
     }

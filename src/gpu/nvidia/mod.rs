@@ -75,11 +75,11 @@ impl Device for Card {
     fn load(&mut self, module: &Module) -> Result<Vec<Option<Address>>, Stop> {
         let runs = module.images.iter().any(|image| image.runs_on(&self.facts.limits));
         let text = module.ptx.to_string();
-        if runs && let Ok(addresses) = self.compile(module, text.as_bytes(), &module.kernels) {
+        let image = module.fatbin.as_deref().unwrap_or(text.as_bytes());
+        if runs && let Ok(addresses) = self.compile(module, image, &module.kernels) {
             return Ok(addresses);
         }
         // The program meets the runtime's refusal itself, at its first use of the module.
-        let image = module.fatbin.as_deref().unwrap_or(text.as_bytes());
         self.modules.push(Registration::new(self.functions, image, &module.kernels, &module.variables));
         Ok(vec![None; module.variables.len()])
     }

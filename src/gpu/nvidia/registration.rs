@@ -4,16 +4,8 @@ use std::ffi::{CString, c_char};
 
 use super::cudart::{Functions, status};
 use crate::evidence::{Address, CudaError};
+use crate::fatbin::Wrapper;
 use crate::runtime::Variable;
-
-/// A `__fatBinC_Wrapper_t`. The runtime takes plain PTX in the place of a fat binary.
-#[repr(C)]
-struct Wrapper {
-    magic: u32,
-    version: u32,
-    image: u64,
-    unused: u64,
-}
 
 /// A registered module. It owns all that the runtime keeps pointers to.
 pub(super) struct Registration {
@@ -37,7 +29,7 @@ impl Registration {
         // A fat binary must be aligned, and text must end in a zero.
         let mut words = vec![0_u64; image.len() / 8 + 1];
         bytemuck::cast_slice_mut(&mut words)[..image.len()].copy_from_slice(image);
-        let wrapper = Box::new(Wrapper { magic: 0x4662_43b1, version: 1, image: words.as_ptr() as u64, unused: 0 });
+        let wrapper = Box::new(Wrapper::new(words.as_ptr() as usize));
         let managed = vec![0; variables.len()].into();
         let mut this = Self { functions, handle: 0, wrapper, _image: words, names: Vec::new(), managed };
         // SAFETY: the wrapper, the image, the names and the managed slots are on the heap, and stay

@@ -7,6 +7,7 @@ mod records;
 mod ring;
 mod workspace;
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -24,7 +25,7 @@ use crate::evidence::{
 };
 use crate::findings::DeviceName;
 use crate::ptx::{self, Length, StateSpace};
-use crate::runtime::{Answer, Control, Device, Module, Output, Stop};
+use crate::runtime::{Answer, Control, Device, Module, Output, Query, Stop};
 
 /// What ends the watching of a launch early.
 #[derive(Debug, thiserror::Error)]
@@ -95,6 +96,19 @@ fn helper_job(function: Address, blocks: u64, threads: u32, arguments: &[u64]) -
     }
 }
 
+fn with_twins(ptx: &ptx::Module, kernels: &[(String, Address)]) -> Rewritten {
+    rewrite::rewrite(ptx, kernels.iter().map(|(symbol, _)| symbol.as_str()))
+}
+
+/// Those of the `refused` items that are not to blame for it, found by halving.
+fn acceptable<T: Clone>(refused: &[T], accepts: &mut impl FnMut(&[T]) -> bool) -> Vec<T> {
+    if refused.len() <= 1 {
+        return Vec::new();
+    }
+    let halves = refused.chunks(refused.len().div_ceil(2));
+    halves.flat_map(|half| if accepts(half) { half.to_vec() } else { acceptable(half, accepts) }).collect()
+}
+
 /// A machine whose launches give evidence.
 pub struct Watcher<M: Machine> {
     space: Workspace<M>,
@@ -107,12 +121,30 @@ impl<M: Machine> Watcher<M> {
         Self { space: Workspace::new(machine), modules: Vec::new(), kernels: FxHashMap::default() }
     }
 
-    /// Loads the module with twins, unless the machine cannot compile them.
-    fn load_twins(&mut self, module: &Module) -> Option<Vec<Option<Address>>> {
-        let symbols = module.kernels.iter().map(|(symbol, _)| symbol.as_str());
-        let Rewritten { text, twins, variables, has_heap } = rewrite::rewrite(&module.ptx, symbols);
-        let twins: Vec<_> =
-            module.kernels.iter().zip(twins).filter_map(|(kernel, twin)| Some((kernel.1, twin?))).collect();
+    /// Loads the module with a twin for each kernel whose twin the machine can compile.
+    fn load_watched(&mut self, module: &Module) -> Option<Vec<Option<Address>>> {
+        // A driver refuses PTX for its version alone, even if it knows every instruction in it.
+        let mut ptx = Cow::Borrowed(&*module.ptx);
+        if ptx.version > self.limits().ptx_version {
+            ptx.to_mut().version = self.limits().ptx_version;
+        }
+        self.load_twins(module, &ptx, &module.kernels).or_else(|| {
+            let mut compiles =
+                |kernels: &[_]| self.space.machine.compiles(&with_twins(&ptx, kernels).text, rewrite::MOVE);
+            let kernels = compiles(&[]).then(|| acceptable(&module.kernels, &mut compiles))?;
+            self.load_twins(module, &ptx, &kernels)
+        })
+    }
+
+    /// Loads the module with twins of these `kernels`, unless the machine cannot compile them all.
+    fn load_twins(
+        &mut self,
+        module: &Module,
+        ptx: &ptx::Module,
+        kernels: &[(String, Address)],
+    ) -> Option<Vec<Option<Address>>> {
+        let Rewritten { text, twins, variables, has_heap } = with_twins(ptx, kernels);
+        let twins: Vec<_> = kernels.iter().zip(twins).filter_map(|(kernel, twin)| Some((kernel.1, twin?))).collect();
         let helpers = [rewrite::MOVE, rewrite::SWEEP, rewrite::LOCATE];
         let handles = vec![0; helpers.len() + twins.len()];
         let handle = |index: usize| Address(&raw const handles[index] as u64);
@@ -177,38 +209,8 @@ impl<M: Machine> Watcher<M> {
         lent
     }
 
-    /// Runs the kernel as the program gave it. Its launch is refused, or its fault comes out, for real.
-    fn launch_untouched(&mut self, launch: &Launch, buffers: &Buffers, control: &Control) -> Answer<Ending> {
-        self.space.distrust();
-        self.space.machine.launch(launch, buffers, &mut Unobserved, control)
-    }
-}
-
-impl<M: Machine> Device for Watcher<M> {
-    fn name(&self) -> DeviceName {
-        self.space.machine.name()
-    }
-
-    fn limits(&self) -> Limits {
-        self.space.machine.limits()
-    }
-
-    fn load(&mut self, module: &Module) -> Result<Vec<Option<Address>>, Stop> {
-        let runs = module.images.iter().any(|image| image.runs_on(&self.limits()));
-        runs.then(|| self.load_twins(module)).flatten().map_or_else(|| self.space.machine.load(module), Ok)
-    }
-
-    unsafe fn perform(&mut self, op: &Op, buffers: &Buffers) -> Answer<u64> {
-        self.space.make_way(op);
-        if *op == Op::Reset {
-            self.modules.iter_mut().for_each(|module| module.addresses = None);
-            self.kernels.values_mut().for_each(|kernel| kernel.shared = None);
-        }
-        // SAFETY: passed on from the caller.
-        unsafe { self.space.machine.perform(op, buffers) }
-    }
-
-    fn launch(
+    /// Runs the kernel's twin, or if that cannot be done, the kernel itself.
+    fn watch(
         &mut self,
         launch: &Launch,
         buffers: &Buffers,
@@ -239,6 +241,58 @@ impl<M: Machine> Device for Watcher<M> {
         }
         let unwatched = Some(format!("`{}`, since {reason}", launch.kernel.name));
         Ok(answer?.map(|ending| Ending { unwatched, ..ending }))
+    }
+
+    /// Runs the kernel as the program gave it. Its launch is refused, or its fault comes out, for real.
+    fn launch_untouched(&mut self, launch: &Launch, buffers: &Buffers, control: &Control) -> Answer<Ending> {
+        self.space.distrust();
+        self.space.machine.launch(launch, buffers, &mut Unobserved, control)
+    }
+}
+
+impl<M: Machine> Device for Watcher<M> {
+    fn name(&self) -> DeviceName {
+        self.space.machine.name()
+    }
+
+    fn limits(&self) -> Limits {
+        self.space.machine.limits()
+    }
+
+    fn load(&mut self, module: &Module) -> Result<Vec<Option<Address>>, Stop> {
+        let runs = module.images.iter().any(|image| image.runs_on(&self.limits()));
+        runs.then(|| self.load_watched(module)).flatten().map_or_else(|| self.space.machine.load(module), Ok)
+    }
+
+    unsafe fn perform(&mut self, op: &Op, buffers: &Buffers) -> Answer<u64> {
+        self.space.make_way(op);
+        if *op == Op::Reset {
+            self.modules.iter_mut().for_each(|module| module.addresses = None);
+            self.kernels.values_mut().for_each(|kernel| kernel.shared = None);
+        }
+        // SAFETY: passed on from the caller.
+        unsafe { self.space.machine.perform(op, buffers) }
+    }
+
+    fn launch(
+        &mut self,
+        launch: &Launch,
+        buffers: &Buffers,
+        observer: &mut dyn LaunchObserver,
+        control: &Control,
+    ) -> Answer<Ending> {
+        let mut ending = self.watch(launch, buffers, observer, control)?;
+        // A GPU does not say why a kernel died. The checks take this for the cause if they saw no other.
+        if let Ok(ending) = &mut ending {
+            ending.may_have_overflowed_stack =
+                matches!(ending.fault, Some(CudaError::ILLEGAL_ADDRESS | CudaError::HARDWARE_STACK_ERROR))
+                    && self.kernels.get(&launch.function).is_some_and(|kernel| kernel.twin.recursive);
+        }
+        Ok(ending)
+    }
+
+    fn query(&mut self, query: Query, buffers: &Buffers) -> Result<u64, CudaError> {
+        self.space.machine.query(query, buffers)
     }
 
     fn read(&mut self, address: Address, bytes: &mut [u8], moment: Moment) -> bool {

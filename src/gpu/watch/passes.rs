@@ -190,7 +190,8 @@ impl<'a, M: Machine> Passes<'a, M> {
         let is_real = report.suppressed | report.muted | report.left == 0 && !is_mistaken;
         let mut ending =
             Ending { footprints: Some(footprints), doubted, non_finite: non_finite(&report), ..Ending::default() };
-        if !is_real {
+        // A twin has more stack, so only the kernel itself shows whether its own is enough.
+        if !is_real || self.kernel.twin.recursive {
             self.finish_untouched(&report, &mut ending)?;
         }
         self.space.snapshot = Some(std::mem::take(&mut self.pieces));

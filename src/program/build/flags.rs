@@ -11,6 +11,9 @@ use crate::toolkit::headers;
 /// The variables whose words nvcc puts before and after its command line. We do that in its place.
 pub(super) const VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 
+/// The newest architecture that CUDA 12.0 builds for.
+const NEWEST_IN_EVERY_TOOLKIT: u32 = 90;
+
 /// More files of options than this are taken to name one another in a circle.
 const MOST_OPTIONS_FILES: usize = 100;
 
@@ -122,8 +125,8 @@ pub(super) struct Flags {
 }
 
 impl Flags {
-    /// `toolkit_folders` hold the toolkit's libraries.
-    pub fn new(typed: &[String], toolkit_folders: &[PathBuf]) -> Result<Self, Failure> {
+    /// `toolkit_folders` hold the toolkit's libraries, and `device` is the architecture that will run the program.
+    pub fn new(typed: &[String], toolkit_folders: &[PathBuf], device: u32) -> Result<Self, Failure> {
         let (mut flags, mut has_architecture) = (Self::default(), false);
         let [before, after] = VARIABLES.map(|name| split(name, &env::var(name).unwrap_or_default()));
         let mut words: VecDeque<_> = [before?, typed.into(), after?].concat().into();
@@ -159,8 +162,10 @@ impl Flags {
             }
         }
         if !has_architecture {
-            // The default of CUDA 13, and the oldest that is supported.
-            flags.common.push("-arch=sm_75".into());
+            // PTX as CUDA 13 makes by default, for the oldest GPU that is supported. The machine code is
+            // the device's, since it shows how many registers a kernel takes there.
+            let code = format!("arch=compute_75,code=[compute_75,sm_{}]", device.clamp(75, NEWEST_IN_EVERY_TOOLKIT));
+            flags.common.extend(["-gencode".into(), code]);
         }
         flags.library_folders.extend_from_slice(toolkit_folders);
         Ok(flags)
@@ -188,6 +193,17 @@ impl Flags {
             next += 1;
         }
         parts
+    }
+
+    /// The limit that `-maxrregcount` sets, whether it is given to nvcc or to ptxas.
+    pub fn most_registers(&self) -> Option<u32> {
+        let parts = self.parts();
+        parts.windows(2).rfind(|pair| pair[0].trim_start_matches('-') == "maxrregcount")?[1].parse().ok()
+    }
+
+    /// Whether a warning that we turned on could fail the build.
+    pub fn has_fatal_warnings(&self) -> bool {
+        self.parts().iter().any(|part| part == "-Werror")
     }
 
     /// The files that flags name for nvcc's tools: headers to start with, `@file`, linker scripts.
@@ -243,19 +259,28 @@ mod tests {
 
     fn flags(line: &str) -> Flags {
         let words: Vec<_> = line.split(' ').map(String::from).collect();
-        Flags::new(&words, &[]).unwrap()
+        Flags::new(&words, &[], 86).unwrap()
     }
 
     #[test]
     fn what_would_change_the_kind_of_build_is_dropped() {
         let flags = flags("-G -o a.out -O2 -lineinfo --cudart=shared -lcudart -lm -l z,cuda -Xcompiler -g");
-        assert_eq!(flags.common, ["-O2", "-Xcompiler", "-g", "-arch=sm_75"]);
+        assert_eq!(flags.common, ["-O2", "-Xcompiler", "-g", "-gencode", "arch=compute_75,code=[compute_75,sm_86]"]);
         assert_eq!(flags.libraries, ["m", "z"]);
     }
 
     #[test]
     fn the_users_architecture_stands_alone() {
         assert_eq!(flags("-gencode=arch=compute_80,code=sm_80").common, ["-gencode", "arch=compute_80,code=sm_80"]);
+    }
+
+    #[test]
+    fn a_limit_on_registers_is_found_however_it_is_given() {
+        for line in
+            ["-maxrregcount=40", "--maxrregcount 40", "-Xptxas -v,--maxrregcount=40", "-Xptxas=-maxrregcount=40"]
+        {
+            assert_eq!(flags(line).most_registers(), Some(40), "{line}");
+        }
     }
 
     #[test]

@@ -13,6 +13,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::Program;
+use crate::evidence::Image;
 use crate::toolkit::{Toolkit, headers};
 use cache::Slot;
 use flags::Flags;
@@ -36,8 +37,12 @@ pub struct Manifest {
     pub warnings: String,
     /// NVIDIA's functions that the program imports and this executable lacks.
     pub foreign: Vec<String>,
-    /// Whether the user's flags ask for no PTX, so that what the object holds is for our use alone.
-    pub added_ptx: bool,
+    /// The virtual architectures, such as `compute_90`, whose PTX the object holds for our use alone.
+    pub added_ptx: Vec<String>,
+    /// For each file with kernels, the forms in which the user's own build would hold them.
+    pub images: Vec<Vec<Image>>,
+    /// The limit that `-maxrregcount` sets.
+    pub most_registers: Option<u32>,
     /// The compiler's version, as `cudaRuntimeGetVersion` gives it.
     pub runtime_version: u32,
 }
@@ -70,7 +75,7 @@ impl From<io::Error> for Failure {
 impl Program {
     /// The user's files that building and running it may read, as far as that shows without a compiler.
     pub fn inputs(&self) -> Vec<PathBuf> {
-        let flags = Flags::new(&self.flags, &[]).unwrap_or_default();
+        let flags = Flags::new(&self.flags, &[], 0).unwrap_or_default();
         let sources = self.sources.iter().map(PathBuf::from).chain(flags.named_files());
         let arguments = self.arguments.iter().flat_map(|word| {
             let value = word.to_str().and_then(|word| word.split_once('=')).map(|(_, value)| value.into());
@@ -82,10 +87,11 @@ impl Program {
 }
 
 /// Takes the program from the cache, or else builds it in `scratch` and caches it if that can be done.
-pub fn build(program: &Program, toolkit: &Toolkit, scratch: io::Result<&Path>) -> Result<Built, Failure> {
+/// `device` is the architecture that is expected to run it.
+pub fn build(program: &Program, toolkit: &Toolkit, device: u32, scratch: io::Result<&Path>) -> Result<Built, Failure> {
     let started = SystemTime::now();
     let inputs = Input::read_all(&program.sources)?;
-    let flags = Flags::new(&program.flags, &toolkit.library_folders())?;
+    let flags = Flags::new(&program.flags, &toolkit.library_folders(), device)?;
     let slot = Slot::of(&inputs, &flags, toolkit, started);
     if let Some(built) = slot.as_ref().and_then(Slot::fetch) {
         return Ok(built);

@@ -11,7 +11,8 @@ use rayon::prelude::*;
 use super::flags::{self, Flags};
 use super::inputs::{Input, Language, extension};
 use super::{Built, Failure, Manifest, hints};
-use crate::program::fatbin::Fatbin;
+use crate::evidence::Image;
+use crate::fatbin::Fatbin;
 use crate::program::foreign;
 use crate::toolkit::{Dependencies, Toolkit, Version, headers};
 
@@ -22,6 +23,9 @@ pub const COMPILE: [&str; 4] =
 
 /// Has g++ give every local variable bytes of its own, so that an address names one variable.
 pub const SEPARATE_STACK_SLOTS: &str = "-fstack-reuse=none";
+
+/// A `printf` with the wrong format prints zeros for a right result. This precedes the user's flags, and so yields.
+pub const WARN: &str = "-Xcompiler=-Wformat";
 
 /// The runtime's symbols stay undefined. Without `-Bsymbolic`, a user's global named `error` would
 /// be glibc's. The ways to exit without destructors, and to hand a buffer to the system, are sent
@@ -58,11 +62,14 @@ pub fn build(
         let Linked { object, said, log } = nvcc.link(inputs, &units)?;
         let foreign = foreign_imports(&object)?;
         let stubs = if foreign.is_empty() { None } else { Some(nvcc.stubs(&foreign)?) };
+        let added_ptx: Vec<_> = compiled.iter().flat_map(|unit| unit.added_ptx.clone()).collect();
         let manifest = Manifest {
             files: files.clone(),
             warnings: compiled.iter().map(|unit| &*unit.said).chain([&*said]).collect(),
             foreign,
-            added_ptx: compiled.iter().any(|unit| unit.added_ptx),
+            images: images(&fs::read(&object)?, &added_ptx),
+            added_ptx,
+            most_registers: flags.most_registers(),
             runtime_version: version.0,
         };
         let steps = preprocessed.into_iter().chain([Dependencies::of_link(&log)]);
@@ -80,7 +87,7 @@ struct Unit {
 
 struct Compiled {
     said: String,
-    added_ptx: bool,
+    added_ptx: Vec<String>,
 }
 
 struct Linked {
@@ -121,6 +128,7 @@ impl Nvcc<'_> {
 
     fn command(&self) -> Command {
         let mut command = Command::new(&self.toolkit.nvcc);
+        command.args((!self.flags.has_fatal_warnings()).then_some(WARN));
         command.args(&self.flags.common).env("TMPDIR", self.scratch).stdin(Stdio::null());
         flags::VARIABLES.iter().for_each(|variable| _ = command.env_remove(variable));
         command
@@ -141,11 +149,12 @@ impl Nvcc<'_> {
         let mut command = self.command_for(unit);
         command.arg("-MMD").arg("-MF").arg(unit.object.with_extension("d"));
         let said = run(command.args(["-c", "-o"]).arg(&unit.object))?;
-        let missing = missing_ptx(&fs::read(&unit.object)?);
-        if let Some(architecture) = &missing {
-            run(command.arg(format!("-gencode=arch={architecture},code={architecture}")))?;
+        // Kernels are watched through their PTX, so any machine code must come with what it was made from.
+        let added_ptx: Vec<_> = fatbins(&fs::read(&unit.object)?).iter().flat_map(Fatbin::missing_ptx).collect();
+        if !added_ptx.is_empty() {
+            run(command.args(added_ptx.iter().map(|name| format!("-gencode=arch={name},code={name}"))))?;
         }
-        Ok(Compiled { said, added_ptx: missing.is_some() })
+        Ok(Compiled { said, added_ptx })
     }
 
     fn link(&self, inputs: &[Input], units: &[Unit]) -> Result<Linked, Failure> {
@@ -222,10 +231,18 @@ fn outcome(done: Output) -> Result<String, Failure> {
     Err(Failure { summary: format!("the build failed: {}", cause.trim()), output, ..Failure::default() })
 }
 
-fn missing_ptx(object: &[u8]) -> Option<String> {
-    let object = object::File::parse(object).ok()?;
-    let section = object.section_by_name(".nv_fatbin").or_else(|| object.section_by_name("__nv_relfatbin"))?;
-    Fatbin::parse(section.data().ok()?)?.missing_ptx()
+fn fatbins(object: &[u8]) -> Vec<Fatbin<'_>> {
+    let Ok(object) = object::File::parse(object) else { return Vec::new() };
+    let section = object.section_by_name("__nv_relfatbin").or_else(|| object.section_by_name(".nv_fatbin"));
+    Fatbin::parse_all(section.and_then(|section| section.data().ok()).unwrap_or_default()).collect()
+}
+
+fn images(object: &[u8], added_ptx: &[String]) -> Vec<Vec<Image>> {
+    let as_asked_for = |mut fatbin: Fatbin| {
+        fatbin.remove_ptx(added_ptx);
+        fatbin.images().collect()
+    };
+    fatbins(object).into_iter().map(as_asked_for).collect()
 }
 
 /// Also refuses an object with no `main`, which the linker allows in a library.

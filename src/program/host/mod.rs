@@ -44,7 +44,6 @@ pub fn run(job: Job, built: Built, session: Session) -> ! {
         stacks: Stacks::new(object.clone()),
         guard: Default::default(),
         placeholders: Default::default(),
-        architectures: Default::default(),
         findings_sent: 0,
         risky_calls: Default::default(),
     };

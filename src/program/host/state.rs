@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::guard::PageGuard;
 use super::placeholders::Placeholders;
@@ -24,8 +24,6 @@ pub struct Host {
     pub stacks: Stacks,
     pub guard: PageGuard,
     pub placeholders: Placeholders,
-    /// For each kernel that the device can run, the architecture that its PTX was made for.
-    pub architectures: FxHashMap<Address, u32>,
     /// How many findings the supervisor has been sent.
     pub findings_sent: usize,
     /// The copies that have been given memory that is not known to exist.

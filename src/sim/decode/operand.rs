@@ -199,8 +199,8 @@ impl<'a> Decoder<'a, '_> {
                 Scalar::LanemaskLe => return constant(&|lane| (2 << lane) - 1),
                 Scalar::LanemaskGe => return constant(&|lane| u64::MAX << lane),
                 Scalar::LanemaskGt => return constant(&|lane| u64::MAX << 1 << lane),
-                Scalar::Nwarpid => return constant(&|_| u64::from(facts::THREADS_PER_MULTIPROCESSOR) / 32),
-                Scalar::Nsmid => return constant(&|_| facts::MULTIPROCESSORS.into()),
+                Scalar::Nwarpid => LaunchValue::WarpsPerMultiprocessor,
+                Scalar::Nsmid => LaunchValue::Multiprocessors,
                 Scalar::Gridid | Scalar::ClusterNctarank => return constant(&|_| 1),
                 Scalar::ReservedSmemOffsetEnd | Scalar::ReservedSmemOffsetCap => {
                     return constant(&|_| facts::SHARED_RESERVED);

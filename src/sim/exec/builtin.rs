@@ -44,9 +44,15 @@ pub fn run(
                 append(&mut device.output.stderr, message.as_bytes());
                 0
             }
-            Builtin::Malloc => device.global.heap_allocate(argument(0)).unwrap_or(0),
+            Builtin::Malloc => {
+                device.budget.malloc(argument(0), || device.global.heap_allocate(argument(0))).unwrap_or(0)
+            }
             Builtin::Free if argument(0) == 0 => 0,
-            Builtin::Free => device.global.heap_free(argument(0)).then_some(0).ok_or(CudaError::ILLEGAL_ADDRESS)?,
+            Builtin::Free => device
+                .global
+                .heap_free(device.budget.free(argument(0)))
+                .then_some(0)
+                .ok_or(CudaError::ILLEGAL_ADDRESS)?,
         };
         if let Some(range) = call.results.first().map(slot).filter(|range| range.len() <= 8) {
             memory::set_number(&mut current.warp.stacks.bytes_mut()[range], result);

@@ -1,16 +1,14 @@
 //! Calls and returns.
 
 use super::stacks::{Calls, OpenCall};
+use super::state::Grid;
 use super::warp::{Group, Warp};
 use crate::evidence::{CudaError, WARP, each_lane};
 use crate::sim::code::{Call, Callee, Op, Program};
-use crate::sim::facts;
-
-/// What a call takes of the stack besides the frame and the registers that it saves.
-const CALL_BYTES: usize = 16;
 
 /// Takes a group into a function, or each lane into the one that it points to.
-pub fn enter(warp: &mut Warp, group: Group, callee: Callee, call: &Call, program: &Program) -> Result<(), CudaError> {
+pub fn enter(warp: &mut Warp, group: Group, callee: Callee, call: &Call, grid: &Grid) -> Result<(), CudaError> {
+    let program = grid.program;
     let caller = &program.functions[call.caller];
     warp.stacks.calls.resize(WARP, Calls::default());
     let mut entries = [0; WARP];
@@ -31,9 +29,10 @@ pub fn enter(warp: &mut Warp, group: Group, callee: Callee, call: &Call, program
         let recursive = calls.open.iter().rev().any(|open| open.callee == index);
         if recursive {
             calls.saved.extend(warp.registers.column(&function.rows, lane).map(|word| *word));
-            let used = frame as usize + size_of_val(&calls.saved[..]) + CALL_BYTES * calls.open.len();
-            if used > (facts::STACK + program.functions[0].frame_size) as usize {
-                return Err(CudaError::ILLEGAL_ADDRESS);
+            // A driver makes room for each function once, so only its further calls can run out.
+            calls.recursion_bytes += u64::from(function.stack_bytes);
+            if calls.recursion_bytes > grid.stack {
+                return Err(CudaError::HARDWARE_STACK_ERROR);
             }
         }
         calls.open.push(OpenCall { pc: group.pc, callee: index, recursive });
@@ -57,6 +56,7 @@ pub fn leave(warp: &mut Warp, group: Group, program: &Program) {
         let function = &program.functions[open.callee];
         let frame = warp.registers.row(function.frame)[lane];
         if open.recursive {
+            calls.recursion_bytes -= u64::from(function.stack_bytes);
             let saved = calls.saved.drain(calls.saved.len() - function.rows.len()..);
             warp.registers.column(&function.rows, lane).zip(saved).for_each(|(word, saved)| *word = saved);
         }

@@ -81,7 +81,9 @@ impl Warp {
             LaunchValue::BlockSize(axis) => shape.block.0[axis].into(),
             LaunchValue::GridSize(axis) => shape.grid.0[axis].into(),
             LaunchValue::Warp => self.index.into(),
-            LaunchValue::Multiprocessor => block.trace.block % u64::from(facts::MULTIPROCESSORS),
+            LaunchValue::Multiprocessor => block.trace.block % u64::from(grid.model.multiprocessors),
+            LaunchValue::Multiprocessors => grid.model.multiprocessors.into(),
+            LaunchValue::WarpsPerMultiprocessor => (grid.model.resident_threads / 32).into(),
             LaunchValue::DynamicShared => shape.shared,
             LaunchValue::TotalShared => block.shared.len() as u64 - facts::SHARED_RESERVED,
             LaunchValue::Clock(shift) => {
@@ -110,7 +112,7 @@ impl Warp {
                 }
                 self.part(group, &pcs);
             }
-            Op::Call(callee, call) => call::enter(self, group, *callee, call, grid.program)?,
+            Op::Call(callee, call) => call::enter(self, group, *callee, call, grid)?,
             Op::Return => call::leave(self, group, grid.program),
             Op::Exit => {
                 block.record(*site, self.index, group.lanes, Step::Exit);

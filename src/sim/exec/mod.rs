@@ -10,6 +10,7 @@ mod address;
 mod barrier;
 mod batch;
 mod block;
+mod budget;
 mod builtin;
 mod call;
 mod collective;

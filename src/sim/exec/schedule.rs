@@ -12,7 +12,6 @@ use super::state::{DeviceState, Failure, Grid};
 use crate::evidence::{Buffers, CudaError, Experiment, Launch, LaunchObserver, SharedArray, WARP};
 use crate::runtime::{Control, Stop};
 use crate::sim::code::Program;
-use crate::sim::facts;
 use crate::sim::memory::Zone;
 use crate::sim::registers::Row;
 
@@ -93,6 +92,8 @@ impl Scheduler {
         let grid = Grid {
             program,
             launch,
+            model: device.model,
+            stack: device.budget.stack,
             experiment,
             dataflow: device.dataflow.clone(),
             threads: thread_indices(launch, experiment.map_or([0; 3], |experiment| experiment.thread_offset)),
@@ -105,7 +106,7 @@ impl Scheduler {
         let warp_bytes = program.rows as usize * size_of::<Row>() + WARP * program.functions[0].frame_size as usize;
         let room = RESIDENT_WARPS.min(RESIDENT_BYTES / warp_bytes) / grid.threads.len();
         let capacity =
-            facts::resident_blocks(shape.block.count() as u32, launch.kernel.static_shared + shape.shared) as usize;
+            device.model.capacity(shape.block.count() as u32, launch.kernel.static_shared + shape.shared, 0) as usize;
         let room = if shape.cooperative { capacity } else { room.max(2).min(capacity) };
         let mut run = Run {
             scheduler: self,

@@ -2,17 +2,21 @@
 
 use std::sync::{Arc, Mutex};
 
+use super::budget::Budget;
 use super::dataflow::DataflowRecorder;
 use super::observation::Observation;
 use crate::evidence::{ByNonFinite, CudaError, Experiment, Launch, Record, SiteId, Step, Trace};
 use crate::runtime::{Output, Stop};
 use crate::sim::code::Program;
 use crate::sim::memory::Global;
+use crate::sim::model::Model;
 use crate::sim::registers::Row;
 
 /// What outlasts a launch, and only one warp at a time may change.
 #[derive(Debug, Default)]
 pub struct DeviceState {
+    pub model: Model,
+    pub budget: Budget,
     pub global: Global,
     pub output: Output,
     /// Nanoseconds, which are also clock cycles. It follows from the work done, never from a real clock.
@@ -27,6 +31,9 @@ pub struct DeviceState {
 pub struct Grid<'a> {
     pub program: &'a Program,
     pub launch: &'a Launch,
+    pub model: Model,
+    /// The bytes of stack for each thread.
+    pub stack: u64,
     /// If only some blocks are being run again.
     pub experiment: Option<&'a Experiment<'a>>,
     pub dataflow: Option<Arc<Mutex<DataflowRecorder>>>,

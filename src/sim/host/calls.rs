@@ -2,7 +2,6 @@
 
 use super::{Health, Simulator, transfer};
 use crate::evidence::{Address, Buffers, CudaError, Direction, Memory, Op, Rows, Transfer};
-use crate::sim::facts;
 use crate::sim::memory::{Lent, Zone};
 
 /// The ticks of the device's clock that a copy or an event takes before any byte moves.
@@ -88,6 +87,7 @@ impl Simulator {
         self.modules.iter().for_each(|module| module.initialise(global, true));
         self.kernels.values_mut().flatten().for_each(|kernel| kernel.dynamic_shared = None);
         self.streams.reset();
+        (self.settings, self.state.budget) = Default::default();
         // Once a kernel has died, only a new process gets the device back.
         if self.health != Health::Sound {
             self.health = Health::Dead(CudaError::DEVICES_UNAVAILABLE);
@@ -148,9 +148,10 @@ impl Simulator {
 
     /// The other attributes are hints.
     fn set_attribute(&mut self, function: Address, attribute: u32, value: i32) -> Result<(), CudaError> {
+        let most_shared = self.state.model.most_shared;
         let kernel = self.kernel(function)?;
         if attribute == Op::MAX_DYNAMIC_SHARED {
-            let fits = |bytes: &u64| bytes + kernel.static_shared <= facts::SHARED_OPT_IN;
+            let fits = |bytes: &u64| bytes + kernel.static_shared <= most_shared;
             kernel.dynamic_shared = Some(u64::try_from(value).ok().filter(fits).ok_or(CudaError::INVALID_VALUE)?);
         }
         Ok(())

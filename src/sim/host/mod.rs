@@ -2,6 +2,7 @@
 
 mod calls;
 mod module;
+mod queries;
 mod replay;
 mod streams;
 mod transfer;
@@ -9,19 +10,25 @@ mod transfer;
 use rustc_hash::FxHashMap;
 
 use module::Loaded;
+use queries::Settings;
 pub use replay::Replays;
 use streams::Streams;
 
 use super::exec::{DeviceState, Scheduler};
-use super::facts::{self, LIMITS};
+use super::model::Model;
 use crate::evidence::{Address, Buffers, CudaError, Ending, Launch, LaunchObserver, Limits, Moment, Op};
+use crate::fatbin::Fatbin;
 use crate::findings::{DeviceKind, DeviceName};
-use crate::runtime::{Answer, Control, Device, Module, Output, Stop};
+use crate::runtime::{Answer, Control, Device, Limit, Module, Output, Query, Stop};
+
+/// The registers of a kernel that comes with no machine code. This many never limit a block.
+const ASSUMED_REGISTERS: u32 = 32;
 
 pub struct Simulator {
     state: DeviceState,
     scheduler: Scheduler,
     streams: Streams,
+    settings: Settings,
     modules: Vec<Loaded>,
     /// By their host addresses. Those of a module that cannot run have the reason.
     kernels: FxHashMap<Address, Result<Registered, CudaError>>,
@@ -34,7 +41,15 @@ pub struct Simulator {
 /// A kernel that can run.
 struct Registered {
     module: usize,
+    /// That of its PTX.
+    architecture: u32,
     static_shared: u64,
+    /// The most threads in a block, from `__launch_bounds__`.
+    launch_bound: Option<u32>,
+    /// For each thread.
+    registers: u32,
+    /// The bytes of local memory for each thread.
+    local: u32,
     /// The most dynamic shared memory, if the program has set that.
     dynamic_shared: Option<u64>,
 }
@@ -49,11 +64,12 @@ enum Health {
 }
 
 impl Simulator {
-    pub fn new(seed: u64) -> Self {
+    pub fn new(model: Model, seed: u64) -> Self {
         Self {
-            state: DeviceState::default(),
+            state: DeviceState { model, ..DeviceState::default() },
             scheduler: Scheduler::new(seed),
             streams: Streams::default(),
+            settings: Settings::default(),
             modules: Vec::new(),
             kernels: FxHashMap::default(),
             variables: FxHashMap::default(),
@@ -77,12 +93,17 @@ impl Simulator {
     fn accept(&mut self, launch: &Launch) -> Result<usize, CudaError> {
         self.wait()?;
         self.streams.check_stream(launch.stream)?;
+        let model = self.state.model;
         let registered = self.kernel(launch.function)?;
         let Launch { shape, kernel, .. } = launch;
-        if !launch.fits(&LIMITS, registered.dynamic_shared) {
+        if !launch.fits(&model.limits(), registered.dynamic_shared) {
             return Err(CudaError::INVALID_VALUE);
         }
-        let capacity = facts::resident_blocks(shape.block.count() as u32, kernel.static_shared + shape.shared);
+        let threads = shape.block.count() as u32;
+        if threads > registered.most_threads(&model) {
+            return Err(CudaError::LAUNCH_OUT_OF_RESOURCES);
+        }
+        let capacity = model.capacity(threads, kernel.static_shared + shape.shared, registered.registers);
         if shape.cooperative && shape.grid.count() > capacity.into() {
             return Err(CudaError::COOPERATIVE_LAUNCH_TOO_LARGE);
         }
@@ -92,23 +113,34 @@ impl Simulator {
 
 impl Device for Simulator {
     fn name(&self) -> DeviceName {
-        DeviceName { kind: DeviceKind::Sim, name: "simulated H100".to_owned() }
+        DeviceName { kind: DeviceKind::Sim, name: format!("simulated {}", self.state.model.name) }
     }
 
     fn limits(&self) -> Limits {
-        LIMITS
+        self.state.model.limits()
     }
 
     fn load(&mut self, module: &Module) -> Result<Vec<Option<Address>>, Stop> {
         let index = self.modules.len();
-        let loaded = match module::refusal(module) {
-            Some(error) => Err(error),
-            None => Ok(Loaded::new(module, index, &mut self.state.global)?),
+        let limits = self.limits();
+        let resources = module.fatbin.as_deref().and_then(|bytes| Fatbin::parse(bytes)?.resources_on(&limits));
+        let resources = resources.unwrap_or_default();
+        let loaded = match module.images.iter().any(|image| image.runs_on(&limits)) {
+            true => Ok(Loaded::new(module, index, resources.frames.clone(), &mut self.state.global)?),
+            false => Err(CudaError::NO_KERNEL_IMAGE_FOR_DEVICE),
         };
         let usable = loaded.as_ref().map_err(|error| *error);
         for (symbol, function) in &module.kernels {
-            let static_shared = module.ptx.kernel(symbol).map_or(0, |kernel| kernel.static_shared);
-            let registered = Registered { module: index, static_shared, dynamic_shared: None };
+            let kernel = module.ptx.kernel(symbol);
+            let registered = Registered {
+                module: index,
+                architecture: module.ptx.image().architecture,
+                static_shared: kernel.as_ref().map_or(0, |kernel| kernel.static_shared),
+                launch_bound: kernel.and_then(|kernel| kernel.max_threads),
+                registers: resources.registers.get(symbol).copied().unwrap_or(ASSUMED_REGISTERS),
+                local: resources.local.get(symbol).copied().unwrap_or(0),
+                dynamic_shared: None,
+            };
             self.kernels.insert(*function, usable.and(Ok(registered)));
         }
         let mut addresses = Vec::new();
@@ -144,9 +176,23 @@ impl Device for Simulator {
         };
         let program = self.modules[module].program(&launch.kernel.symbol)?;
         self.state.global.undo.start(launch.may_change_its_input(buffers));
+        self.state.budget.stack = self.settings.limit(Limit::StackSize);
+        self.state.budget.heap = self.settings.limit(Limit::MallocHeapSize);
         let fault = self.scheduler.run(program, (launch, None), &mut self.state, buffers, observer, control)?;
+        // A GPU tells a program no more of a full stack than of any other bad address.
+        let may_have_overflowed_stack = fault == Some(CudaError::HARDWARE_STACK_ERROR);
+        let fault = if may_have_overflowed_stack { Some(CudaError::ILLEGAL_ADDRESS) } else { fault };
         self.health = fault.map_or(Health::Sound, Health::Faulted);
-        Ok(Ok(Ending { fault, non_finite: std::mem::take(&mut self.state.non_finite), ..Ending::default() }))
+        Ok(Ok(Ending {
+            fault,
+            may_have_overflowed_stack,
+            non_finite: std::mem::take(&mut self.state.non_finite),
+            ..Ending::default()
+        }))
+    }
+
+    fn query(&mut self, query: Query, buffers: &Buffers) -> Result<u64, CudaError> {
+        self.answer(query, buffers)
     }
 
     fn read(&mut self, address: Address, bytes: &mut [u8], moment: Moment) -> bool {

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::evidence::{Address, CudaError};
+use crate::evidence::Address;
 use crate::ptx::{self, Initial, StateSpace};
 use crate::runtime::{Module, Stop, Variable};
-use crate::sim::code::Program;
+use crate::sim::code::{Program, RETURN_ADDRESS};
 use crate::sim::decode::{Symbols, decode};
-use crate::sim::facts;
 use crate::sim::memory::{self, Global, Zone};
 
 /// The distance between the addresses of two functions.
@@ -18,37 +17,36 @@ const FUNCTION_SIZE: u64 = 256;
 pub struct Loaded {
     ptx: Arc<ptx::Module>,
     symbols: Symbols,
+    /// The bytes of stack that a call of each function takes on a GPU, where the build tells.
+    frames: FxHashMap<String, u32>,
     /// Ordinary code, and code that records its dataflow.
     programs: [FxHashMap<String, Program>; 2],
 }
 
-/// Why the device has nothing to run in a module, if so.
-pub fn refusal(module: &Module) -> Option<CudaError> {
-    let fits = |ptx_version| {
-        let limits = crate::evidence::Limits { ptx_version, ..facts::LIMITS };
-        module.images.iter().any(|image| image.runs_on(&limits))
-    };
-    match (fits(facts::LIMITS.ptx_version), fits(u32::MAX)) {
-        (true, _) => None,
-        (false, true) => Some(CudaError::UNSUPPORTED_PTX_VERSION),
-        (false, false) => Some(CudaError::NO_KERNEL_IMAGE_FOR_DEVICE),
-    }
-}
-
 impl Loaded {
     /// Places the variables of the `number`th module, and gives them their first values.
-    pub fn new(module: &Module, number: usize, global: &mut Global) -> Result<Self, Stop> {
+    pub fn new(
+        module: &Module,
+        number: usize,
+        frames: FxHashMap<String, u32>,
+        global: &mut Global,
+    ) -> Result<Self, Stop> {
         let allocate = |global: &mut Global, variable: &Variable, size| match variable.managed {
             true => global.allocate_host(size),
             false => global.allocate(Zone::Variables, size),
         };
-        let mut loaded = Self::unplaced(&module.ptx);
+        let mut loaded = Self { frames, ..Self::unplaced(&module.ptx) };
         loaded.place(&module.variables, number, global, allocate)?;
         Ok(loaded)
     }
 
     pub fn unplaced(ptx: &Arc<ptx::Module>) -> Self {
-        Self { ptx: Arc::clone(ptx), symbols: Symbols::default(), programs: Default::default() }
+        Self {
+            ptx: Arc::clone(ptx),
+            symbols: Symbols::default(),
+            frames: FxHashMap::default(),
+            programs: Default::default(),
+        }
     }
 
     /// Gives every function and variable an address: by `locate`, for those `registered` with the host.
@@ -117,7 +115,12 @@ impl Loaded {
         let programs = &mut self.programs[usize::from(follows)];
         if !programs.contains_key(symbol) {
             let missing = || Stop::Unsupported { what: format!("the kernel {symbol}, which has no PTX"), at: None };
-            let program = decode(&self.ptx, &*self.ptx.analysis(symbol).ok_or_else(missing)?, &self.symbols, follows)?;
+            let mut program =
+                decode(&self.ptx, &*self.ptx.analysis(symbol).ok_or_else(missing)?, &self.symbols, follows)?;
+            for function in &mut program.functions {
+                function.stack_bytes =
+                    self.frames.get(&*function.name).map_or(function.stack_bytes, |&bytes| bytes.max(RETURN_ADDRESS));
+            }
             programs.insert(symbol.to_owned(), program);
         }
         Ok(&programs[symbol])

@@ -9,7 +9,7 @@ use crate::evidence::{CudaError, HostObserver, Op, Stack, Stream, Unwatched};
 use crate::program::host::stacks::Backtrace;
 use crate::program::host::state::{Host, NVIDIA};
 use crate::program::host::{signals, stdio};
-use crate::runtime::{Answer, Caller, Stop};
+use crate::runtime::{Answer, Caller, Query, Stop};
 use crate::session::Session;
 
 /// `cudaStreamLegacy`.
@@ -163,6 +163,11 @@ impl Call {
         // SAFETY: passed on from the caller.
         unsafe { put(out, self.make_for(out, op)?) }
     }
+}
+
+/// Puts a question to the device.
+pub fn ask(query: Query) -> Outcome<u64> {
+    Host::with(|host| host.session.query(query)).map_err(Refusal::Invalid)
 }
 
 /// Gives the program an answer.

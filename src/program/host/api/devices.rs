@@ -2,26 +2,12 @@
 
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
-use super::call::{INVALID_VALUE, Outcome, Refusal, put};
+use super::call::{INVALID_VALUE, Outcome, Refusal, ask, put};
 use super::properties;
 use crate::evidence::{CudaError, Op};
 use crate::program::host::{Host, NVIDIA};
-use crate::sim::facts;
-
-/// What the program has set each `cudaLimit` to. The simulator's own limits do not change.
-static LIMITS: [AtomicU64; 7] = [
-    AtomicU64::new(facts::STACK as u64),
-    AtomicU64::new(1 << 20),
-    AtomicU64::new(facts::HEAP),
-    AtomicU64::new(2),
-    AtomicU64::new(2048),
-    AtomicU64::new(64),
-    AtomicU64::new(0),
-];
-
-static DEVICE_FLAGS: AtomicU32 = AtomicU32::new(0);
+use crate::runtime::{Attribute, Limit, Query};
 
 /// The domain, bus and device that the properties give.
 const BUS_ID: &[u8; 13] = b"0000:00:00.0\0";
@@ -48,17 +34,18 @@ export! {
     Query cudaDeviceGetPCIBusId: (out: *mut [u8; BUS_ID.len()], room: c_int, device: c_int)
         = |_| only_device(device).and_then(|()| if room < BUS_ID.len() as c_int { Err(INVALID_VALUE) } else { put(out, *BUS_ID) });
     Query cudaGetDeviceProperties: (out: *mut [u8; properties::SIZE_13], device: c_int)
-        = |_| only_device(device).and_then(|()| put(out, properties::for_cuda_13(&name())));
+        = |_| only_device(device).and_then(|()| put(out, properties::for_cuda_13()?));
     Query cudaGetDeviceProperties_v2: (out: *mut [u8; properties::SIZE_12], device: c_int)
-        = |_| only_device(device).and_then(|()| put(out, properties::for_cuda_12(&name())));
+        = |_| only_device(device).and_then(|()| put(out, properties::for_cuda_12()?));
     Query cudaDeviceGetAttribute: (out: *mut c_int, attribute: u32, device: c_int)
-        = |_| only_device(device).and_then(|()| put(out, properties::attribute(attribute)));
+        = |_| only_device(device).and_then(|()| put(out, attribute_value(attribute)?));
     Query cudaDriverGetVersion | cudaRuntimeGetVersion: (out: *mut u32)
         = |_| put(out, Host::with(|host| host.manifest.runtime_version));
-    Query cudaSetDeviceFlags: (flags: u32) = |_| { DEVICE_FLAGS.store(flags, Relaxed); Ok(()) };
-    Query cudaGetDeviceFlags: (out: *mut u32) = |_| put(out, DEVICE_FLAGS.load(Relaxed));
-    Query cudaDeviceSetLimit: (which: u32, value: u64) = |_| limit(which).map(|limit| limit.store(value, Relaxed));
-    Query cudaDeviceGetLimit: (out: *mut u64, which: u32) = |_| put(out, limit(which)?.load(Relaxed));
+    Query cudaSetDeviceFlags: (flags: u32) = |_| ask(Query::SetFlags(flags)).map(drop);
+    Query cudaGetDeviceFlags: (out: *mut u32) = |_| put(out, ask(Query::Flags)? as u32);
+    Query cudaDeviceSetLimit | cudaThreadSetLimit: (which: u32, value: u64)
+        = |_| ask(Query::SetLimit(limit(which)?, value)).map(drop);
+    Query cudaDeviceGetLimit | cudaThreadGetLimit: (out: *mut u64, which: u32) = |_| put(out, ask(Query::Limit(limit(which)?))?);
     Query cudaDeviceSetCacheConfig | cudaDeviceSetSharedMemConfig: (_preference: u32) = |_| Ok(());
     Query cudaDeviceGetCacheConfig | cudaDeviceGetSharedMemConfig: (out: *mut u32) = |_| put(out, 0);
     Query cudaProfilerStart | cudaProfilerStop | cudaCtxResetPersistingL2Cache: () = |_| Ok(());
@@ -68,12 +55,12 @@ pub fn only_device(device: c_int) -> Outcome {
     if device == 0 { Ok(()) } else { Err(INVALID_DEVICE) }
 }
 
-fn name() -> String {
-    Host::with(|host| host.session.device().name().name)
+fn attribute_value(number: u32) -> Outcome<c_int> {
+    Attribute::from_repr(number).map_or(Ok(0), |attribute| Ok(ask(Query::Attribute(attribute))? as c_int))
 }
 
-fn limit(which: u32) -> Outcome<&'static AtomicU64> {
-    LIMITS.get(which as usize).ok_or(INVALID_VALUE)
+fn limit(number: u32) -> Outcome<Limit> {
+    Limit::from_repr(number).ok_or(INVALID_VALUE)
 }
 
 /// The code, name and message of each error, and of success.

@@ -1,16 +1,16 @@
 //! Launches, and questions about kernels.
 
 use std::ffi::c_int;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::{mem, slice};
 
 use cudarc::runtime::sys::cudaFuncAttributes;
 
-use super::call::{Call, INVALID_VALUE, NEXT_CALLER, Outcome, Refusal, put, take};
-use crate::evidence::{Address, CudaError, Dim3, HostObserver, Kernel, LaunchRequest, Op, Shape, Stack};
+use super::call::{Call, INVALID_VALUE, NEXT_CALLER, Outcome, Refusal, ask, put, take};
+use crate::evidence::{Address, Dim3, HostObserver, LaunchRequest, Op, Shape, Stack};
 use crate::program::host::stacks::Backtrace;
 use crate::program::host::state::Host;
-use crate::sim::facts;
+use crate::runtime::{KernelAttribute, Query};
 
 /// A `dim3`, as C passes it by value.
 #[derive(Clone, Copy)]
@@ -48,9 +48,6 @@ const CLUSTER_DIMENSION: u32 = 4;
 const PROGRAMMATIC_EVENT: u32 = 7;
 const LAUNCH_COMPLETION_EVENT: u32 = 12;
 
-/// The simulator has no registers to run out of; this many never limits a block.
-const REGISTERS: c_int = 32;
-
 /// A pointer to each of a kernel's arguments.
 type Arguments = *const *const u8;
 
@@ -69,7 +66,7 @@ export! {
         = |call| call.perform(Op::SetKernelAttribute { function: Address(function), attribute, value });
 
     Query cudaFuncSetCacheConfig | cudaFuncSetSharedMemConfig: (function: u64, _preference: u32)
-        = |_| kernel(function).map(drop);
+        = |_| attribute(function, KernelAttribute::NumRegs).map(drop);
     Query cudaFuncGetAttributes: (out: *mut cudaFuncAttributes, function: u64) = |_| put(out, attributes(function)?);
     Query cudaOccupancyMaxActiveBlocksPerMultiprocessor: (out: *mut u32, function: u64, threads: u32, shared: u64)
         = |_| put(out, occupancy(function, threads, shared)?);
@@ -160,25 +157,20 @@ unsafe fn launch_extended(call: &Call, extended: Extended, function: u64, argume
     unsafe { launch(call, function, extended.configuration, cooperative, arguments) }
 }
 
-/// The kernel at `function`, and the architecture that its PTX was made for.
-fn kernel(function: u64) -> Outcome<(Arc<Kernel>, u32)> {
-    Host::with(|host| {
-        let kernel = host.session.kernel(Address(function)).ok_or(CudaError::INVALID_DEVICE_FUNCTION)?;
-        let architecture = host.architectures.get(&Address(function)).ok_or(CudaError::NO_KERNEL_IMAGE_FOR_DEVICE)?;
-        Ok((Arc::clone(kernel), *architecture))
-    })
-    .map_err(Refusal::Invalid)
+fn attribute(function: u64, which: KernelAttribute) -> Outcome<c_int> {
+    Ok(ask(Query::Kernel(Address(function), which))? as c_int)
 }
 
 fn attributes(function: u64) -> Outcome<cudaFuncAttributes> {
-    let (kernel, architecture) = kernel(function)?;
+    let attribute = |which| attribute(function, which);
     Ok(cudaFuncAttributes {
-        sharedSizeBytes: kernel.static_shared as usize,
-        maxThreadsPerBlock: kernel.max_threads.unwrap_or(facts::LIMITS.threads) as c_int,
-        numRegs: REGISTERS,
-        ptxVersion: architecture as c_int,
-        binaryVersion: facts::LIMITS.architecture as c_int,
-        maxDynamicSharedSizeBytes: facts::LIMITS.shared.saturating_sub(kernel.static_shared) as c_int,
+        sharedSizeBytes: attribute(KernelAttribute::SharedSizeBytes)? as usize,
+        localSizeBytes: attribute(KernelAttribute::LocalSizeBytes)? as usize,
+        maxThreadsPerBlock: attribute(KernelAttribute::MaxThreadsPerBlock)?,
+        numRegs: attribute(KernelAttribute::NumRegs)?,
+        ptxVersion: attribute(KernelAttribute::PtxVersion)?,
+        binaryVersion: attribute(KernelAttribute::BinaryVersion)?,
+        maxDynamicSharedSizeBytes: attribute(KernelAttribute::MaxDynamicSharedSizeBytes)?,
         preferredShmemCarveout: -1,
         // SAFETY: the structure holds only integers.
         ..unsafe { mem::zeroed() }
@@ -186,7 +178,5 @@ fn attributes(function: u64) -> Outcome<cudaFuncAttributes> {
 }
 
 fn occupancy(function: u64, threads: u32, shared: u64) -> Outcome<u32> {
-    let (kernel, _) = kernel(function)?;
-    let fits = threads <= kernel.max_threads.unwrap_or(facts::LIMITS.threads);
-    Ok(if fits { facts::occupancy(threads, shared.saturating_add(kernel.static_shared)) } else { 0 })
+    Ok(ask(Query::Occupancy { function: Address(function), threads, shared })? as u32)
 }

@@ -2,10 +2,10 @@
 
 use std::ffi::c_int;
 
-use super::call::{Call, INVALID_VALUE, Outcome, put};
+use super::call::{Call, INVALID_VALUE, Outcome, ask, put};
 use crate::evidence::{Address, Memory, Op};
 use crate::program::host::state::Host;
-use crate::sim::facts;
+use crate::runtime::Query;
 
 /// A `cudaExtent`: bytes in a row, rows in a slice, and slices.
 #[derive(Clone, Copy)]
@@ -68,7 +68,8 @@ export! {
     Query cudaHostGetDevicePointer: (out: *mut u64, address: u64, _flags: u32)
         = |_| if memory_at(address).is_some_and(Memory::is_host_visible) { put(out, address) } else { Err(INVALID_VALUE) };
     Query cudaPointerGetAttributes: (out: *mut PointerAttributes, address: u64) = |_| put(out, attributes(address));
-    Query cudaMemGetInfo: (free: *mut u64, total: *mut u64) = |_| put(free, free_memory()).and(put(total, facts::MEMORY));
+    Query cudaMemGetInfo: (free: *mut u64, total: *mut u64)
+        = |_| put(free, ask(Query::FreeMemory)?).and(put(total, ask(Query::TotalMemory)?));
     Query cudaDeviceGetDefaultMemPool | cudaDeviceGetMemPool: (out: *mut u64, _device: c_int) = |_| put(out, POOL);
     Query cudaMemPoolSetAttribute: (_pool: u64, _attribute: u32, _value: u64) = |_| Ok(());
     Query cudaMemPoolTrimTo: (_pool: u64, _size: u64) = |_| Ok(());
@@ -111,11 +112,4 @@ fn attributes(address: u64) -> PointerAttributes {
         Some(Memory::Managed) => (3, 0, address, address),
     };
     PointerAttributes { kind, device, on_device, on_host }
-}
-
-fn free_memory() -> u64 {
-    let used = Host::with(|host| {
-        host.session.buffers.live().filter(|buffer| buffer.memory != Memory::Pinned).map(|buffer| buffer.size).sum()
-    });
-    facts::MEMORY.saturating_sub(used)
 }

@@ -5,23 +5,10 @@ use std::sync::Arc;
 use std::{mem, slice};
 
 use crate::evidence::{Address, Stack};
-use crate::program::fatbin::{self, Fatbin};
+use crate::fatbin::{self, Fatbin, Wrapper};
 use crate::program::host::state::Host;
 use crate::ptx;
 use crate::runtime::{Module, Stop, Variable};
-
-/// A `__fatBinC_Wrapper_t`.
-#[repr(C)]
-struct Wrapper {
-    magic: u32,
-    version: u32,
-    fatbin: *const u8,
-    /// In version [`LINKED`], the containers that went into the link, and then null.
-    linked_from: *const *const u8,
-}
-
-/// The version of a wrapper around separately compiled device code, whose link drops the PTX.
-const LINKED: u32 = 2;
 
 /// A file that is being announced. Its address is the handle that the generated code passes back.
 struct Announced {
@@ -34,7 +21,10 @@ struct Announced {
 unsafe extern "C" fn __cudaRegisterFatBinary(wrapper: &Wrapper) -> Box<Announced> {
     // SAFETY: nvcc's containers state their own length, and lie in the program, which is never unloaded.
     let fatbin = unsafe {
-        let start = if wrapper.version == LINKED { *wrapper.linked_from } else { wrapper.fatbin };
+        let start = match wrapper.version {
+            Wrapper::LINKED => *(wrapper.linked_from as *const *const u8),
+            _ => wrapper.fatbin as *const u8,
+        };
         slice::from_raw_parts(start, fatbin::length(slice::from_raw_parts(start, fatbin::HEADER)).unwrap_or(0))
     };
     Box::new(Announced { fatbin, kernels: Vec::new(), variables: Vec::new() })
@@ -110,14 +100,15 @@ impl Host {
         let (text, mut fatbin) = Fatbin::parse(file.fatbin)
             .and_then(|fatbin| Some((String::from_utf8_lossy(fatbin.ptx_for(&limits)?), fatbin)))
             .ok_or_else(|| unsupported("kernels in a prebuilt object with no uncompressed PTX".into()))?;
-        let ptx = ptx::Module::parse(&text, |path, line| self.files.locate(path, line))
+        let mut ptx = ptx::Module::parse(&text, |path, line| self.files.locate(path, line))
             .map_err(|error| unsupported(error.to_string()))?;
-        if self.manifest.added_ptx {
-            fatbin.entries.retain(|entry| !entry.is_ptx());
+        if let Some(registers) = self.manifest.most_registers {
+            limit_registers(&mut ptx, registers);
         }
+        fatbin.remove_ptx(&self.manifest.added_ptx);
         let module = Module {
             ptx: Arc::new(ptx),
-            images: fatbin.entries.iter().map(|entry| entry.image).collect(),
+            images: fatbin.images().collect(),
             fatbin: Some(fatbin.to_bytes()),
             kernels: mem::take(&mut file.kernels),
             variables: mem::take(&mut file.variables),
@@ -131,10 +122,14 @@ impl Host {
                 self.session.buffers.set_element(variable.handle, element);
             }
         }
-        if module.images.iter().any(|image| image.runs_on(&limits)) {
-            let architecture = module.ptx.image().architecture;
-            self.architectures.extend(module.kernels.iter().map(|&(_, function)| (function, architecture)));
-        }
         Ok(module.variables.into_iter().zip(addresses).collect())
+    }
+}
+
+/// Writes `-maxrregcount` into the PTX, which a GPU compiles afresh. A kernel's own bounds take precedence.
+fn limit_registers(module: &mut ptx::Module, registers: u32) {
+    let is_bound = |directive: &ptx::Directive| matches!(&*directive.name, "maxnreg" | "maxntid" | "reqntid");
+    for kernel in module.functions.iter_mut().filter(|each| each.entry && !each.directives.iter().any(is_bound)) {
+        kernel.directives.push(ptx::Directive { name: "maxnreg".into(), values: vec![registers.into()] });
     }
 }

@@ -1,0 +1,27 @@
+// The kernel would take too many registers for 1024 threads, but for the flag.
+//@ flags: -maxrregcount=64
+#include <cstdio>
+
+__global__ void mix(float *data, int rounds) {
+    float kept[96];
+#pragma unroll
+    for (int i = 0; i < 96; i++) kept[i] = data[threadIdx.x] + i;
+    for (int round = 0; round < rounds; round++) {
+#pragma unroll
+        for (int i = 0; i < 96; i++) kept[i] = kept[i] * kept[(i + 37) % 96] + 1;
+    }
+    float sum = 0;
+#pragma unroll
+    for (int i = 0; i < 96; i++) sum += kept[i];
+    data[threadIdx.x] = sum;
+}
+
+int main() {
+    float data[1024] = {}, *d_data;
+    cudaMalloc(&d_data, sizeof data);
+    cudaMemcpy(d_data, data, sizeof data, cudaMemcpyHostToDevice);
+    mix<<<1, 1024>>>(d_data, 1);
+    cudaMemcpy(data, d_data, sizeof data, cudaMemcpyDeviceToHost);
+    cudaFree(d_data);
+    puts(data[1023] != 0 ? "OK" : "WRONG");
+}
