@@ -5,7 +5,7 @@ use super::host;
 use super::log::FindingId;
 use super::source::Statement;
 use crate::evidence::{Buffer, Buffers, Call, CudaError, Op};
-use crate::findings::{Mode, amount};
+use crate::findings::Mode;
 
 impl Checker {
     pub(super) fn succeeded(&mut self, call: &Call, made: u64, buffers: &Buffers) {
@@ -61,19 +61,8 @@ impl Checker {
                 let explained = earlier.filter(|&cause| self.log.finding(cause).mode == Mode::UseAfterFree);
                 return Some(self.log.file_unless(explained, host::failed_free(call, address, buffers)));
             }
-            Op::Allocate { size, .. } => {
-                let place =
-                    call.stack.first().map(|location| format!(" on line {}", location.line)).unwrap_or_default();
-                self.contents.fail_allocation(format!(
-                    "the `{}` of {}{place} returned `{error}`",
-                    call.api,
-                    amount(size, "byte")
-                ));
-                return None;
-            }
             _ => {
-                let (finding, ends) =
-                    host::failed_copy(call, call.op.movement(buffers)?, error, &statement(), &self.contents, buffers);
+                let (finding, ends) = host::failed_copy(call, call.op.movement(buffers)?, error, &statement(), buffers);
                 (host::kind_as_offset(call, buffers, statement).unwrap_or(finding), ends)
             }
         };
@@ -84,6 +73,9 @@ impl Checker {
             mode == finding.mode && (error.means_no_image() || (!is_launch && error != CudaError::INVALID_SYMBOL))
         };
         let explained = earlier.into_iter().find(|&cause| repeats(self.log.finding(cause).mode));
+        let ends = call.op.movement(buffers).into_iter().flat_map(|moved| moved.from.into_iter().chain([moved.to]));
+        let strays: Vec<_> = ends.map(|rows| rows.start).filter(|&start| buffers.at(start).is_none()).collect();
+        let explained = explained.or_else(|| self.failures.blame_access(&strays, &mut self.log));
         let cause = self.log.file_unless(explained, finding);
         blamed_on.into_iter().for_each(|buffer| self.contents.blame(buffer.id, cause));
         if error.means_no_image() {

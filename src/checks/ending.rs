@@ -38,6 +38,7 @@ impl Checker {
             .as_ref()
             .and_then(|running| running.judge(self.context(running, &Ending::default(), buffers), &mut log).fatal);
         self.refusals.conclude(&mut log);
+        self.failures.conclude(*end == End::Finished, &mut log);
         let has_finished = self.fault.is_none() && *end == End::Finished;
         self.shortfalls.conclude(has_finished, buffers, &mut log);
         let is_wanted =

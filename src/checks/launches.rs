@@ -48,12 +48,14 @@ impl Checker {
             }
         }
 
-        let mut log = std::mem::take(&mut self.log);
+        let unset_pointer = ending.fault.and_then(|_| self.failures.blame_fault(launch, &mut self.log));
+        let (known, mut log) = (self.log.len(), std::mem::take(&mut self.log));
         let context = self.context(&running, &ending, buffers);
         let (found, touches) = (running.judge(context, &mut log), running.touches(context));
         self.log = log;
+        unset_pointer.inspect(|&cause| self.log.fold_since(known, cause));
         found.blamed_on.into_iter().for_each(|(buffer, cause)| self.contents.blame(buffer, cause));
-        if let (Some(error), Some(cause)) = (ending.fault, found.fatal) {
+        if let (Some(error), Some(cause)) = (ending.fault, unset_pointer.or(found.fatal)) {
             self.fault = Some(KernelFault { cause, error, failed_calls: 0, first_failed: None });
         }
 

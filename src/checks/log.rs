@@ -73,6 +73,15 @@ impl FindingLog {
         cause
     }
 
+    /// Makes the findings that came after the first `kept` into consequences of `cause`.
+    pub fn fold_since(&mut self, kept: usize, cause: FindingId) {
+        for index in kept..self.findings.len() {
+            if self.unconfirmed.insert(index) {
+                self.file_unless(Some(cause), self.findings[index].clone());
+            }
+        }
+    }
+
     pub fn follows(&mut self, cause: FindingId, consequence: Consequence) {
         let known = &mut self.findings[cause.0].consequences;
         if known.iter().all(|known| (known.mode, &known.location) != (consequence.mode, &consequence.location)) {

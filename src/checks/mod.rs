@@ -27,15 +27,16 @@ pub use source::Sources;
 use self::account::AccountBuilder;
 use self::ending::KernelFault;
 use self::experiments::{Garbage, Shortfalls};
-use self::host::{BufferUse, Contents, Refusals, Results, StreamOrder};
+use self::host::{BufferUse, Contents, FailedCalls, Refusals, Results, StreamOrder};
 use self::kernel::{LaunchChecker, LaunchContext};
 use self::log::{FindingId, FindingLog};
 use self::values::ValueChecker;
 use crate::evidence::{
     Address, Buffer, BufferId, Buffers, ByteSet, Call, CallObserver, CudaError, Ending, Footprint, Footprints,
     HostObserver, Laboratory, Launch, LaunchObserver, Limits, Reservation, SharedArray, SiteId, Stack, Stream, Trace,
-    Unwatched,
+    Unwatched, Wait,
 };
+use crate::findings::Consequence;
 use crate::findings::ElementName;
 
 /// Applies every check to the evidence of one run.
@@ -51,6 +52,7 @@ pub struct Checker {
     values: ValueChecker,
     streams: StreamOrder,
     refusals: Refusals,
+    failures: FailedCalls,
     /// The launch that is running.
     running: Option<LaunchChecker>,
     /// The launch whose failing call comes next.
@@ -79,6 +81,7 @@ impl Checker {
             garbage: Garbage::default(),
             streams: StreamOrder::default(),
             refusals: Refusals::default(),
+            failures: FailedCalls::default(),
             running: None,
             refused: None,
             last_launch: Stack::default(),
@@ -128,6 +131,7 @@ impl Checker {
 impl CallObserver for Checker {
     fn call(&mut self, call: &Call, buffers: &Buffers, lab: &mut dyn Laboratory) {
         self.refusals.follow(call);
+        self.failures.follow(call);
         self.values.call(call, buffers, lab);
         let cause = match call.result {
             Ok(made) => {
@@ -208,9 +212,23 @@ impl HostObserver for Checker {
         self.streams.reservations(buffers)
     }
 
+    fn is_pending(&self, wait: Wait) -> bool {
+        !self.hidden_order && self.streams.is_pending(wait)
+    }
+
+    fn output_lost(&mut self, kernel: &str, stack: &Stack) {
+        self.log.file(host::output_lost(kernel, stack));
+    }
+
     fn host_access(&mut self, address: Address, write: bool, stack: Stack, buffers: &Buffers) {
         if let Some(variable) = buffers.variable(address) {
             return self.contents.set_placeholder(variable.id);
+        }
+        if buffers.at(address).is_none()
+            && let Some(cause) = self.failures.blame_access(&[address], &mut self.log)
+        {
+            let (message, location) = ("the host crashes on that pointer".into(), stack.first().cloned());
+            return self.log.follows(cause, Consequence { mode: None, message, location });
         }
         let finding = host::host_touch(address, write, &stack, buffers)
             .or_else(|| self.streams.host_access(address, write, &stack, buffers));

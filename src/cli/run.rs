@@ -1,6 +1,8 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
 use super::output::Output;
 use super::{DeviceOptions, Error};
 use crate::findings::{Report, Subject};
@@ -23,7 +25,7 @@ pub(super) struct Args {
     all: bool,
     #[command(flatten)]
     device: DeviceOptions,
-    /// The time after which a side counts as hung
+    /// The time after which a side is stopped, and not judged
     #[arg(long, value_name = "SECONDS", default_value_t = Runner::TIME_LIMIT.as_secs())]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=86_400))]
     timeout: u64,
@@ -36,6 +38,11 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
     let scenarios = if args.all { Scenario::catalogue() } else { named() }?;
     args.output.check(|| scenarios.iter().flat_map(Scenario::paths).cloned().collect())?;
     let runner = Runner { time_limit: Duration::from_secs(args.timeout), ..args.device.runner() };
+    // It shows only on a terminal.
+    let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    spinner.set_style(ProgressStyle::with_template("{spinner} Running ({elapsed})").unwrap_or(spinner.style()));
+    spinner.enable_steady_tick(Duration::from_millis(200));
     let (device, comparisons) = runner.compare(&scenarios)?;
+    spinner.finish_and_clear();
     Ok(args.output.deliver(&Report { device, subject: Subject::Scenarios(comparisons) })?)
 }

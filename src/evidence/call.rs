@@ -153,7 +153,7 @@ pub enum Op {
         non_blocking: bool,
     },
     DestroyStream(Stream),
-    /// `cudaStreamSynchronize`, or a `cudaStreamQuery`, which always finds the work done.
+    /// `cudaStreamSynchronize`, or a `cudaStreamQuery` that finds the work done.
     SynchronizeStream(Stream),
     CreateEvent {
         flags: u32,
@@ -167,7 +167,7 @@ pub enum Op {
         event: Event,
         stream: Stream,
     },
-    /// `cudaEventSynchronize`, or a `cudaEventQuery`, which always finds the work done.
+    /// `cudaEventSynchronize`, or a `cudaEventQuery` that finds the work done.
     SynchronizeEvent(Event),
     /// Returns the bits of an `f32` of milliseconds.
     ElapsedTime {

@@ -13,7 +13,7 @@ pub struct Movement {
 }
 
 /// The work that is done by the time a call returns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Wait {
     Device,
     Stream(Stream),

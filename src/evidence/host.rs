@@ -1,7 +1,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Address, Buffers, ElementType, Kernel, Location, Rows, Stack};
+use super::{Address, Buffers, ElementType, Kernel, Location, Rows, Stack, Wait};
 
 /// What the process that runs a program tells of its host code, between calls.
 pub trait HostObserver {
@@ -10,6 +10,12 @@ pub trait HostObserver {
 
     /// The pinned and managed bytes that work the host has not waited for may still be using.
     fn reservations(&self, buffers: &Buffers) -> Vec<Reservation>;
+
+    /// Whether any of this work uses memory, and the host has not waited for it.
+    fn is_pending(&self, wait: Wait) -> bool;
+
+    /// The program has ended without waiting for what `kernel`, launched at `stack`, printed.
+    fn output_lost(&mut self, kernel: &str, stack: &Stack);
 
     /// Host code touched reserved bytes, crashed on an address, or has changed a variable's placeholder.
     fn host_access(&mut self, address: Address, write: bool, stack: Stack, buffers: &Buffers);
@@ -49,9 +55,19 @@ pub struct Reservation {
 pub struct HostArguments {
     /// For an allocation, the variable that is to keep the pointer. Its element is what it points to.
     pub variable: Option<HostVariable>,
+    pub pointer: Option<OutPointer>,
     /// For a copy, the objects that its destination and its source start in, unless they are CUDA's.
     pub to: Option<HostObject>,
     pub from: Option<HostObject>,
+}
+
+/// The pointer that an allocation is to set.
+#[derive(Clone, Copy, Debug)]
+pub struct OutPointer {
+    /// Where the program keeps it.
+    pub at: Address,
+    /// What it holds before the call, and so after one that fails.
+    pub value: Address,
 }
 
 /// A variable of the host's code, or a member or element of one.

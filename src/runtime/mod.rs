@@ -167,6 +167,13 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
         Ok(result)
     }
 
+    /// Answers a call with `error`, without asking the device.
+    pub fn refuse(&mut self, caller: Caller, op: Op, error: CudaError) -> Answer<u64> {
+        let lab = &mut DeviceLaboratory(&mut *self.device, &mut *self.replayer);
+        self.observer.call(&caller.call(op, Err(error)), &self.buffers, lab);
+        Ok(Err(error))
+    }
+
     /// Launches a kernel, with `arguments` laid out as it says.
     pub fn launch(&mut self, caller: Caller, request: LaunchRequest, arguments: Vec<u8>) -> Answer<u64> {
         self.relocate_variables()?;

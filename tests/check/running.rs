@@ -81,6 +81,7 @@ fn tests() -> Vec<(String, Test)> {
     add("runtime", "names", Box::new(buffers_and_launches_are_named_from_the_source));
     add("runtime", "printf", Box::new(kernels_print_in_order));
     add("runtime", "graph", Box::new(graphs_run_only_on_a_gpu));
+    add("ending", "unwatched", Box::new(a_kernel_that_went_unwatched_does_not_pass));
     add("ending", "destructor", Box::new(static_destructors_are_part_of_the_run));
     add("ending", "huge-allocation", Box::new(giving_up_on_an_error_is_not_clean));
     add("ending", "wild-store", Box::new(a_wild_store_harms_only_the_program));
@@ -148,6 +149,12 @@ fn graphs_run_only_on_a_gpu(device: &str) {
         let reason = format!("not supported: CUDA graphs at {}:{}", GRAPH.path(), GRAPH.line("capture"));
         assert_eq!(answer.run(2).incomplete, Some(reason));
     }
+}
+
+fn a_kernel_that_went_unwatched_does_not_pass(device: &str) {
+    let run = Fixture("unwatched").check(device, &[]).run(2);
+    assert!(run.diagnosis.unwatched_kernels[0].contains("`sample`") && run.incomplete.unwrap().contains("`sample`"));
+    Fixture("unwatched").check(device, &["--", "mistake"]).run(1);
 }
 
 fn static_destructors_are_part_of_the_run(device: &str) {

@@ -46,7 +46,6 @@ pub(in crate::checks) struct Contents {
     host_visible: Vec<BufferId>,
     /// Whether memory may have been used without being seen.
     blind: bool,
-    failed_allocation: Option<String>,
 }
 
 impl Contents {
@@ -77,14 +76,6 @@ impl Contents {
 
     pub fn set_placeholder(&mut self, variable: BufferId) {
         self.state_mut(variable).placeholder_set = true;
-    }
-
-    pub fn failed_allocation(&self) -> Option<&str> {
-        self.failed_allocation.as_deref()
-    }
-
-    pub fn fail_allocation(&mut self, description: String) {
-        self.failed_allocation = Some(description);
     }
 
     /// The finding that accounts for whatever is missing from a buffer.

@@ -1,6 +1,5 @@
 //! Copies and memsets that go wrong: `bad-copy` and `use-after-free`.
 
-use super::contents::Contents;
 use crate::checks::source::Statement;
 use crate::checks::words::name;
 use crate::evidence::{Buffer, Buffers, Call, CudaError, Direction, Memory, Movement, Op, Rows};
@@ -40,7 +39,6 @@ pub(in crate::checks) fn failed_copy<'a>(
     moved: Movement,
     error: CudaError,
     statement: &Statement,
-    contents: &Contents,
     buffers: &'a Buffers,
 ) -> (Finding, Vec<&'a Buffer>) {
     let arguments = statement.arguments(call.api);
@@ -68,7 +66,7 @@ pub(in crate::checks) fn failed_copy<'a>(
     let mut ends = vec![end("destination", moved.to, 0, to_device)];
     ends.extend(moved.from.map(|from| end("source", from, source_index, from_device)));
 
-    let finding = cause(call, moved, &ends, contents, buffers).note(format!(
+    let finding = cause(call, moved, &ends, buffers).note(format!(
         "the call returned `{error}` and moved nothing{}",
         if statement.drops_result_of(call.api) { "; this line does not look at the result" } else { "" }
     ));
@@ -76,7 +74,7 @@ pub(in crate::checks) fn failed_copy<'a>(
     (finding, ends.iter().filter_map(|end| end.buffer.or(behind_handle(end))).collect())
 }
 
-fn cause(call: &Call, moved: Movement, ends: &[CopyEnd], contents: &Contents, buffers: &Buffers) -> Finding {
+fn cause(call: &Call, moved: Movement, ends: &[CopyEnd], buffers: &Buffers) -> Finding {
     let api = call.api;
     let bad = |message: String, label: &str| Finding::error(Mode::BadCopy, message).at(&call.stack, label);
 
@@ -97,7 +95,6 @@ fn cause(call: &Call, moved: Movement, ends: &[CopyEnd], contents: &Contents, bu
     if let Some(end) = ends.iter().find(|end| end.rows.start.0 == 0) {
         return bad(format!("`{api}` is given a null pointer"), "refused")
             .note(format!("{} is null", end.title()))
-            .notes(contents.failed_allocation().map(|failure| format!("{failure}, and so left its pointer unset")))
             .fix("allocate the buffer first, and check what the allocation returns");
     }
     let side = |end: &CopyEnd| {

@@ -8,6 +8,7 @@ mod launches;
 mod overruns;
 mod streams;
 mod symbols;
+mod unchecked;
 mod unwritten;
 
 pub(super) use contents::Contents;
@@ -16,6 +17,7 @@ pub(super) use dropped::Results;
 pub(super) use frees::{failed_free, host_touch, leaks};
 pub(super) use launches::{Refusals, refusal};
 pub(super) use overruns::host_overrun;
-pub(super) use streams::{BufferUse, StreamOrder};
+pub(super) use streams::{BufferUse, StreamOrder, output_lost};
 pub(super) use symbols::{assigned_on_host, invalid_symbol, kind_as_offset};
+pub(super) use unchecked::FailedCalls;
 pub(super) use unwritten::unwritten_output;

@@ -138,6 +138,16 @@ impl StreamOrder {
         }
     }
 
+    pub fn is_pending(&self, wait: Wait) -> bool {
+        let mut uses = self.pending.values().flatten();
+        let clock = match wait {
+            Wait::Stream(stream) => self.clocks.get(&stream),
+            Wait::Event(event) => self.events.get(&event),
+            Wait::Device => return uses.next().is_some(),
+        };
+        clock.is_some_and(|clock| uses.any(|pending| clock.covers(pending)))
+    }
+
     /// The host waits for some work.
     pub fn wait(&mut self, wait: Wait) {
         let clock = match wait {
@@ -270,6 +280,14 @@ impl StreamOrder {
             .fix(format!("call `{wait}` before the host touches {name}"));
         Some(finding)
     }
+}
+
+/// What a kernel printed has never come out.
+pub(in crate::checks) fn output_lost(kernel: &str, stack: &Stack) -> Finding {
+    Finding::error(Mode::MissingSync, format!("the program ends without waiting for `{kernel}`, so its output is lost"))
+        .at(stack, format!("`{kernel}` calls `printf`"))
+        .note("a kernel prints into a buffer on the GPU, which is written out only when the host waits")
+        .fix("call `cudaDeviceSynchronize()` after the launch")
 }
 
 fn race(old: &Pending, new: &Pending, (first, second): (&str, &str), name: &str, non_blocking: &[Stream]) -> Finding {

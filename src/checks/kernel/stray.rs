@@ -198,9 +198,6 @@ fn unmapped(group: &[Incident], has_other_cause: bool, context: LaunchContext) -
             .fix(format!("use `{name}` directly inside the kernel, or pass the pointer from `cudaGetSymbolAddress`"))
     } else if pointer < NEAR_NULL && !hosts.iter().any(|range| range.contains(&pointer)) {
         finding(Mode::OutOfBounds, &format!("a null pointer: {subject}"))
-            .notes(
-                context.contents.failed_allocation().map(|failure| format!("{failure}, and so left its pointer unset")),
-            )
             .note("`cudaMalloc` sets the pointer whose address it is given: a copy passed to a helper by value leaves the original null")
 .fix("allocate the buffer with `cudaMalloc(&pointer, bytes)` before the launch, and check what that returns")
     } else if hosts.iter().any(|range| range.contains(&pointer)) || (hosts.is_empty() && argument.is_some()) {

@@ -8,7 +8,7 @@ use std::{panic, process, ptr};
 use super::state::Host;
 use super::stdio;
 use crate::checks::End;
-use crate::evidence::Stack;
+use crate::evidence::{HostObserver, Stack};
 use crate::program::message::{Message, Termination, report};
 use crate::runtime::{Output, Stop};
 use crate::worker::exit_now;
@@ -110,11 +110,19 @@ impl Host {
 
     fn finish(&mut self, end: &End, termination: Termination) -> ! {
         ENDING.set(true);
+        let had_unseen_calls = self.guard.is_retired();
         self.guard.retire();
         if matches!(termination, Termination::Exited(_)) {
             self.session.finish();
         }
+        let lost = self.output.printer.take().filter(|_| *end == End::Finished && !had_unseen_calls);
+        let mut printed = self.output.take();
+        if let Some((kernel, stack)) = lost {
+            self.session.observer.output_lost(&kernel, &stack);
+            printed.stdout.clear();
+        }
         self.send_diagnosis(end);
+        stdio::print(&printed);
         exit(termination, &self.session.take_output())
     }
 }

@@ -5,10 +5,7 @@ use std::ffi::{c_int, c_void};
 use super::cpu::{PRESERVED_REGISTERS, STACK_POINTER};
 
 unsafe extern "C" {
-    fn _Unwind_Backtrace(
-        visit: unsafe extern "C" fn(*mut c_void, &mut Vec<Frame>) -> c_int,
-        frames: &mut Vec<Frame>,
-    ) -> c_int;
+    fn _Unwind_Backtrace(visit: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int, frames: *mut c_void) -> c_int;
     fn _Unwind_GetIP(context: *mut c_void) -> u64;
     fn _Unwind_GetCFA(context: *mut c_void) -> u64;
     fn _Unwind_GetGR(context: *mut c_void, register: c_int) -> u64;
@@ -38,7 +35,7 @@ impl Frame {
 
 /// This thread's frames, innermost first.
 pub fn walk() -> Vec<Frame> {
-    unsafe extern "C" fn visit(context: *mut c_void, frames: &mut Vec<Frame>) -> c_int {
+    unsafe extern "C" fn visit(context: *mut c_void, frames: *mut c_void) -> c_int {
         /// `_URC_NO_REASON` and `_URC_NORMAL_STOP`.
         const GO_ON: c_int = 0;
         const STOP: c_int = 4;
@@ -47,15 +44,17 @@ pub fn walk() -> Vec<Frame> {
             let preserved = PRESERVED_REGISTERS.map(|number| _Unwind_GetGR(context, number.into()));
             (_Unwind_GetIP(context), _Unwind_GetCFA(context), preserved)
         };
+        // SAFETY: the unwinder passes on what `walk` gave it.
+        let frames = unsafe { &mut *frames.cast::<Vec<Frame>>() };
         if let Some(callee) = frames.last_mut() {
             callee.base = stack_pointer;
         }
         frames.push(Frame { instruction: after_call.wrapping_sub(1), stack_pointer, base: 0, preserved });
         if frames.len() > DEPTH { STOP } else { GO_ON }
     }
-    let mut frames = Vec::new();
+    let mut frames = Vec::<Frame>::new();
     // SAFETY: `visit` is given what it expects.
-    unsafe { _Unwind_Backtrace(visit, &mut frames) };
+    unsafe { _Unwind_Backtrace(visit, (&raw mut frames).cast()) };
     // The base of the outermost is not known.
     frames.pop();
     frames

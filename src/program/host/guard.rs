@@ -86,6 +86,10 @@ impl PageGuard {
         (self.retired, self.reservations) = (true, Vec::new());
     }
 
+    pub fn is_retired(&self) -> bool {
+        self.retired
+    }
+
     pub fn fault(&mut self, address: u64, write: bool) -> PageFault {
         if !open_page(address) {
             return PageFault::Other { changes: self.changes };

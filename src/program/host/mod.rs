@@ -9,6 +9,7 @@ mod file_io;
 mod frames;
 mod guard;
 pub mod heap;
+mod kernel_output;
 mod loading;
 mod names;
 mod objects;
@@ -44,6 +45,8 @@ pub fn run(job: Job, built: Built, session: Session) -> ! {
         stacks: Stacks::new(object.clone()),
         guard: Default::default(),
         placeholders: Default::default(),
+        output: Default::default(),
+        told_not_ready: Default::default(),
         findings_sent: 0,
         risky_calls: Default::default(),
     };

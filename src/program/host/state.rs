@@ -6,10 +6,11 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use rustc_hash::FxHashSet;
 
 use super::guard::PageGuard;
+use super::kernel_output::KernelOutput;
 use super::placeholders::Placeholders;
 use super::stacks::{Backtrace, Stacks};
 use crate::checks::End;
-use crate::evidence::{Address, HostObserver, Unwatched};
+use crate::evidence::{Address, HostObserver, Unwatched, Wait};
 use crate::gpu::Cudart;
 use crate::program::build::Manifest;
 use crate::program::message::{Message, report};
@@ -24,6 +25,9 @@ pub struct Host {
     pub stacks: Stacks,
     pub guard: PageGuard,
     pub placeholders: Placeholders,
+    pub output: KernelOutput,
+    /// The queries that were last answered with "not ready".
+    pub told_not_ready: FxHashSet<(Backtrace, Wait)>,
     /// How many findings the supervisor has been sent.
     pub findings_sent: usize,
     /// The copies that have been given memory that is not known to exist.

@@ -1,18 +1,21 @@
 //! Gathers what is known of the host's memory that a call is given.
 
 use crate::checks::End;
-use crate::evidence::{HostArguments, Op, Rows};
+use crate::evidence::{HostArguments, Op, OutPointer, Rows};
 use crate::program::host::names;
 use crate::program::host::stacks::Backtrace;
 use crate::program::host::state::Host;
 
 impl Host {
     /// `out` is where the call is to store what it makes.
-    pub(super) fn arguments(&mut self, op: &Op, out: u64, backtrace: &Backtrace) -> HostArguments {
+    pub(super) fn arguments(&mut self, op: &Op, out: Option<OutPointer>, backtrace: &Backtrace) -> HostArguments {
         let (mut arguments, buffers) = (HostArguments::default(), &self.session.buffers);
         let Some(objects) = self.stacks.objects(&self.files) else { return arguments };
         match *op {
-            Op::Allocate { .. } | Op::AllocateRows { .. } => arguments.variable = names::of_allocation(&objects, out),
+            Op::Allocate { .. } | Op::AllocateRows { .. } => {
+                arguments.pointer = out;
+                arguments.variable = out.and_then(|out| names::of_allocation(&objects, out.at.0));
+            }
             Op::Pin { address, .. } => {
                 let variable = objects.at(address.0, 0).and_then(|object| object.variable);
                 arguments.variable = variable.or_else(|| objects.pointing_to(address.0));

@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 
 use super::capture;
-use crate::evidence::{CudaError, HostObserver, Op, Stack, Stream, Unwatched};
+use crate::evidence::{Address, CudaError, HostObserver, Op, OutPointer, Stack, Stream, Unwatched};
 use crate::program::host::stacks::Backtrace;
 use crate::program::host::state::{Host, NVIDIA};
 use crate::program::host::{signals, stdio};
@@ -51,7 +51,7 @@ pub type Outcome<T = ()> = Result<T, Refusal>;
 pub struct Call {
     /// The name as it was linked, with any suffix for a version or for per-thread default streams.
     symbol: &'static str,
-    backtrace: Backtrace,
+    pub(super) backtrace: Backtrace,
     /// Whether nvcc made the call for a `<<<>>>`.
     pub is_chevrons: bool,
 }
@@ -116,11 +116,20 @@ impl Call {
 
     /// Has the device carry out `op`, and returns what that makes.
     pub fn make(&self, op: Op) -> Outcome<u64> {
-        self.make_for(ptr::null(), op)
+        self.make_with(None, op)
     }
 
     /// [`Call::make`], for an `op` whose result will be stored at `out`.
-    pub fn make_for(&self, out: *const u64, op: Op) -> Outcome<u64> {
+    ///
+    /// # Safety
+    /// `out` must be null or valid for reading.
+    pub unsafe fn make_for(&self, out: *const u64, op: Op) -> Outcome<u64> {
+        // SAFETY: passed on from the caller.
+        let value = Address(unsafe { take(out) }?);
+        self.make_with(Some(OutPointer { at: Address(out as u64), value }), op)
+    }
+
+    fn make_with(&self, out: Option<OutPointer>, op: Op) -> Outcome<u64> {
         let is_bookkeeping = matches!(op, Op::Query { .. } | Op::LastError { .. } | Op::RecordEvent { .. });
         let (result, printed) = Host::with(|host| {
             if !is_bookkeeping {
@@ -128,11 +137,11 @@ impl Call {
             }
             // As on a GPU, what kernels print comes out when the host waits for them.
             let waits = op.wait(&host.session.buffers).is_some();
-            let arguments = host.arguments(&op, out as u64, &self.backtrace);
+            let arguments = host.arguments(&op, out, &self.backtrace);
             // SAFETY: the memory that `op` names is the program's to vouch for.
             let result =
                 self.on(host, |session, caller| unsafe { session.call(Caller { host: arguments, ..caller }, op) });
-            (result, waits.then(|| host.session.take_output()))
+            (result, waits.then(|| host.output.take()))
         });
         printed.inspect(stdio::print);
         result
@@ -159,7 +168,6 @@ impl Call {
     /// # Safety
     /// `out` must be null or valid for writing.
     pub unsafe fn make_into(&self, out: *mut u64, op: Op) -> Outcome {
-        NonNull::new(out).ok_or(INVALID_VALUE)?;
         // SAFETY: passed on from the caller.
         unsafe { put(out, self.make_for(out, op)?) }
     }

@@ -134,7 +134,7 @@ unsafe fn launch(
             // SAFETY: passed on from the caller.
             packed.extend(unsafe { slice::from_raw_parts(*argument, parameter.size as usize) });
         }
-        call.on(host, |session, caller| session.launch(caller, request, packed)).map(drop)
+        call.launch(host, request, packed)
     })
 }
 

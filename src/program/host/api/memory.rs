@@ -85,9 +85,12 @@ fn allocation(memory: Memory, size: u64, flags: u32) -> Op {
     Op::Allocate { memory, size, flags }
 }
 
-fn allocate_rows(call: &Call, out: *const u64, Extent { width, height, depth }: Extent) -> Outcome<Pitched> {
+/// # Safety
+/// `out` must be null or valid for reading.
+unsafe fn allocate_rows(call: &Call, out: *const u64, Extent { width, height, depth }: Extent) -> Outcome<Pitched> {
     let pitch = width.checked_next_multiple_of(Op::PITCH).ok_or(INVALID_VALUE)?;
-    let address = call.make_for(out, Op::AllocateRows { width, height: height.saturating_mul(depth) })?;
+    // SAFETY: passed on from the caller.
+    let address = unsafe { call.make_for(out, Op::AllocateRows { width, height: height.saturating_mul(depth) }) }?;
     Ok(Pitched { address, pitch, width, height })
 }
 

@@ -36,3 +36,4 @@ mod memory;
 mod properties;
 mod registration;
 mod streams;
+mod waiting;

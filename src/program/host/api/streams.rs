@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_void};
 use std::sync::{Mutex, PoisonError};
 
 use super::call::{Call, Outcome, Refusal, put};
-use crate::evidence::{Event, Op};
+use crate::evidence::{Event, Op, Wait};
 
 /// `cudaStreamNonBlocking`.
 const NON_BLOCKING: u32 = 1;
@@ -24,8 +24,9 @@ export! {
     Local cudaStreamGetFlags | cudaStreamGetFlags_ptsz: (stream: u64, out: *mut u32) = |_| put(out, made_with(stream).0);
     Local cudaStreamGetPriority | cudaStreamGetPriority_ptsz: (stream: u64, out: *mut c_int) = |_| put(out, made_with(stream).1);
     Watched cudaStreamDestroy: (stream: u64) = |call| call.perform(Op::DestroyStream(call.stream(stream)));
-    Watched cudaStreamSynchronize | cudaStreamSynchronize_ptsz | cudaStreamQuery | cudaStreamQuery_ptsz: (stream: u64)
-        = |call| wait(call, stream);
+    Watched cudaStreamSynchronize | cudaStreamSynchronize_ptsz: (stream: u64) = |call| wait(call, stream);
+    Watched cudaStreamQuery | cudaStreamQuery_ptsz: (stream: u64)
+        = |call| call.query(Wait::Stream(call.stream(stream)), Op::SynchronizeStream(call.stream(stream)));
     Watched cudaStreamWaitEvent | cudaStreamWaitEvent_ptsz: (stream: u64, event: u64, _flags: u32)
         = |call| call.perform(Op::WaitEvent { event: Event(event), stream: call.stream(stream) });
 
@@ -38,12 +39,13 @@ export! {
     Watched cudaEventCreate: (out: *mut u64) = |call| call.make_into(out, Op::CreateEvent { flags: 0 });
     Watched cudaEventCreateWithFlags: (out: *mut u64, flags: u32) = |call| call.make_into(out, Op::CreateEvent { flags });
     Watched cudaEventDestroy: (event: u64) = |call| call.perform(Op::DestroyEvent(Event(event)));
-    Watched cudaEventRecord | cudaEventRecord_ptsz: (event: u64, stream: u64) = |call| record(call, event, stream);
+    Watched cudaEventRecord | cudaEventRecord_ptsz: (event: u64, stream: u64) = |call| call.record_event(Event(event), stream);
     Watched cudaEventRecordWithFlags | cudaEventRecordWithFlags_ptsz: (event: u64, stream: u64, _flags: u32)
-        = |call| record(call, event, stream);
-    Watched cudaEventSynchronize | cudaEventQuery: (event: u64) = |call| call.perform(Op::SynchronizeEvent(Event(event)));
+        = |call| call.record_event(Event(event), stream);
+    Watched cudaEventSynchronize: (event: u64) = |call| call.perform(Op::SynchronizeEvent(Event(event)));
+    Watched cudaEventQuery: (event: u64) = |call| call.query(Wait::Event(Event(event)), Op::SynchronizeEvent(Event(event)));
     Watched cudaEventElapsedTime | cudaEventElapsedTime_v2: (out: *mut u32, start: u64, end: u64)
-        = |call| put(out, call.make(Op::ElapsedTime { start: Event(start), end: Event(end) })? as u32);
+        = |call| put(out, call.elapsed_time(Event(start), Event(end))? as u32);
 
     Query cudaDeviceGetStreamPriorityRange: (least: *mut c_int, greatest: *mut c_int) = |_| {
         // Either may be null.
@@ -84,8 +86,4 @@ fn made_with(stream: u64) -> (u32, c_int) {
 
 fn wait(call: &Call, stream: u64) -> Outcome {
     call.perform(Op::SynchronizeStream(call.stream(stream)))
-}
-
-fn record(call: &Call, event: u64, stream: u64) -> Outcome {
-    call.perform(Op::RecordEvent { event: Event(event), stream: call.stream(stream) })
 }
