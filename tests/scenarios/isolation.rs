@@ -59,8 +59,11 @@ fn after_a_hang() -> Result<(), Failed> {
     }";
     let manifest = edited("wrong-grid-dims", &[("unwritten-output", "hang"), ("../kernels/twice.cu", "endless.cu")]);
     let draft = Draft::new("endless", &manifest).with("endless.cu", endless);
-    let (status, document) = json(draft.command("rehearsal").args(["wrong-axis", "--timeout", "5"]));
-    assert_eq!((status, modes(&document)), (0, vec!["hang", "none", "unwritten-output", "none"]));
+    // Only the simulator can prove it. Behind a worker, as on a GPU, the side runs out of time.
+    for (device, status, first) in [("sim", 0, "hang"), ("rehearsal", 2, "none")] {
+        let (seen, document) = json(draft.command(device).args(["wrong-axis", "--timeout", "5"]));
+        assert_eq!((seen, modes(&document)), (status, vec![first, "none", "unwritten-output", "none"]));
+    }
     Ok(())
 }
 

@@ -147,8 +147,7 @@ impl<'a, M: Machine> Passes<'a, M> {
     }
 
     pub(super) fn run(mut self, observer: &mut dyn LaunchObserver) -> Result<Ending, Interruption> {
-        let ending = if self.live { self.run_live(observer) } else { self.run_screened(observer) };
-        ending
+        if self.live { self.run_live(observer) } else { self.run_screened(observer) }
     }
 
     fn run_live(&mut self, observer: &mut dyn LaunchObserver) -> Result<Ending, Interruption> {

@@ -13,9 +13,9 @@ __global__ void recurse(int *p) { p[1] = dive(p); }
 
 int descend(volatile int depth) { return depth < 0 ? 0 : descend(depth + 1) + 1; } // recursion
 
-void smash(int *device) {
+void smash(size_t bytes) {
     char small[8];
-    cudaMemcpy(small, device, 1024, cudaMemcpyDeviceToHost);
+    memset(small, 1, bytes);
     cudaDeviceSynchronize();
 }
 
@@ -52,7 +52,7 @@ int main(int argc, char **argv) {
     CASE("throw") throw std::runtime_error("no"); // throw
     CASE("recursion") return descend(0);
     CASE("thread") std::thread([&] { *(volatile int *)(long)zero = 1; }).join(); // thread
-    CASE("smashed-stack") smash(device);
+    CASE("smashed-stack") smash(1024 + zero);
     CASE("smashed-heap") {
         char *block = (char *)malloc(2000), *next = (char *)malloc(2000);
         memset(block, 0xff, 6000 + zero);
