@@ -150,14 +150,15 @@ impl<'a> Fatbin<'a> {
     }
 
     /// The entry that a driver loads: the newest machine code that runs, or else the newest PTX.
-    fn choice(&self, device: &Limits) -> Option<&Entry<'a>> {
-        let usable = self.entries.iter().filter(|entry| entry.runs_on(device));
+    fn choice(&self, device: &Limits, ignored_ptx: &[String]) -> Option<&Entry<'a>> {
+        let usable = self.entries.iter().filter(|entry| entry.runs_on(device) && !entry.is_ptx_of(ignored_ptx));
         usable.max_by_key(|entry| (!entry.is_ptx(), entry.image.architecture, entry.image.exact))
     }
 
-    /// The PTX of the code that `device` would run, or else the nearest to that.
-    pub fn ptx_for(&self, device: &Limits) -> Option<&'a [u8]> {
-        let wanted = self.choice(device).map(Entry::source);
+    /// The PTX of the code that `device` would run, or else the nearest to that. The `added` PTX, by
+    /// virtual architecture, is there only to stand for machine code: the device cannot choose it.
+    pub fn ptx_for(&self, device: &Limits, added: &[String]) -> Option<&'a [u8]> {
+        let wanted = self.choice(device, added).map(Entry::source);
         let readable = self.entries.iter().filter(|entry| entry.is_ptx() && entry.flags & COMPRESSED == 0);
         let best = readable.min_by_key(|entry| {
             let distance = entry.image.architecture.abs_diff(device.architecture);
@@ -169,7 +170,7 @@ impl<'a> Fatbin<'a> {
     /// What the code that `device` would run takes of it. If the driver would have to compile that
     /// from PTX, machine code from the same PTX for another GPU is the best estimate.
     pub fn resources_on(&self, device: &Limits) -> Option<Resources> {
-        let chosen = self.choice(device)?;
+        let chosen = self.choice(device, &[])?;
         let is_related = |entry: &&Entry| !entry.is_ptx() && entry.source() == chosen.source();
         let related = || {
             self.entries
@@ -192,7 +193,7 @@ impl<'a> Fatbin<'a> {
 
     /// Takes out the PTX of these virtual architectures.
     pub fn remove_ptx(&mut self, architectures: &[String]) {
-        self.entries.retain(|entry| !entry.is_ptx() || !architectures.contains(&entry.source()));
+        self.entries.retain(|entry| !entry.is_ptx_of(architectures));
     }
 
     /// The forms in which it holds the kernels.
@@ -209,6 +210,10 @@ impl<'a> Fatbin<'a> {
 impl Entry<'_> {
     fn is_ptx(&self) -> bool {
         self.image.ptx_version.is_some()
+    }
+
+    fn is_ptx_of(&self, architectures: &[String]) -> bool {
+        self.is_ptx() && architectures.contains(&self.source())
     }
 
     fn runs_on(&self, device: &Limits) -> bool {
@@ -250,7 +255,7 @@ mod tests {
     fn the_ptx_of_what_the_device_would_run_is_chosen() {
         let chosen = |entries: &[Vec<u8>], architecture| {
             let bytes = container(&entries.concat());
-            Fatbin::parse(&bytes).unwrap().ptx_for(&Limits { architecture, ..H100 }).unwrap().to_vec()
+            Fatbin::parse(&bytes).unwrap().ptx_for(&Limits { architecture, ..H100 }, &[]).unwrap().to_vec()
         };
         let entries = [ptx(75, "75"), ptx(80, "80"), ptx(86, "86"), ptx(120, "120"), machine_code(80, false)];
         assert_eq!([90, 89, 70].map(|architecture| chosen(&entries, architecture)), [b"86", b"80", b"75"]);
@@ -288,7 +293,7 @@ mod tests {
             for byte in [0, 4, 0xff] {
                 let mut bytes = whole.clone();
                 bytes[index] = byte;
-                Fatbin::parse(&bytes).map(|fatbin| (fatbin.ptx_for(&H100), fatbin.resources_on(&H100)));
+                Fatbin::parse(&bytes).map(|fatbin| (fatbin.ptx_for(&H100, &[]), fatbin.resources_on(&H100)));
             }
         }
     }

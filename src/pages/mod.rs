@@ -5,11 +5,13 @@ mod heap;
 #[cfg(any(unix, windows))]
 #[expect(unsafe_code, reason = "maps memory")]
 mod mapped;
+mod rights;
 
 #[cfg(not(any(unix, windows)))]
 pub use heap::Pages;
 #[cfg(any(unix, windows))]
 pub use mapped::Pages;
+pub use rights::mappings;
 
 #[cfg(test)]
 mod tests {

@@ -6,7 +6,6 @@ mod markers;
 mod query;
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -20,6 +19,7 @@ use crate::evidence::{
     Address, Buffer, BufferId, Buffers, Call, CallObserver, CudaError, Ending, HostArguments, Image, Kernel, Launch,
     LaunchObserver, LaunchRequest, Memory, Op, Stack,
 };
+use crate::pages::mappings;
 use crate::ptx;
 
 /// Who makes a call.
@@ -290,17 +290,4 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
             self.leaving(&self.buffers.live().map(|buffer| buffer.id).collect::<Vec<_>>());
         }
     }
-}
-
-/// The mappings of this process that have a right, `r` or `x`; none on a system without `/proc`.
-fn mappings(right: char) -> Vec<Range<u64>> {
-    let granting = |line: &str| {
-        let (range, rights) = line.split_once(' ')?;
-        let (start, end) = range.split_once('-')?;
-        rights
-            .get(..3)?
-            .contains(right)
-            .then_some(u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?)
-    };
-    std::fs::read_to_string("/proc/self/maps").unwrap_or_default().lines().filter_map(granting).collect()
 }

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::compile::FILE_NAME;
 use super::data::Element;
 use crate::evidence::Location;
 use crate::ptx::{self, StateSpace};
+
+/// What nvcc is told that every file is called, so that PTX depends on the text alone.
+pub(super) const FILE_NAME: &str = "kernel.cu";
 
 /// A file of kernels, and what nvcc made of it.
 #[derive(Clone, Debug, Serialize, Deserialize)]

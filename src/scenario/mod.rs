@@ -15,6 +15,7 @@
 mod catalogue;
 mod compile;
 mod data;
+mod disk;
 mod formula;
 #[expect(unsafe_code, reason = "passes on the host pointers of a copy")]
 mod fresh;
@@ -28,6 +29,7 @@ mod results;
 mod runner;
 mod steps;
 mod target;
+mod timer;
 mod tokens;
 #[expect(unsafe_code, reason = "shares C's streams with NVIDIA's driver")]
 mod worker;
@@ -37,8 +39,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-pub use catalogue::{TOUR, starter};
-pub use compile::{CompileError, compile, is_compiled_from};
+pub use catalogue::{TOUR, is_compiled_from, starter};
+pub use compile::{CompileError, compile};
 pub use runner::Runner;
 pub use worker::{WORKER_COMMAND, serve};
 

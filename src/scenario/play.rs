@@ -1,9 +1,6 @@
 //! Plays a side's steps on a session, doing just what its printed program does.
 
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
-use std::time::Duration;
 
 use super::data::Data;
 use super::results::Results;
@@ -32,26 +29,14 @@ struct Player<'a> {
     origins: Vec<Option<String>>,
 }
 
-/// Plays one side on a device that has just been opened, and diagnoses it.
-pub(super) fn play(
-    device: Box<dyn Device>,
-    scenario: &Scenario,
-    variant: Variant,
-    time_limit: Duration,
-) -> (Run, Session) {
+/// Starts a session for one side, on a device that has just been opened.
+pub(super) fn start(device: Box<dyn Device>, scenario: &Scenario, variant: Variant) -> Session {
     let sources = scenario.blank_run(variant).sources;
-    let mut session = session::start(device, Arc::new(move |file| sources.get(file).cloned()));
-    let control = session.control();
-    let (_playing, ended) = mpsc::channel::<()>();
-    thread::spawn(move || {
-        if ended.recv_timeout(time_limit) == Err(RecvTimeoutError::Timeout) {
-            control.cancel();
-        }
-    });
-    (judge(&mut session, scenario, variant), session)
+    session::start(device, Arc::new(move |file| sources.get(file).cloned()))
 }
 
-fn judge(session: &mut Session, scenario: &Scenario, variant: Variant) -> Run {
+/// Plays the side, and diagnoses it. Only the session's `Control` can stop it early.
+pub(super) fn play(session: &mut Session, scenario: &Scenario, variant: Variant) -> Run {
     let (data, side) = (&scenario.data, scenario.side(variant));
     let mut player = Player {
         session,

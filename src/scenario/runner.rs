@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 use std::{env, panic, thread};
 
-use super::play::play;
+use super::timer::play_within;
 use super::worker::{Job, Outcome, Worker};
 use super::{Error, Scenario};
 use crate::findings::{Comparison, DeviceName, Run, Variant};
@@ -99,7 +99,7 @@ impl Runner {
     fn run_one(&self, (scenario, variant): Task, worker: &mut Option<Worker>) -> Result<(DeviceName, Run), Error> {
         let Self { device, seed, time_limit, .. } = *self;
         if device == DeviceChoice::Sim {
-            let (run, session) = play(sim::open(seed), scenario, variant, time_limit);
+            let (run, session) = play_within(sim::open(seed), scenario, variant, time_limit);
             return Ok((session.device().name(), run));
         }
         let job = Job { name: scenario.name.clone(), files: scenario.files.clone(), variant, device, seed, time_limit };

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fresh::Fresh;
 use super::load::{Files, load};
-use super::play::play;
+use super::timer::play_within;
 use crate::evidence::{Op, Stack};
 use crate::findings::{DeviceName, Mode, Run, Variant};
 use crate::runtime::Caller;
@@ -57,7 +57,7 @@ fn work(job: &Job) -> io::Result<()> {
         Err(stop) => return reply(&Reply::Unavailable(stop.to_string())),
     };
     reply(&Reply::Opened(device.name()))?;
-    let (run, mut session) = play(Box::new(Fresh(device)), &scenario, job.variant, job.time_limit);
+    let (run, mut session) = play_within(Box::new(Fresh(device)), &scenario, job.variant, job.time_limit);
     // A module that failed to load stays registered, and NVIDIA's runtime may try it again.
     let is_fatal = |mode| matches!(mode, Mode::Hang | Mode::NoKernelImage);
     let spent = run.incomplete.is_some()

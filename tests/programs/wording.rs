@@ -19,7 +19,7 @@ pub fn trials(samples: &[Sample]) -> Vec<Trial> {
     let of_program = |sample: Sample| {
         trial(format!("sim::{}::text", sample.name), lacking.clone(), move || {
             let path = sample.path.to_string_lossy();
-            pinned(&sample.name, ["check", &path].into_iter().chain(sample.flags()))
+            pinned(&sample.name, ["check", &path, "--model=sm_90"].into_iter().chain(sample.flags()))
         })
     };
     let mut trials: Vec<_> = samples.iter().filter(|sample| sample.mode().is_some()).cloned().map(of_program).collect();

@@ -98,7 +98,9 @@ impl Host {
         let unsupported = |what| Stop::Unsupported { what, at: None };
         let limits = self.session.device().limits();
         let (text, mut fatbin) = Fatbin::parse(file.fatbin)
-            .and_then(|fatbin| Some((String::from_utf8_lossy(fatbin.ptx_for(&limits)?), fatbin)))
+            .and_then(|fatbin| {
+                Some((String::from_utf8_lossy(fatbin.ptx_for(&limits, &self.manifest.added_ptx)?), fatbin))
+            })
             .ok_or_else(|| unsupported("kernels in a prebuilt object with no uncompressed PTX".into()))?;
         let mut ptx = ptx::Module::parse(&text, |path, line| self.files.locate(path, line))
             .map_err(|error| unsupported(error.to_string()))?;

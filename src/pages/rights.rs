@@ -1,0 +1,16 @@
+//! What the system says of this process's own memory.
+
+use std::ops::Range;
+
+/// The mappings of this process that have a right, `r` or `x`; none on a system without `/proc`.
+pub fn mappings(right: char) -> Vec<Range<u64>> {
+    let granting = |line: &str| {
+        let (range, rights) = line.split_once(' ')?;
+        let (start, end) = range.split_once('-')?;
+        rights
+            .get(..3)?
+            .contains(right)
+            .then_some(u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?)
+    };
+    std::fs::read_to_string("/proc/self/maps").unwrap_or_default().lines().filter_map(granting).collect()
+}
