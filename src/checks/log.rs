@@ -97,6 +97,11 @@ impl FindingLog {
         self.findings.len()
     }
 
+    /// The first finding of a mode that is to be reported.
+    pub fn first_of(&self, mode: Mode) -> Option<FindingId> {
+        (0..self.findings.len()).map(FindingId).find(|&id| self.findings[id.0].mode == mode && self.is_confirmed(id))
+    }
+
     pub fn has_alarm(&self) -> bool {
         (0..)
             .zip(&self.findings)

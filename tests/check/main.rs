@@ -12,6 +12,7 @@ mod running;
 #[path = "../support/mod.rs"]
 mod support;
 mod toolkit;
+mod values;
 
 use libtest_mimic::Arguments;
 

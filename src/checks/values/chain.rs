@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::elements::element_name;
 use super::history::{Forgotten, PastLaunch, Time, Writer};
-use super::links::{Deed, Link, Narrator, element_name};
+use super::links::{Deed, Link, Narrator};
 use super::operand::{self, Reason};
 use super::replay::{Past, Rerun};
 use crate::checks::words::name;
@@ -48,6 +49,8 @@ pub(super) struct Chain {
     /// Whether a zero on the way wiped out a factor, and whether it was added up.
     pub is_multiplied: bool,
     pub is_summed: bool,
+    /// Whether it won a `min`, a `max` or the like against something else.
+    pub has_won: bool,
     /// Whether the chain has got past the zero, infinity or NaN that it began with.
     is_settled: bool,
 }
@@ -225,15 +228,21 @@ impl<'a> Tracer<'a> {
 }
 
 impl Chain {
+    /// The index of the earliest link that has a source line.
+    pub fn earliest_line(&self) -> usize {
+        self.links.iter().rposition(|link| link.location.is_some()).unwrap_or(0)
+    }
+
     /// Takes note of what the latest link did to a zero, an infinity or a NaN.
     fn note(&mut self, kind: &OperationKind, value: Number, explanation: &operand::Explanation) {
         let arose = explanation.reason.map(|reason| (self.links.len().saturating_sub(1), reason));
         let next = explanation.next.map(|(_, next)| next);
         if value.is_zero() {
-            let has_other_factor = explanation.operands.iter().any(|(_, operand)| !operand.is_zero());
-            self.is_multiplied |=
-                matches!(kind, OperationKind::Multiply | OperationKind::MultiplyAdd) && has_other_factor;
+            let meets_nonzero = explanation.operands.iter().any(|(_, operand)| !operand.is_zero());
+            self.is_multiplied |= matches!(kind, OperationKind::Multiply | OperationKind::MultiplyAdd) && meets_nonzero;
             self.is_summed |= matches!(kind, OperationKind::Add | OperationKind::Atomic { .. });
+            self.has_won |=
+                meets_nonzero && matches!(kind, OperationKind::Extreme(_) | OperationKind::Atomic { adds: false });
             self.zero = arose;
             self.is_settled = arose.is_some() || next.is_some_and(|next| !next.is_zero());
         } else {

@@ -1,6 +1,7 @@
 //! A kernel's output as it reaches the host, and how a finding shows the history of one of its elements.
 
 use super::chain::Chain;
+use super::elements::stride;
 use super::history::History;
 use super::links;
 use crate::checks::source::Sources;
@@ -42,7 +43,7 @@ impl Delivery<'_> {
 
     /// How to ask for the history of the element that a chain starts from.
     pub fn why(&self, chain: &Chain) -> String {
-        format!("add `--why '{}[{}]'`", bare_name(self.buffer), chain.offset / self.ty.size())
+        format!("add `--why '{}[{}]'`", bare_name(self.buffer), chain.offset / stride(self.buffer, self.ty))
     }
 
     /// Points at the copy.

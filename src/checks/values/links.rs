@@ -1,10 +1,11 @@
 //! Puts the steps of a value's history into words, and joins those of one source line.
 
+use super::elements::element_name;
 use super::history::{History, PastLaunch};
 use super::operand::{self, Explanation, Reason};
 use super::replay::Rerun;
-use crate::checks::words::{Thread, bare_name, list};
-use crate::evidence::{Buffer, Buffers, Location, Number, NumberType, OperationKind as Kind, Place, ValueId};
+use crate::checks::words::{Thread, list};
+use crate::evidence::{Buffer, Buffers, Location, Number, OperationKind as Kind, Place, ValueId};
 use crate::findings::HistoryStep;
 
 /// A longer history loses its middle.
@@ -27,14 +28,6 @@ pub(super) struct Link {
     pub actor: Option<String>,
     pub deed: Deed,
     pub text: String,
-}
-
-/// "`d_out[96]`", or "`total`" for a buffer of one element.
-pub(super) fn element_name(buffer: &Buffer, offset: u64, history: &History) -> String {
-    match history.of(buffer.id).element.map_or(1, NumberType::size) {
-        size if size == buffer.size && buffer.symbol.is_some() => format!("`{}`", bare_name(buffer)),
-        size => format!("`{}[{}]`", bare_name(buffer), offset / size),
-    }
 }
 
 /// Words what the threads of a rerun did.

@@ -56,7 +56,7 @@ pub(super) fn finding(chain: &Chain, found: &[Occurrences], delivery: &Delivery,
             .note("where it arose could not be traced, so it may be a NaN that the program supplied")
             .fix(format!("{} to see where it arises", delivery.why(chain)));
         let is_open = is_nan && is_float && matches!(chain.source, Source::Lost);
-        return is_open.then(|| delivery.illustrate(finding, chain, chain.links.len() - 1));
+        return is_open.then(|| delivery.illustrate(finding, chain, chain.earliest_line()));
     };
     let function = chain.links[index].location.as_ref().and_then(|line| function_on(line, context.sources));
     let (summary, fix) = match (reason, function) {

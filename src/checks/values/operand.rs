@@ -19,6 +19,8 @@ pub(super) enum Reason {
     Cancellation,
     /// A comparison is false, or chooses a constant.
     Condition,
+    /// A constant 0 wins a `min` or a `max`.
+    Extreme,
     Other,
 }
 
@@ -127,8 +129,10 @@ fn is_functions_constant(flow: &Dataflow, id: ValueId, value: Number, constant: 
 fn in_math_function(flow: &Dataflow, id: ValueId, value: Number, inner: Explanation) -> Explanation {
     let is_constant = |(input, _): (ValueId, Number)| flow[input].dependence == Dependence::Constants;
     let is_functions_own = inner.next.is_some_and(|(input, _)| is_functions_constant(flow, id, value, input));
-    let is_callers = |reason| matches!(reason, Reason::DivisionByZero | Reason::Conversion | Reason::Cancellation);
-    let is_inner_step = inner.reason.is_some_and(|reason| !is_callers(reason) && reason != Reason::IntegerDivision);
+    let is_inner_step = inner.reason.is_some_and(|reason| {
+        use Reason::{Condition, Function, Indeterminate, Other, Overflow, Underflow};
+        matches!(reason, Overflow | Underflow | Indeterminate | Function | Condition | Other)
+    });
     let passes_on = inner.next.is_some_and(|next| next.1.non_finite().is_some() && !is_constant(next));
     if !is_functions_own && (!is_inner_step || passes_on) {
         return inner;
@@ -197,7 +201,7 @@ fn zero(flow: &Dataflow, kind: &Kind, ty: NumberType, operands: &[(ValueId, Numb
         (Kind::Divide, [dividend, _]) if ty.is_float() => or(zeros(&[*dividend]), Reason::Underflow),
         (Kind::Divide, [dividend, _]) => or(zeros(&[*dividend]), Reason::IntegerDivision),
         (Kind::Convert, _) => or(zeros(operands), Reason::Conversion),
-        (Kind::Extreme(_), _) if !all_zero => or(zeros(operands).filter(varies), Reason::Condition),
+        (Kind::Extreme(_), _) if !all_zero => or(zeros(operands).filter(varies), Reason::Extreme),
         (Kind::Other(_), _) if !all_zero => or(zeros(operands).filter(varies), too_small),
         _ => or(zeros(operands), too_small),
     }

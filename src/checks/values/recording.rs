@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::elements::{number_type, sites_at};
 use super::history::{FirstStores, History, Inputs, PastLaunch, Writer};
 use super::replay::Past;
 use crate::evidence::{
     Action, Address, Buffer, Buffers, ByNonFinite, ByteSet, Footprints, Laboratory, Launch, Moment, Movement,
-    NonFinite, NumberType, Origin, Rows, Site, Space, Stack,
+    NonFinite, NumberType, Rows, Stack,
 };
 
 /// The inputs of a kernel's first launches are kept, if they are no larger than this.
@@ -103,7 +104,7 @@ fn enter(
         let buffer = history.of_mut(id);
         buffer.last_user = Some(Arc::clone(past));
         if buffer.element.is_none() || past.number == 1 && !buffer.element.is_some_and(NumberType::is_float) {
-            let seen = element_type(launch, &buffers[id], footprints.contains_key(&id), buffers);
+            let seen = number_type(launch, &buffers[id], footprints.contains_key(&id), buffers);
             buffer.element = seen.filter(|ty| ty.is_float()).or(buffer.element).or(seen);
         }
     }
@@ -115,8 +116,9 @@ fn enter(
         buffer.output.add(&bytes);
         buffer.last_writer = Some(Arc::clone(past));
         // A device does not notice floats that are moved as plain bits.
-        let moves_bits = suspect_type.is_some() && !buffer.element.is_some_and(NumberType::is_float);
-        buffer.moved_in = suspect_type.filter(|_| moves_bits).or(buffer.moved_in);
+        let moves_bits = suspect_type.is_some() && stores_bits(launch, &buffers[id], buffers);
+        let is_untyped = buffers[id].element.is_none();
+        buffer.moved_in = suspect_type.filter(|_| moves_bits && is_untyped).or(buffer.moved_in);
         for kind in [NonFinite::Infinity, NonFinite::NaN] {
             let source = first_stores[kind].as_ref().or(past.inherited[kind].as_ref().filter(|_| moves_bits));
             buffer.first_stores[kind] = source.cloned().or(buffer.first_stores[kind].take());
@@ -124,27 +126,10 @@ fn enter(
     }
 }
 
-/// The sites of a launch whose addresses come from a buffer's.
-pub(super) fn sites_at<'a>(launch: &'a Launch, buffer: &Buffer, buffers: &Buffers) -> Vec<&'a Site> {
-    let is_aimed = |site: &&Site| {
-        let target = match site.origin {
-            Some(Origin::Argument(offset)) => launch.pointer(offset).and_then(|pointer| buffers.at(pointer)),
-            _ => launch.target(site, buffers),
-        };
-        target.is_some_and(|target| target.id == buffer.id)
-    };
-    launch.kernel.sites.iter().filter(is_aimed).collect()
-}
-
-fn element_type(launch: &Launch, buffer: &Buffer, is_touched: bool, buffers: &Buffers) -> Option<NumberType> {
-    let mut sites = sites_at(launch, buffer, buffers);
-    if sites.is_empty() && is_touched {
-        let is_global = |site: &&Site| site.origin.is_none() && site.space.is_none_or(|space| space == Space::Global);
-        sites = launch.kernel.sites.iter().filter(is_global).filter(|site| site.size > 0).collect();
-    }
-    let is_store = |site: &Site| !matches!(site.action, Action::Load { .. });
-    let telling = sites.into_iter().max_by_key(|site| (site.float, is_store(site), u8::MAX - site.element))?;
-    Some(NumberType::guess(telling.element, telling.float))
+/// Whether a launch may store in a buffer by instructions that are not known to be for floats.
+fn stores_bits(launch: &Launch, buffer: &Buffer, buffers: &Buffers) -> bool {
+    let sites = sites_at(launch, buffer, buffers);
+    sites.is_empty() || sites.iter().any(|site| !site.float && !matches!(site.action, Action::Load { .. }))
 }
 
 /// The live buffer that one side of a copy lies in.

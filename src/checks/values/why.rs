@@ -1,6 +1,7 @@
 //! Answers `--why`: the history of an element that the user names.
 
 use super::chain::{Element, Tracer};
+use super::elements::{holds_number, stride};
 use super::history::History;
 use super::replay::Past;
 use super::{links, scan};
@@ -10,6 +11,8 @@ use crate::findings::{ElementHistory, ElementName, amount};
 
 /// The most names that are offered in place of a wrong one.
 const MOST_NAMES: usize = 12;
+/// The most numbers of one struct that are looked at.
+const MOST_FIELDS: usize = 64;
 
 fn unknown(element: &ElementName, problem: String) -> ElementHistory {
     ElementHistory { element: element.to_string(), value: None, steps: Vec::new(), problem: Some(problem) }
@@ -25,12 +28,16 @@ pub(super) fn answer(
 ) -> Option<ElementHistory> {
     (bare_name(buffer) == element.buffer).then_some(())?;
     let ty = history.of(buffer.id).element.unwrap_or(NumberType::Unsigned(1));
-    let (elements, index) = (buffer.size / ty.size(), element.index.unwrap_or(0));
+    let stride = stride(buffer, ty);
+    let (elements, index) = (buffer.size / stride, element.index.unwrap_or(0));
     if index >= elements {
-        return Some(unknown(element, format!("{} has only {}", name(buffer), amount(elements, unit(ty.size())))));
+        return Some(unknown(element, format!("{} has only {}", name(buffer), amount(elements, unit(stride)))));
     }
-    let offset = index * ty.size();
-    let value = scan::element(lab, buffer, ty, offset)?;
+    // Of a struct's fields, the one most in need of explaining.
+    let offsets = (index * stride..(index + 1) * stride).step_by(ty.size() as usize).take(MOST_FIELDS);
+    let fields = offsets.filter(|&offset| stride == ty.size() || holds_number(buffer, ty, offset));
+    let fields = fields.filter_map(|offset| Some((offset, scan::element(lab, buffer, ty, offset)?)));
+    let (offset, value) = fields.min_by_key(|(_, value)| (value.non_finite().is_none(), !value.is_zero()))?;
     let start = Element { buffer: buffer.id, offset, value, before: history.now + 1 };
     let steps = links::steps(&Tracer::trace(Past::new(history, buffers, lab), start, true).links);
     Some(ElementHistory { element: element.to_string(), value: Some(value.to_string()), steps, problem: None })

@@ -2,9 +2,9 @@
 
 use super::chain::{Chain, Source};
 use super::delivery::{Context, Delivery};
+use super::elements::sites_at;
 use super::history::PastLaunch;
 use super::operand::Reason;
-use super::recording::sites_at;
 use crate::checks::words::name;
 use crate::evidence::{Action, Buffer, Buffers};
 use crate::findings::{Finding, Mode, Severity};
@@ -23,6 +23,17 @@ fn ignored<'a>(past: &PastLaunch, buffers: &'a Buffers) -> Option<&'a Buffer> {
     past.launch.given(buffers).find(|buffer| !past.touched.contains(&buffer.id))
 }
 
+/// Whether the zero is the starting value of a `min` or a `max`, which none of the data replaced.
+fn is_unbeaten_start(chain: &Chain) -> bool {
+    let is_start = match (chain.zero, &chain.source) {
+        (Some((_, reason)), _) => reason == Reason::Extreme,
+        (None, Source::Constant | Source::Argument(_) | Source::Memset(_)) => true,
+        (None, Source::Upload(id) | Source::Host(id) | Source::Unwritten(id)) => chain.buffers.first() == Some(id),
+        (None, Source::Computed | Source::Lost) => false,
+    };
+    chain.has_won && is_start && !chain.is_multiplied
+}
+
 /// Whether the zeros look like what the program set out to get: a cleared buffer, or a count of nothing.
 fn is_meant(chain: &Chain, delivery: &Delivery, context: &Context) -> bool {
     let Some(past) = &chain.launch else { return false };
@@ -32,7 +43,9 @@ fn is_meant(chain: &Chain, delivery: &Delivery, context: &Context) -> bool {
     let is_starting_value = chain.buffers.last().is_some_and(|&id| last_user(id) > Some(past.time));
     let is_clearing = past.launch.kernel.library || is_starting_value;
     match (chain.zero, &chain.source) {
-        _ if chain.is_multiplied => false,
+        _ if chain.is_multiplied || is_unbeaten_start(chain) => false,
+        // The least of some data may well be 0.
+        _ if chain.has_won && delivery.elements() == 1 => true,
         (Some((_, reason)), _) => is_count && matches!(reason, Reason::Condition | Reason::Cancellation),
         (None, Source::Constant) if ignored(past, context.buffers).is_some() => is_clearing,
         (None, Source::Constant) => is_clearing || is_count || past.inputs.is_empty(),
@@ -47,6 +60,12 @@ pub(super) fn cause(chain: &Chain, context: &Context) -> Option<Cause> {
     let (past, buffers) = (chain.launch.as_ref()?, context.buffers);
     let kernel = &past.launch.kernel.name;
     let (summary, fix): (String, String) = match (chain.zero.map(|(_, reason)| reason), &chain.source) {
+        _ if is_unbeaten_start(chain) => (
+            "no value beats the 0 that a minimum or maximum starts from".into(),
+            "start from the first element, or from the largest value of the type for a minimum and the lowest \
+             for a maximum; if the 0 is a limit, check the values that are compared with it"
+                .into(),
+        ),
         (Some(Reason::IntegerDivision), _) => {
             ("an integer division drops the fraction".into(), "convert one side to `float` before dividing".into())
         }
@@ -127,13 +146,15 @@ pub(super) fn finding(chain: &Chain, delivery: &Delivery, context: &Context) -> 
             (format!("{buffer} comes back all zero"), format!("{} to see where the zeros arise", delivery.why(chain)))
         }
     };
-    let origin = chain.zero.map_or(chain.links.len().saturating_sub(1), |(link, _)| link);
+    let origin = chain.zero.map_or_else(|| chain.earliest_line(), |(link, _)| link);
     let finding = Finding::error(Mode::ZeroResult, message).rated(Severity::Note).times(delivery.elements());
     Some(delivery.illustrate(finding, chain, origin).fix(fix))
 }
 
 /// For zeros that were there before a launch which had the means to replace them, and did not.
-pub(super) fn untouched(past: &PastLaunch, delivery: &Delivery, buffers: &Buffers) -> Option<Finding> {
+pub(super) fn untouched(delivery: &Delivery, context: &Context) -> Option<Finding> {
+    let (history, buffers) = (context.history.of(delivery.buffer.id), context.buffers);
+    let past = history.last_user.as_ref().filter(|user| user.time > history.last_change() && !context.is_blind)?;
     let (launch, is_idle) = (&past.launch, past.touched.is_empty());
     // An atomic that is never reached, or a single flag that is never set, is a count of nothing.
     let could_write = |action: &Action| match action {
