@@ -53,12 +53,11 @@ impl Delivery<'_> {
 
     /// Points at the line of the link at `origin`, and then at those nearest to either end of the chain.
     pub fn illustrate(&self, finding: Finding, chain: &Chain, origin: usize) -> Finding {
-        let (links, home) = (&chain.links, chain.links.get(origin).and_then(|link| link.location.as_ref()));
-        // The whole of the stay on that line is told, whichever of its links is the origin.
-        let stay =
-            links.iter().enumerate().take(origin + 1).rev().take_while(|(_, link)| link.location.as_ref() == home);
-        let first = stay.last().map_or(0, |(index, _)| index);
-        let from_origin = links::steps(links.get(first..).unwrap_or_default());
+        let links = &chain.links;
+        // The whole step that the origin is part of is told.
+        let step = (0..origin).rev().take_while(|&index| links[index].joins(&links[origin]));
+        let first = step.last().unwrap_or(origin).min(links.len());
+        let from_origin = links::steps(&links[first..]);
         let later = links::steps(&links[..first]);
         let ends = from_origin.first().into_iter().chain(from_origin.last()).chain(later.first());
         let steps = ends.chain(later.iter().rev()).filter(|step| step.location.is_some());

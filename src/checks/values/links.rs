@@ -30,6 +30,13 @@ pub(super) struct Link {
     pub text: String,
 }
 
+impl Link {
+    /// Whether both are of one thread on one line, and so are told as one step.
+    pub fn joins(&self, other: &Self) -> bool {
+        self.actor.is_some() && (&self.actor, &self.location) == (&other.actor, &other.location)
+    }
+}
+
 /// Words what the threads of a rerun did.
 pub(super) struct Narrator<'a> {
     past: &'a PastLaunch,
@@ -151,10 +158,10 @@ impl<'a> Narrator<'a> {
     }
 }
 
-/// One step for each thread's stay on a line, latest first.
+/// The steps that links make up, latest first.
 pub(super) fn steps(links: &[Link]) -> Vec<HistoryStep> {
-    let stays = links.chunk_by(|a, b| a.actor.is_some() && (&a.actor, &a.location) == (&b.actor, &b.location));
-    let mut steps: Vec<_> = stays.map(step).collect();
+    let joined = links.chunk_by(Link::joins);
+    let mut steps: Vec<_> = joined.map(step).collect();
     if steps.len() > MOST_STEPS {
         let middle = MOST_STEPS / 2 - 1..steps.len() - MOST_STEPS / 2;
         let what = format!("{} more steps", middle.len());
@@ -163,16 +170,17 @@ pub(super) fn steps(links: &[Link]) -> Vec<HistoryStep> {
     steps
 }
 
-fn step(stay: &[Link]) -> HistoryStep {
+fn step(links: &[Link]) -> HistoryStep {
     // Of all the arithmetic on a line, one operation is told.
-    let origin = stay.iter().rposition(|link| link.deed == Deed::Origin);
-    let told = origin.or_else(|| stay.iter().position(|link| link.deed == Deed::Arithmetic));
+    let origins = links.iter().enumerate().filter(|(_, link)| link.deed == Deed::Origin);
+    let origin = origins.max_by_key(|(_, link)| link.value.non_finite().is_some()).map(|(index, _)| index);
+    let told = origin.or_else(|| links.iter().position(|link| link.deed == Deed::Arithmetic));
     let is_told = |&(index, link): &(usize, &Link)| link.deed == Deed::Other || Some(index) == told;
-    let mut texts: Vec<_> = stay.iter().enumerate().filter(is_told).map(|(_, link)| link.text.clone()).rev().collect();
+    let mut texts: Vec<_> = links.iter().enumerate().filter(is_told).map(|(_, link)| link.text.clone()).rev().collect();
     texts.dedup();
     if texts.len() > 4 {
         texts.drain(2..texts.len() - 2);
     }
-    let what = stay[0].actor.iter().cloned().chain([list(&texts)]).collect::<Vec<_>>().join(" ");
-    HistoryStep { location: stay[0].location.clone(), value: Some(stay[0].value.to_string()), what }
+    let what = links[0].actor.iter().cloned().chain([list(&texts)]).collect::<Vec<_>>().join(" ");
+    HistoryStep { location: links[0].location.clone(), value: Some(links[0].value.to_string()), what }
 }

@@ -20,6 +20,7 @@ fn function_on(location: &Location, sources: &Sources) -> Option<(String, &'stat
         match stem.strip_suffix('f').unwrap_or(stem) {
             "exp" | "exp2" | "exp10" | "expm1" | "sinh" | "cosh" | "tgamma" => Some(EXPONENTIALS),
             "log" | "log2" | "log10" | "log1p" | "pow" | "acos" | "asin" | "acosh" | "atanh" | "fmod" => Some(DOMAIN),
+            "sqrt" | "rsqrt" => Some(DOMAIN),
             _ => None,
         }
     };

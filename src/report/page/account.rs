@@ -87,7 +87,8 @@ fn holdings(name: &str, holds: &Holdings) -> Vec<Entry> {
         (_, false) if count == holds.examined => Tone::Doubtful.entry("all"),
         (_, true) if count == holds.examined => Tone::Doubtful.entry("all seen"),
         (_, false) => tone.entry(format!("{count} of {}", holds.examined)),
-        (_, true) => tone.entry(format!("about {}%", (100 * count / holds.examined).clamp(1, 99))),
+        (_, true) if 100 * count < holds.examined => tone.entry("under 1%"),
+        (_, true) => tone.entry(format!("about {}%", 100 * count / holds.examined)),
     };
     let more = if holds.examined > holds.first.len() as u64 { ", …" } else { "" };
     vec![
