@@ -21,7 +21,12 @@ pub fn example_behaves(mode: Mode, side: Variant) {
 
     let shows = side == Variant::Buggy && mode != Mode::WrongValue;
     assert_eq!(run["findings"][0]["mode"].as_str(), shows.then(|| mode.into()), "{:#}", run["findings"]);
-    assert_eq!(output.status.code(), Some((shows && mode != Mode::Leak).into()), "{}", run["incomplete"]);
+    assert_eq!(
+        output.status.code(),
+        Some((shows && !matches!(mode, Mode::Leak | Mode::ZeroResult)).into()),
+        "{}",
+        run["incomplete"]
+    );
     if mode == Mode::WrongValue {
         assert_eq!(run["stdout"], if side == Variant::Buggy { "WRONG\n" } else { "OK\n" });
     }
