@@ -6,7 +6,7 @@ use super::Checker;
 use super::ending::KernelFault;
 use super::experiments::{Reader, Spread};
 use super::host::{self, BufferUse};
-use super::kernel::{LaunchChecker, Targets, UnsetRead};
+use super::kernel::{LaunchChecker, UnsetRead};
 use super::values::EndedLaunch;
 use crate::evidence::{Buffer, Buffers, Ending, Footprints, Laboratory, Launch, Unseen};
 
@@ -61,7 +61,7 @@ impl Checker {
 
         self.shortfalls.follow(launch, &footprints);
         let spread =
-            self.examine_garbage(targets, &footprints, found.unset_reads, ending.fault.is_some(), (buffers, lab));
+            self.examine_garbage(&running, &footprints, found.unset_reads, ending.fault.is_some(), (buffers, lab));
         if ending.fault.is_none() {
             self.shortfalls.examine((launch, targets), &footprints, &self.contents, (buffers, lab), &mut self.log);
         }
@@ -89,7 +89,7 @@ impl Checker {
     /// Reads of what a launch that was too small left out are its fault. The rest are tried.
     fn examine_garbage(
         &mut self,
-        targets: &Targets,
+        running: &LaunchChecker,
         footprints: &Footprints,
         mut reads: Vec<UnsetRead>,
         has_died: bool,
@@ -99,7 +99,8 @@ impl Checker {
             let cause = read.object.buffer().and_then(|buffer| self.shortfalls.explanation(buffer));
             cause.map(|cause| self.log.file_unless(Some(cause), read.finding.clone())).is_none()
         });
-        let reader = Reader { targets, footprints, contents: &self.contents, buffers, has_died };
+        let (targets, has_strayed) = (&running.targets, running.has_left_local_array());
+        let reader = Reader { targets, footprints, contents: &self.contents, buffers, has_died, has_strayed };
         self.garbage.examine(reader, reads, lab, &mut self.log)
     }
 }

@@ -12,7 +12,7 @@ mod host;
 mod kernel;
 mod launches;
 mod log;
-mod padding;
+mod scalars;
 mod source;
 mod transfers;
 mod values;

@@ -2,7 +2,7 @@
 
 use super::Checker;
 use super::host::{self, BufferUse};
-use super::padding::ScalarSizes;
+use super::scalars::ScalarSizes;
 use crate::evidence::{Buffer, Buffers, ByteSet, Call, Memory, Movement, Rows};
 use crate::findings::Severity;
 

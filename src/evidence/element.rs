@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{ByteSet, NumberType};
+use super::NumberType;
 
 /// A type that is not itself an array.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,11 +43,10 @@ impl ElementType {
         self.fields.iter().all(|field| field.kind == FieldKind::Number(number)).then_some(number)
     }
 
-    /// The bytes of one element that belong to no field.
-    pub fn padding(&self) -> ByteSet {
-        let mut padding = ByteSet::from(0..self.size);
-        self.fields.iter().for_each(|field| padding.remove(field.bytes.clone()));
-        padding
+    /// Whether these bytes of an array all belong to no field.
+    pub fn is_padding(&self, bytes: &Range<u64>) -> bool {
+        let is_in_field = |offset: u64| self.fields.iter().any(|field| field.bytes.contains(&(offset % self.size)));
+        !bytes.clone().any(is_in_field)
     }
 
     /// The offset of each pointer in it.

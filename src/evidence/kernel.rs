@@ -148,7 +148,7 @@ impl Site {
     /// Whether it is an atomic load or store, or an atomic that waits, which works across kernels.
     pub fn signals(&self) -> bool {
         match self.action {
-            Action::Load { order: Order::Volatile, fate, .. } => fate.polls,
+            Action::Load { order: Order::Volatile, polls, .. } => polls,
             Action::Atomic { order, scope, polls, .. } => (polls || order.acquires()) && scope > Scope::Block,
             Action::Load { order, scope, .. } | Action::Store { order, scope, .. } => {
                 order != Order::Plain && scope > Scope::Block
@@ -166,16 +166,17 @@ impl Site {
 /// What an instruction does.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Action {
+    /// `polls` when a loop repeats it, at the same address, until the value lets it out. It is a `look`
+    /// when the value is a first guess for an atomic on the same bytes, or decides whether to make one.
     Load {
         order: Order,
         scope: Scope,
-        fate: Load,
+        polls: bool,
+        look: Option<Look>,
     },
-    /// `scatters` when the address depends on what is in memory, and not on the thread alone.
     Store {
         order: Order,
         scope: Scope,
-        scatters: bool,
     },
     /// `atom` or `red`. `returns` when the old value is used; `replaces` when, like a store, it
     /// neither returns that value nor builds on it; `polls` when a loop repeats it until that value lets it out.
@@ -209,19 +210,6 @@ pub enum Action {
     Assert,
     /// `trap` or `brkpt`.
     Trap,
-}
-
-/// What becomes of a loaded value.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Load {
-    /// The bytes, one bit each, that are computed with.
-    pub computed: u32,
-    /// The bytes that are only stored elsewhere. Bytes in neither mask are dropped.
-    pub copied: u32,
-    /// A loop repeats this load, at the same address, until the value lets it out.
-    pub polls: bool,
-    /// The value is a first guess for an atomic on the same bytes, or decides whether to make one.
-    pub look: Option<Look>,
 }
 
 /// How a thread treats what it has read before an atomic, which may be out of date by then.

@@ -27,7 +27,7 @@ pub use element::{ElementType, Field, FieldKind};
 pub use error::CudaError;
 pub use experiment::{Experiment, Fill, Laboratory, MemoryCopy, Moment, Replay, ReplayEnd};
 pub use host::{HostArguments, HostObject, HostObserver, HostVariable, OutPointer, Reservation, Storage, Unwatched};
-pub use kernel::{Action, Axes, Kernel, Load, Look, Order, Origin, Parameter, Scope, Site, SiteId, Unseen, WarpOp};
+pub use kernel::{Action, Axes, Kernel, Look, Order, Origin, Parameter, Scope, Site, SiteId, Unseen, WarpOp};
 pub use launch::{Dim3, Ending, Footprint, Footprints, Image, Launch, Limits, Shape, SharedArray};
 pub use location::{Location, Stack};
 pub use number::{ByNonFinite, NonFinite, Number, NumberType};

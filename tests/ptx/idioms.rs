@@ -4,7 +4,7 @@ use crate::{kernel, loads};
 
 #[test]
 fn a_load_polls_when_a_loop_waits_on_it() {
-    let polls = |code: &str| loads(code).iter().map(|load| load.polls).collect::<Vec<_>>();
+    let polls = |code: &str| loads(code).iter().map(|&(polls, _)| polls).collect::<Vec<_>>();
     let test = "setp.eq.s32 %p1, %r2, 0;";
     let load = "ld.volatile.u32 %r2, [%rd1];";
     assert_eq!(polls(&format!("L: {load} {test} @%p1 bra L;")), [true]);
@@ -21,7 +21,7 @@ fn a_load_polls_when_a_loop_waits_on_it() {
 #[test]
 fn a_look_before_an_atomic_is_harmless_only_if_the_atomic_checks_again() {
     let (rechecked, trusted) = (Some(Look::Rechecked), Some(Look::Trusted));
-    let look = |code: &str| loads(code)[0].look;
+    let look = |code: &str| loads(code)[0].1;
     let decided = |then: &str| look(&format!("ld.u32 %r2, [%rd1]; setp.ge.s32 %p1, %r2, %r1; @%p1 bra SKIP; {then}"));
     assert_eq!(decided("cvta.to.global.u64 %rd3, %rd1; atom.global.max.s32 %r3, [%rd3], %r1; SKIP:"), rechecked);
     assert_eq!(

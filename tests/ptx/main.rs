@@ -8,7 +8,7 @@ mod syntax;
 
 use std::sync::Arc;
 
-use pitfalls::evidence::{Action, Kernel, Load, Location};
+use pitfalls::evidence::{Action, Kernel, Location, Look};
 use pitfalls::ptx::{Module, ParseError};
 
 const SAMPLER: &str = include_str!("sampler.ptx");
@@ -48,8 +48,9 @@ fn kernel(code: &str) -> Arc<Kernel> {
     parse(&source(code)).unwrap().kernel("k").unwrap()
 }
 
-/// What becomes of the value of each load.
-fn loads(code: &str) -> Vec<Load> {
-    let fate = |action: &Action| if let Action::Load { fate, .. } = action { Some(*fate) } else { None };
-    kernel(code).sites.iter().filter_map(|site| fate(&site.action)).collect()
+/// For each load, whether it polls, and whether it is a look before an atomic.
+fn loads(code: &str) -> Vec<(bool, Option<Look>)> {
+    let load =
+        |action: &Action| if let Action::Load { polls, look, .. } = *action { Some((polls, look)) } else { None };
+    kernel(code).sites.iter().filter_map(|site| load(&site.action)).collect()
 }

@@ -1,6 +1,6 @@
 use pitfalls::evidence::{Action, Order, Origin, Parameter, Scope, SiteId, Space, Unseen, WarpOp};
 
-use crate::{HEADER, SAMPLER, kernel, loads, parse};
+use crate::{HEADER, SAMPLER, kernel, parse};
 
 fn actions(code: &str) -> Vec<Action> {
     kernel(code).sites.iter().map(|site| site.action.clone()).collect()
@@ -54,8 +54,8 @@ fn orders_and_scopes_are_read() {
          vote.sync.ballot.b32 %r5, %p1, -1; @%p1 trap;",
     );
     let expected = [
-        Action::Store { order: Order::Volatile, scope: Scope::Device, scatters: false },
-        Action::Store { order: Order::Release, scope: Scope::Block, scatters: false },
+        Action::Store { order: Order::Volatile, scope: Scope::Device },
+        Action::Store { order: Order::Release, scope: Scope::Block },
         Action::Atomic { order: Order::Unstated, scope: Scope::Device, returns: false, polls: false, replaces: false },
         Action::Atomic {
             order: Order::AcquireRelease,
@@ -135,22 +135,12 @@ fn a_barrier_in_a_called_function_counts_at_the_call() {
 }
 
 #[test]
-fn bytes_are_computed_with_copied_or_dropped() {
-    for (code, computed, copied) in [
-        ("ld.v4.u32 {%r2, %r3, %r4, %r5}, [%rd1]; add.s32 %r6, %r2, 1; st.u32 [%rd2], %r4;", 0x000f, 0x0f00),
-        ("ld.u64 %rd3, [%rd1]; mov.b64 {%r2, %r3}, %rd3; add.s32 %r4, %r3, 1; st.u8 [%rd2], %r2;", 0xf0, 0x01),
-        ("ld.u32 %r2, [%rd1]; shr.u32 %r3, %r2, 16; cvt.u16.u32 %rs1, %r3; add.s16 %rs2, %rs1, 1;", 0b1100, 0),
-        ("ld.u32 %r2, [%rd1]; and.b32 %r3, %r2, 0xff00; add.s32 %r4, %r3, 1;", 0b0010, 0),
-        ("ld.u32 %r2, [%rd1]; bfe.s32 %r3, %r2, 8, 8; add.s32 %r4, %r3, 1;", 0b0010, 0),
-        ("ld.u32 %r2, [%rd1]; prmt.b32 %r3, %r2, 0, 0x4443; add.s32 %r4, %r3, 1;", 0b1000, 0),
-        ("ld.u32 %r2, [%rd1]; bfi.b32 %r3, %r1, %r2, 0, 16; st.u32 [%rd2], %r3;", 0, 0b1100),
-        ("ld.u8 %r2, [%rd1]; or.b32 %r3, %r2, 1; st.u8 [%rd1], %r3;", 1, 0),
-        ("ld.u64 %rd3, [%rd1]; st.u32 [%rd3], 0;", 0xff, 0),
-        ("ld.u32 %r2, [%rd1]; add.s32 %r3, %r2, 1; selp.b32 %r4, %r3, 0, %p1; st.u32 [%rd2], %r4;", 0, 0),
-        ("ld.u32 %r2, [%rd1]; add.s32 %r3, %r2, 1; selp.b32 %r4, %r3, %r2, %p1; st.u32 [%rd2], %r4;", 0xf, 0),
-        (".pragma \"used_bytes_mask 1\"; ld.u32 %r2, [%rd1]; st.u32 [%rd2], %r2;", 0, 1),
-    ] {
-        let fate = loads(code)[0];
-        assert_eq!((fate.computed, fate.copied), (computed, copied), "{code}");
-    }
+fn a_register_that_some_path_leaves_unset_is_suspect() {
+    let is_suspect = |code: &str| kernel(&format!("{code} st.u32 [%rd1], %r2;")).reads_unset.is_some();
+    let branch = "setp.eq.u32 %p1, %r1, 0; @%p1 bra join; mov.u32 %r2, 1; join:";
+    assert!(is_suspect(""));
+    assert!(is_suspect(branch));
+    assert!(is_suspect("again: add.s32 %r2, %r2, 1; setp.lt.u32 %p1, %r2, 9; @%p1 bra again;"));
+    assert!(!is_suspect("mov.u32 %r2, 0;"));
+    assert!(!is_suspect(&format!("mov.u32 %r2, 0; {branch}")));
 }

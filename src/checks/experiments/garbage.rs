@@ -61,6 +61,8 @@ pub(in crate::checks) struct Reader<'a> {
     pub buffers: &'a Buffers,
     /// Whether it died, so that its memory is gone.
     pub has_died: bool,
+    /// Whether a thread went outside one of its own arrays, which accounts for any garbage that it read there.
+    pub has_strayed: bool,
 }
 
 #[derive(Default)]
@@ -97,7 +99,7 @@ impl Garbage {
         let kernel = &launch.kernel;
         let private = [
             (Source::Registers, kernel.reads_unset.is_some()),
-            (Source::Local, kernel.sites.iter().any(is_local_load)),
+            (Source::Local, !reader.has_strayed && kernel.sites.iter().any(is_local_load)),
         ];
         for (source, _) in private.into_iter().filter(|&(_, suspected)| suspected && !kernel.library) {
             let mut ends = vec![0, launch.shape.grid.count() - 1];

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::checks::kernel::{MemoryObject, Targets};
 use crate::checks::log::FindingId;
-use crate::checks::padding::ScalarSizes;
+use crate::checks::scalars::ScalarSizes;
 use crate::checks::words::{name, unit};
 use crate::evidence::{Buffer, BufferId, Buffers, ByteSet, Footprints, Launch, Memory, Stack};
 use crate::findings::{Finding, amount};

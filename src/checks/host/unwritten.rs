@@ -24,7 +24,7 @@ pub(in crate::checks) fn unwritten_output(
         .flat_map(|(width, pitch)| (0..buffer.size / pitch).map(move |row| row * pitch + width..(row + 1) * pitch));
     let row_ends: ByteSet = row_ends.collect();
     let missing = bytes.without(defined).without(&row_ends);
-    missing.runs().find(|gap| !state.widths.is_padding_at(gap.start, defined, buffer.size))?;
+    missing.runs().find(|gap| !buffer.element.as_ref().is_some_and(|element| element.is_padding(gap)))?;
 
     let (element, name) = (state.widths.element(), name(buffer));
     let copied = bytes.len().min(buffer.payload());

@@ -135,6 +135,11 @@ impl LaunchChecker {
         filing::file_all(&self.incidents, &self.sample, context, log)
     }
 
+    /// Whether a thread went outside one of its own arrays.
+    pub fn has_left_local_array(&self) -> bool {
+        self.incidents.iter().any(|each| (each.key.kind, each.key.object) == (Kind::Outside, MemoryObject::Local))
+    }
+
     pub fn touches(&self, context: LaunchContext) -> Vec<Touch> {
         self.sample.touches(context)
     }

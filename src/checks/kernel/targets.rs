@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::access::kind;
 use super::incident::MemoryObject;
-use crate::checks::padding::ScalarSizes;
+use crate::checks::scalars::ScalarSizes;
 use crate::evidence::{
     Action, BufferId, Buffers, Launch, Order, Origin, Scope, SharedArray, Site, SiteId, Space, Stack,
 };

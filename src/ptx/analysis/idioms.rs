@@ -1,5 +1,5 @@
 //! Recognises code that looks like a mistake in a trace but is an idiom: waiting for a flag,
-//! packing an output, updating part of a word, and shuffling from a lane whose value is then ignored.
+//! updating part of a word, and shuffling from a lane whose value is then ignored.
 
 use rustc_hash::FxHashSet;
 
@@ -14,8 +14,6 @@ pub(super) struct Idioms<'m, 'f> {
     /// The loads that a loop repeats until their value lets it out.
     spinning: Vec<(At, &'m Instruction)>,
     exits: Vec<At>,
-    /// The registers whose values depend on what is in memory, or in other lanes.
-    data: Registers,
 }
 
 /// Whether it is this operation, on memory that other threads see.
@@ -27,7 +25,7 @@ impl<'m, 'f> Idioms<'m, 'f> {
     pub fn new(flow: &'f Flow<'m>, places: &'f Places<'m>) -> Self {
         let instructions = || flow.body.instructions();
         let exits = instructions().filter(|(_, instruction)| instruction.leaves()).map(|(at, _)| at).collect();
-        let mut idioms = Self { flow, places, spinning: Vec::new(), exits, data: flow.fetched() };
+        let mut idioms = Self { flow, places, spinning: Vec::new(), exits };
         idioms.spinning =
             instructions().filter(|&(at, load)| is_public(load, Opcode::Ld) && idioms.spins(at, load)).collect();
         idioms
@@ -98,11 +96,6 @@ impl<'m, 'f> Idioms<'m, 'f> {
             [_, low] if each.opcode == Opcode::Sub => definition(low).is_some_and(|and| masks(and, &[2, 3])),
             _ => masks(each, &[-4, -3]),
         })
-    }
-
-    /// Whether the data decide where a store goes, as in `out[atomicAdd(count, 1)]` or `out[offsets[i]]`.
-    pub fn scatters(&self, store: &Instruction) -> bool {
-        store.address().and_then(|(address, _)| address.register()).is_some_and(|each| self.data.contains(&each.index))
     }
 
     /// Whether every use of a shuffle's result is under a condition that does not depend on it.

@@ -1,7 +1,6 @@
 //! Works out what a kernel can do from its code alone.
 
 mod calls;
-mod fates;
 mod floats;
 mod flow;
 mod idioms;

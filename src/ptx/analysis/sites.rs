@@ -1,23 +1,21 @@
 //! Describes the instructions of one function that touch memory or synchronise.
 
-use super::fates::{Fate, Fates};
 use super::floats::{float_registers, is_number};
 use super::flow::{At, Flow, Registers};
 use super::idioms::Idioms;
 use super::looks::Looks;
 use super::origins::Origins;
 use super::places::Places;
-use crate::evidence::{Action, Load, Order, Scope, Site, Space, WarpOp};
-use crate::ptx::{Builtin, Instruction, Modifier, Opcode, Operand, StateSpace, Type};
+use crate::evidence::{Action, Order, Scope, Site, Space, WarpOp};
+use crate::ptx::{Builtin, Instruction, Modifier, Opcode, Operand, StateSpace};
 
-/// The widest access, which is also as many bytes as the masks of a [`Load`] can describe.
+/// The bytes in the widest access that one thread can make.
 const WIDEST: u32 = 32;
 
 struct Describer<'m, 'f> {
     flow: &'f Flow<'m>,
     entry: bool,
     origins: &'f Origins<'m, 'f>,
-    fates: Fates<'m, 'f>,
     idioms: Idioms<'m, 'f>,
     looks: Looks<'m, 'f>,
     floats: Registers,
@@ -30,8 +28,8 @@ pub(super) fn describe<'m>(
     origins: &Origins<'m, '_>,
     entry: bool,
 ) -> Vec<(At, Site)> {
-    let (fates, idioms, floats) = (Fates::new(flow), Idioms::new(flow, places), float_registers(flow));
-    let describer = Describer { flow, entry, origins, fates, idioms, looks: Looks::new(flow, places), floats };
+    let (idioms, floats) = (Idioms::new(flow, places), float_registers(flow));
+    let describer = Describer { flow, entry, origins, idioms, looks: Looks::new(flow, places), floats };
     flow.body.instructions().filter_map(|(at, instruction)| Some((at, describer.site(at, instruction)?))).collect()
 }
 
@@ -96,7 +94,7 @@ impl<'m> Describer<'m, '_> {
             element.register().is_some_and(|each| each.ty.size() == ty.size() && self.floats.contains(&each.index))
         };
         Some(Site {
-            action: self.access_action(at, instruction, ty, size as u8),
+            action: self.access_action(at, instruction, size as u8),
             stack: instruction.stack.clone(),
             space,
             size: size as u8,
@@ -107,10 +105,10 @@ impl<'m> Describer<'m, '_> {
         })
     }
 
-    fn access_action(&self, at: At, instruction: &'m Instruction, ty: Type, size: u8) -> Action {
+    fn access_action(&self, at: At, instruction: &'m Instruction, size: u8) -> Action {
         let (order, scope) = (instruction.order(), scope(instruction));
         match instruction.opcode {
-            Opcode::St => Action::Store { order, scope, scatters: self.idioms.scatters(instruction) },
+            Opcode::St => Action::Store { order, scope },
             Opcode::Atom | Opcode::Red => {
                 let returns = self.flow.is_used(instruction);
                 let order = if order == Order::Plain { Order::Unstated } else { order };
@@ -118,9 +116,8 @@ impl<'m> Describer<'m, '_> {
                 Action::Atomic { order, scope, returns, polls, replaces: !returns && instruction.has(Modifier::Exch) }
             }
             _ => {
-                let Fate { computed, copied } = self.fates.of_load(at, instruction, ty);
                 let (polls, look) = (self.idioms.polls(at, instruction), self.looks.of(at, instruction, size));
-                Action::Load { order, scope, fate: Load { computed, copied, polls, look } }
+                Action::Load { order, scope, polls, look }
             }
         }
     }

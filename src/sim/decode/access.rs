@@ -17,7 +17,7 @@ impl Decoder<'_, '_> {
             }
         } else {
             access.polls = self.site().is_some_and(|site| match site.action {
-                Action::Load { order, fate, .. } => order != Order::Plain || fate.polls,
+                Action::Load { order, polls, .. } => order != Order::Plain || polls,
                 _ => false,
             });
             self.emit(Op::Load(Box::new(access)));

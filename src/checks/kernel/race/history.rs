@@ -58,11 +58,11 @@ impl History {
         let Some((order, scope)) = access.site.ordering() else { return };
         let (mut volatile, mut fenced) = (order == Order::Volatile, false);
         let kind = match (&access.site.action, order) {
-            (Action::Load { fate, .. }, Order::Plain) if fate.look == Some(Look::Rechecked) => Kind::Look,
+            (&Action::Load { look, .. }, Order::Plain) if look == Some(Look::Rechecked) => Kind::Look,
             (Action::Load { .. }, Order::Plain) => Kind::Read,
-            (Action::Load { fate, .. }, Order::Volatile) if !fate.polls && fate.look != Some(Look::Rechecked) => {
+            (&Action::Load { polls, look, .. }, Order::Volatile) if !polls && look != Some(Look::Rechecked) => {
                 // Outside a protocol with fences, being volatile makes a stale value no safer to act on.
-                volatile = fate.look.is_none() || clocks.publishes();
+                volatile = look.is_none() || clocks.publishes();
                 Kind::Read
             }
             (Action::Load { .. }, _) => Kind::AtomicRead,

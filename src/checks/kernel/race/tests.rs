@@ -155,8 +155,8 @@ fn is_race(turns: &[Turn], space: Space) -> bool {
         match turn.step {
             Move::Access { kind, size, first, stride } => {
                 let action = match kind {
-                    Kind::Load => Action::Load { order: Order::Plain, scope, fate: Load::default() },
-                    Kind::Store => Action::Store { order: Order::Plain, scope, scatters: false },
+                    Kind::Load => Action::Load { order: Order::Plain, scope, polls: false, look: None },
+                    Kind::Store => Action::Store { order: Order::Plain, scope },
                     Kind::Atomic => atomic,
                 };
                 let addresses = trace.list(&std::array::from_fn(|lane| DATA + offset(size, first, stride, lane)));
@@ -173,11 +173,9 @@ fn is_race(turns: &[Turn], space: Space) -> bool {
                 );
             }
             Move::SyncWarp => record(&mut trace, Action::SyncWarp, 0, None, Step::SyncWarp { with: 0 }),
-            Move::Release(flag) => {
-                signal(&mut trace, Action::Store { order: Order::Release, scope, scatters: false }, flag)
-            }
+            Move::Release(flag) => signal(&mut trace, Action::Store { order: Order::Release, scope }, flag),
             Move::Acquire(flag) => {
-                signal(&mut trace, Action::Load { order: Order::Acquire, scope, fate: Load::default() }, flag)
+                signal(&mut trace, Action::Load { order: Order::Acquire, scope, polls: false, look: None }, flag)
             }
             Move::FenceAndSignal(flag) => [Action::Fence { scope, follows_wait: false }, atomic]
                 .into_iter()

@@ -107,7 +107,7 @@ fn advise(finding: Finding, shown: Pair, reach: Distance, update: bool, context:
     };
     let signals = has(|action| match action {
         Action::Atomic { returns, .. } => *returns,
-        Action::Load { fate, .. } => fate.polls,
+        Action::Load { polls, .. } => *polls,
         _ => false,
     });
 
@@ -116,8 +116,7 @@ fn advise(finding: Finding, shown: Pair, reach: Distance, update: bool, context:
             .note("the kernel uses an atomic or a fence of block scope, which means nothing to threads of other blocks")
             .fix("use the device-wide form: `atomicAdd` for `atomicAdd_block`, `__threadfence()` for `__threadfence_block()`");
     }
-    let looks =
-        |site| matches!(context.site(site).action, Action::Load { fate, .. } if fate.look == Some(Look::Trusted));
+    let looks = |site| matches!(context.site(site).action, Action::Load { look, .. } if look == Some(Look::Trusted));
     if shown.has(TouchKind::Atomic, context) && shown.incident.sites().any(looks) {
         return finding
             .note("the read and the atomic are two steps, so several threads can act on the same old value")
