@@ -1,6 +1,6 @@
 //! Adds the steps that record a replay's [`Dataflow`](crate::evidence::Dataflow). Ordinary code has none.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Builder, Decoder};
 use crate::evidence::{Location, NumberType, Operation, OperationKind};
@@ -9,33 +9,37 @@ use crate::sim::alu::Decoded;
 use crate::sim::code::{Collective, Exchange, Follow, Instruction, LaunchValue, Op, Slot};
 use crate::sim::registers::Reg;
 
-/// So many fused multiply-adds with a constant on one line are a math function's polynomial.
-const POLYNOMIAL: u32 = 3;
+/// So many different constants in the fused multiply-adds of one line are a math function's coefficients.
+const COEFFICIENTS: usize = 5;
 
-/// The lines of a function into which the compiler has put a function such as `expf`.
+/// The lines of a function into which the compiler has put a function such as `expf`, or a call of part of one.
 pub fn math_lines(module: &ptx::Module, body: &Body) -> Vec<Location> {
-    let (mut terms, mut constants) = (FxHashMap::<&Location, u32>::default(), Vec::new());
-    let is_literal = |operand: &Operand| matches!(operand, Operand::F32(1..) | Operand::F64(1..));
+    let has_no_lines = |name: &ptx::Name| {
+        let body = module.functions.iter().find(|each| each.name == *name).and_then(|each| each.body.as_ref());
+        body.is_some_and(|body| body.location.is_none() && !body.library)
+    };
+    let (mut lines, mut held) = (Vec::new(), FxHashMap::default());
+    let mut coefficients = FxHashMap::<&Location, FxHashSet<u64>>::default();
     for (_, instruction) in body.instructions() {
-        let has_no_lines = |name: &ptx::Name| {
-            let body = module.functions.iter().find(|each| each.name == *name).and_then(|each| each.body.as_ref());
-            body.is_some_and(|body| body.location.is_none() && !body.library)
+        let Some(line) = instruction.stack.first() else { continue };
+        let constant = |operand: &Operand| match *operand {
+            Operand::F32(bits) => Some(bits.into()),
+            Operand::F64(bits) => Some(bits),
+            _ => held.get(&operand.register()?.index).copied(),
         };
-        let is_constant = |operand| is_literal(operand) || constants.contains(&operand);
-        let added = match (&instruction.opcode, &instruction.operands[..]) {
-            (Opcode::Mov, [target, source]) if is_literal(source) => {
-                constants.push(target);
-                0
+        match (&instruction.opcode, &instruction.operands[..], instruction.call().map(|call| call.target)) {
+            (Opcode::Mov, [Operand::Register(target), source], _) => {
+                held.extend(constant(source).map(|bits| (target.index, bits)));
             }
-            (Opcode::Fma, operands) => operands.iter().skip(1).any(is_constant).into(),
-            _ => match instruction.call().map(|call| call.target) {
-                Some(Operand::Function(name)) if has_no_lines(name) => POLYNOMIAL,
-                _ => 0,
-            },
-        };
-        instruction.stack.first().into_iter().for_each(|line| *terms.entry(line).or_default() += added);
+            (Opcode::Fma, [_, sources @ ..], _) => {
+                coefficients.entry(line).or_default().extend(sources.iter().filter_map(constant));
+            }
+            (_, _, Some(Operand::Function(name))) if has_no_lines(name) => lines.push(line.clone()),
+            _ => {}
+        }
     }
-    terms.into_iter().filter(|&(_, terms)| terms >= POLYNOMIAL).map(|(line, _)| line.clone()).collect()
+    lines.extend(coefficients.into_iter().filter(|each| each.1.len() >= COEFFICIENTS).map(|each| each.0.clone()));
+    lines
 }
 
 fn number_type(ty: Type) -> NumberType {

@@ -10,7 +10,17 @@ __global__ void decibels(const float *power, float *out) {
 
 __global__ void gain(float *level) { level[threadIdx.x] += 3; }
 
+// Unrolled, this line has as many multiply-adds as a math function.
+__global__ void cost(const float *length, float *out) {
+#pragma unroll
+    for (int i = 0; i < 8; i++) out[i] = length[i] > 2 ? INFINITY : 1.5f * length[i] + 2;
+}
+
 int main() {
+    DeviceArray<float> length(8, indices), costs(8);
+    cost<<<1, 1>>>(length, costs);
+    if (costs.download()[7] != INFINITY) return verdict(false);
+
     DeviceArray<float> power(32, [](int i) { return i == 9 ? INFINITY : i - 1.0f; }), level(32);
     decibels<<<1, 32>>>(power, level);
     for (int round = 0; round < 40; round++) gain<<<1, 32>>>(level);
