@@ -64,6 +64,11 @@ impl Kernel {
                 && !self.sites.iter().any(|site| signals(site) && !site.is_users())
     }
 
+    /// Whether the checks follow when its asynchronous copies end. For that they need every shared access.
+    pub fn follows_copies(&self) -> bool {
+        !self.library && self.unseen.is_none() && self.sites.iter().any(|site| site.deferred)
+    }
+
     /// Whether threads can order one another through memory: by a fence, a release or a counted
     /// barrier. Only then does the order of a trace matter across blocks.
     pub fn publishes(&self) -> bool {
@@ -76,7 +81,7 @@ impl Kernel {
 }
 
 /// The instructions of a kernel that touch memory, or wait for other threads, without being sites: `tex`,
-/// `wmma.load`, `cp.async` and their like, and calls of code that is not in the module.
+/// `wmma.load`, `cp.async.bulk` and their like, and calls of code that is not in the module.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unseen {
     /// The name of the first of them, for messages.
@@ -130,11 +135,20 @@ pub struct Site {
     pub float: bool,
     /// Whether it takes the whole word around a smaller element, as atomics on one or two bytes must.
     pub widened: bool,
+    /// Whether it happens only when the thread's asynchronous copies end: the store of a `cp.async`, or an
+    /// arrival at an `mbarrier` that waits for those.
+    pub deferred: bool,
     /// The object that the address was derived from, where that is certain.
     pub origin: Option<Origin>,
 }
 
 impl Site {
+    /// A site that is no access.
+    pub fn plain(action: Action, stack: Stack) -> Self {
+        let (float, widened, deferred) = Default::default();
+        Self { action, stack, space: None, size: 0, element: 0, float, widened, deferred, origin: None }
+    }
+
     /// The memory order and the scope of an access.
     pub fn ordering(&self) -> Option<(Order, Scope)> {
         match self.action {
@@ -191,6 +205,12 @@ pub enum Action {
     Fence {
         scope: Scope,
         follows_wait: bool,
+    },
+    /// With `commits`, the thread's latest asynchronous copies become a group. With `all_but`, it then
+    /// waits for all its groups but that many of the latest.
+    AwaitCopies {
+        commits: bool,
+        all_but: Option<u32>,
     },
     /// `__syncthreads` and its reducing forms, or with `counted`, a barrier for part of a block.
     Barrier {

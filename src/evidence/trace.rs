@@ -52,6 +52,7 @@ pub enum Step {
         space: Space,
         addresses: Lanes,
     },
+    /// A fence, or a step in [awaiting copies](super::Action::AwaitCopies).
     Fence,
     /// The lanes have come to a barrier of the whole block.
     Barrier,

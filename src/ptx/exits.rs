@@ -16,8 +16,8 @@ pub(super) fn separate(body: &mut Body) {
     });
     if !closed {
         let stack = last.map(|(_, last)| last.stack.clone()).unwrap_or_default();
-        let ret =
-            Instruction { guard: None, opcode: Opcode::Ret, suffixes: Arc::default(), operands: Vec::new(), stack };
+        let (suffixes, operands) = Default::default();
+        let ret = Instruction { guard: None, opcode: Opcode::Ret, suffixes, operands, stack, deferred: false };
         body.statements.push(Statement::Instruction(ret));
     }
     for index in returning_branches(body) {

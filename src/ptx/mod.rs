@@ -1,6 +1,7 @@
 //! Parses PTX, prints it back, and says what its kernels can do.
 
 mod analysis;
+mod copies;
 mod exits;
 mod mnemonic;
 mod names;
@@ -27,7 +28,8 @@ use crate::evidence::{Image, Kernel, Location};
 
 /// A parsed PTX file. It prints as PTX again, and so does each of its parts.
 ///
-/// In a kernel, a branch to code that only returns has become a `ret` of its own.
+/// In a kernel, a branch to code that only returns has become a `ret` of its own. In any function, a
+/// `cp.async` has become a load and a store.
 #[derive(Clone, Debug)]
 pub struct Module {
     /// 90 for `.version 9.0`.

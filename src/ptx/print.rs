@@ -64,7 +64,7 @@ impl Display for Signature<'_> {
 
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Some(Body { registers, variables, statements, .. }) = &self.body else {
+        let Some(Body { registers, variables, statements, as_written, .. }) = &self.body else {
             return writeln!(f, "{};", Signature(self, &self.directives));
         };
         writeln!(f, "{}\n{{", Signature(self, &self.directives))?;
@@ -73,7 +73,7 @@ impl Display for Function {
             writeln!(f, "\t.reg .{} {};", register.ty, register.name)?;
         }
         variables.iter().try_for_each(|variable| writeln!(f, "\t{variable};"))?;
-        statements.iter().try_for_each(|statement| writeln!(f, "{statement}"))?;
+        as_written.as_ref().unwrap_or(statements).iter().try_for_each(|statement| writeln!(f, "{statement}"))?;
         writeln!(f, "}}")
     }
 }

@@ -98,6 +98,8 @@ pub struct Body {
     /// Its `.local` and `.shared` variables, and the `.param` variables of the calls it makes.
     pub variables: Vec<Variable>,
     pub statements: Vec<Statement>,
+    /// The statements before any `cp.async` among them was spelt out. These are what it prints as.
+    pub as_written: Option<Vec<Statement>>,
     /// Where the function is defined, if that is in the user's code.
     pub location: Option<Location>,
     /// Whether it is known to be defined in a library's file.
@@ -139,6 +141,8 @@ pub struct Instruction {
     pub operands: Vec<Operand>,
     /// The user's lines that lead here through inlining.
     pub stack: Stack,
+    /// Whether it is the store of a `cp.async`.
+    pub deferred: bool,
 }
 
 /// The predicate under which an instruction runs.
@@ -279,6 +283,11 @@ impl Instruction {
     /// The first of its addresses.
     pub fn address(&self) -> Option<(&Operand, i64)> {
         self.addresses().next()
+    }
+
+    /// Whether it works on an `mbarrier` object and nothing else.
+    pub fn uses_mbarrier(&self) -> bool {
+        self.opcode == Opcode::Mbarrier || self.opcode == Opcode::Cp && self.modifiers().nth(1) == Some(Modifier::Mbarrier)
     }
 
     /// The driver's function that it calls, if any.

@@ -251,14 +251,12 @@ pub struct Atomic {
     pub update: Update,
 }
 
-/// A copy from global to shared memory. Each address is a register and what to add to it.
+/// A bulk copy from global to shared memory. Each address is a register and what to add to it.
 #[derive(Debug)]
 pub struct Copy {
     pub to: (Reg, i64),
     pub from: (Reg, i64),
     pub size: Reg,
-    /// The bytes that are read. The rest are zero.
-    pub read: Reg,
 }
 
 #[derive(Debug)]

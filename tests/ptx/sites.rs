@@ -1,6 +1,6 @@
-use pitfalls::evidence::{Action, Order, Origin, Parameter, Scope, SiteId, Space, Unseen, WarpOp};
+use pitfalls::evidence::{Action, Order, Origin, Parameter, Scope, Site, SiteId, Space, Unseen, WarpOp};
 
-use crate::{HEADER, SAMPLER, kernel, parse};
+use crate::{HEADER, SAMPLER, kernel, parse, source};
 
 fn actions(code: &str) -> Vec<Action> {
     kernel(code).sites.iter().map(|site| site.action.clone()).collect()
@@ -102,15 +102,28 @@ fn instructions_that_are_not_sites_say_what_they_can_reach() {
         let Unseen { origins, writes, shared, synchronises, .. } = kernel(code).unseen.clone().unwrap();
         (origins, writes, shared, synchronises)
     };
-    let (copy, second) = ("cp.async.ca.shared.global [tile], [%rd2], 4;", Some(vec![Origin::Argument(8)]));
-    assert_eq!(kernel(copy).unseen.as_ref().unwrap().name, "cp.async.ca.shared.global");
+    let (copy, second) = ("cp.async.bulk.shared.global [tile], [%rd2], 16, [%r2];", Some(vec![Origin::Argument(8)]));
+    assert_eq!(kernel(copy).unseen.as_ref().unwrap().name, "cp.async.bulk.shared.global");
     assert_eq!(reach(copy), (second.clone(), false, true, false));
-    assert_eq!(reach(&format!("{copy} mbarrier.arrive.b64 %rd3, [%rd4];")), (second.clone(), false, true, true));
+    let remote = "mbarrier.arrive.shared::cluster.b64 _, [%r2];";
+    assert_eq!(reach(&format!("{copy} {remote}")), (second.clone(), false, true, true));
     assert_eq!(reach("wmma.store.d.sync.aligned.global.f32 [%rd2], {%r1};"), (second.clone(), true, false, false));
     assert_eq!(reach("wmma.load.a.sync.aligned.f16 {%r2}, [%rd2];"), (second, false, false, false));
     assert_eq!(reach("ld.u64 %rd3, [%rd1]; future.op [%rd3];"), (None, true, true, false));
     assert_eq!(reach("tex.1d.v4.s32.s32 {%r2, %r3, %r4, %r5}, [%rd1, {%r1}];"), (None, false, false, false));
     assert_eq!(kernel("prefetch.global.L2 [%rd1];").unseen, None);
+}
+
+#[test]
+fn an_asynchronous_copy_is_a_load_and_a_deferred_store() {
+    let code = "cp.async.cg.shared.global [tile], [%rd2], 16; cp.async.wait_all;";
+    let kernel = kernel(code);
+    let shape = |site: &Site| (site.space, site.size, site.deferred, site.origin.clone());
+    assert_eq!(shape(&kernel.sites[0]), (Some(Space::Global), 16, false, Some(Origin::Argument(8))));
+    assert_eq!(shape(&kernel.sites[1]), (Some(Space::Shared), 16, true, Some(Origin::Shared("tile".into()))));
+    assert_eq!(kernel.sites[2].action, Action::AwaitCopies { commits: true, all_but: Some(0) });
+    assert_eq!(kernel.unseen, None);
+    assert!(parse(&source(code)).unwrap().to_string().contains("cp.async.cg.shared.global [tile], [%rd2], 16;"));
 }
 
 #[test]

@@ -3,14 +3,15 @@
 
 use super::access::{Access, LaneRun, kind};
 use super::barrier::Barriers;
-use super::incident::{Example, Incidents, Kind, MemoryObject};
+use super::copies::Copies;
+use super::incident::{Distance, Example, Incidents, Kind, MemoryObject};
 use super::race::{Clocks, History};
 use super::stray;
 use super::targets::Targets;
 use super::uninitialized::Defined;
 use super::warp::Shuffles;
 use crate::checks::words::Thread;
-use crate::evidence::{ByteSet, Lanes, Origin, Record, Space, Step, Trace, each_lane};
+use crate::evidence::{Action, ByteSet, Lanes, Origin, Record, Space, Step, Trace, each_lane};
 use crate::findings::TouchKind;
 
 /// The most reads that wait in [`Array::held`]. Beyond it they go into the history.
@@ -34,6 +35,7 @@ pub(super) struct BlockChecker {
     arrays: Vec<Option<Array>>,
     barriers: Barriers,
     shuffles: Shuffles,
+    copies: Copies,
     exited: u64,
     /// Whether the records in hand show that only reads come before the next barrier.
     no_more_writes: bool,
@@ -47,6 +49,7 @@ impl BlockChecker {
             arrays: Vec::new(),
             barriers: Barriers::default(),
             shuffles: Shuffles::default(),
+            copies: Copies::default(),
             exited: 0,
             no_more_writes: false,
             incidents: Incidents::default(),
@@ -69,7 +72,7 @@ impl BlockChecker {
                 self.open_barrier(targets);
             }
             let ends_here = phases.peek().is_some_and(|next| next[0].phase > records[0].phase);
-            self.no_more_writes = ends_here && !records.iter().any(writes_shared);
+            self.no_more_writes = ends_here && self.copies.is_empty() && !records.iter().any(writes_shared);
             self.follow_phase(trace, records, targets);
         }
     }
@@ -84,6 +87,7 @@ impl BlockChecker {
                     self.split_by_array(access(addresses, values), targets)
                 }
                 Step::Access { space: Space::Local, addresses, .. } => self.local(access(addresses, None)),
+                Step::Fence if !self.copies.is_empty() => self.await_copies(record, targets),
                 Step::Barrier => self.barriers.arrive(record, thread, kernel, &mut self.incidents),
                 Step::Mismatch { .. } if !targets.trusted() => {
                     self.shuffles.mismatch(trace, record, kernel, &mut self.incidents)
@@ -131,6 +135,9 @@ impl BlockChecker {
                 && sound != 0
                 && !targets.trusted()
             {
+                if targets.follows_copies {
+                    self.meet_copies(access.only(sound), index, targets);
+                }
                 self.touch(access.only(sound), index, targets);
             }
             if sound >> lane & 1 == 0 {
@@ -147,6 +154,39 @@ impl BlockChecker {
                 );
             }
             access.mask &= !(sound | 1 << lane);
+        }
+    }
+
+    fn await_copies(&mut self, record: &Record, targets: &Targets) {
+        let Action::AwaitCopies { commits, all_but } = targets.site(record.site).action else { return };
+        let mut copies = std::mem::take(&mut self.copies);
+        if commits {
+            copies.commit(record);
+        }
+        if let Some(all_but) = all_but {
+            copies.wait(record, all_but, &targets.launch.kernel, |store, index| self.touch(store, index, targets));
+        }
+        self.copies = copies;
+    }
+
+    /// An access starts a copy, tells an `mbarrier` of some, waits for those, or may come too early for one.
+    fn meet_copies(&mut self, access: Access, index: usize, targets: &Targets) {
+        let kernel = &*targets.launch.kernel;
+        match access.site.action {
+            Action::Store { .. } if access.site.deferred => return self.copies.start(access, index),
+            _ if access.site.deferred => return self.copies.report_to(access),
+            Action::Load { polls: true, .. } => {
+                access.runs(0).for_each(|run| self.copies.wait_at(run.start, kernel));
+            }
+            _ => {}
+        }
+        for run in access.runs(0) {
+            let Some((copy, other, address)) = self.copies.filling(run.bytes(), kernel) else { continue };
+            let step = if run.spread { (address - run.start) / u64::from(run.size) } else { 0 };
+            let thread = access.thread(usize::from(run.first) + step as usize);
+            let example = Example { thread, other, offset: address - targets.shared[index].start, phase: access.record.phase };
+            let kind = Kind::Race(copy, Distance::between(thread, other));
+            self.incidents.note(kind, access.record.site, MemoryObject::Shared(index), example, run.lanes.into());
         }
     }
 

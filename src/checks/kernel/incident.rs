@@ -31,6 +31,16 @@ pub(super) enum Distance {
     Grid,
 }
 
+impl Distance {
+    pub fn between(one: Thread, other: Thread) -> Self {
+        match (one.block == other.block, one.warp() == other.warp()) {
+            (false, _) => Self::Grid,
+            (true, false) => Self::Block,
+            (true, true) => Self::Warp,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
     /// An address far from every object. It may still be valid: it is wrong only if the kernel faults.
@@ -134,11 +144,7 @@ impl Incidents {
         if other == thread {
             return;
         }
-        let reach = match (other.block == thread.block, other.warp() == thread.warp()) {
-            (false, _) => Distance::Grid,
-            (true, false) => Distance::Block,
-            (true, true) => Distance::Warp,
-        };
+        let reach = Distance::between(thread, other);
         let kind = conflict.excuse.map_or(Kind::Race(earlier, reach), |excuse| Kind::Excused(earlier, excuse));
         self.note(kind, site, object, Example { thread, other, offset: conflict.offset, phase }, conflict.lanes);
     }

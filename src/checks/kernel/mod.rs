@@ -4,6 +4,7 @@ mod access;
 mod barrier;
 mod block;
 mod context;
+mod copies;
 mod filing;
 mod global;
 mod incident;

@@ -17,6 +17,7 @@ pub(in crate::checks) struct Targets {
     by_site: Vec<Option<MemoryObject>>,
     /// Whether races in global memory are looked for.
     pub(super) finds_races: bool,
+    pub(super) follows_copies: bool,
 }
 
 impl Targets {
@@ -32,6 +33,7 @@ impl Targets {
             launch: launch.clone(),
             shared: shared.to_vec(),
             by_site: launch.kernel.sites.iter().map(target).collect(),
+            follows_copies: launch.kernel.follows_copies(),
             finds_races: launch.kernel.may_race()
                 && !launch.kernel.unseen.as_ref().is_some_and(|unseen| unseen.synchronises),
         }

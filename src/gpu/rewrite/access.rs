@@ -9,13 +9,14 @@ use crate::ptx::{Instruction, Modifier, Opcode, Operand, StateSpace, Statement, 
 /// The operand that is loaded or stored, or that takes an atomic's old value.
 fn data(access: &Instruction) -> &[Operand] {
     let index = usize::from(access.opcode == Opcode::St);
-    access.operands.get(index).filter(|_| access.opcode != Opcode::Red).map_or(&[], Operand::elements)
+    access.operands.get(index).filter(|_| access.opcode != Opcode::Red && !access.uses_mbarrier()).map_or(&[], Operand::elements)
 }
 
 /// What a store stores or an atomic adds. Empty for any other access.
 fn brought(access: &Instruction) -> &[Operand] {
     let after_address = access.operands.iter().skip_while(|each| !matches!(each, Operand::Address { .. })).nth(1);
-    after_address.filter(|_| access.opcode == Opcode::St || access.has(Modifier::Add)).map_or(&[], Operand::elements)
+    let brings = access.opcode == Opcode::St || access.has(Modifier::Init) || access.has(Modifier::Add);
+    after_address.filter(|_| brings).map_or(&[], Operand::elements)
 }
 
 /// What the hooks can know of an access from its action alone.
@@ -162,7 +163,7 @@ impl Copier<'_, '_> {
     /// The first sixteen bytes of `data` as two arguments, or zeros unless they are `wanted`.
     /// Above a narrow value's own bytes there may be anything.
     fn values(&mut self, access: &Instruction, data: &[Operand], wanted: bool) -> [&'static str; 2] {
-        let (Some(ty), true) = (access.types().last(), wanted) else { return ["0"; 2] };
+        let (Some(ty), true) = (access.types().last(), wanted && !data.is_empty()) else { return ["0"; 2] };
         let bits = ty.size() as usize * 8;
         for (element, at) in data.iter().zip((0..128).step_by(bits)) {
             let word = if at < 64 { "%pitfalls_low" } else { "%pitfalls_high" };

@@ -62,7 +62,7 @@ impl<'f, 'm> Copier<'f, 'm> {
             Action::Exit { past } => {
                 self.after_hook(instruction, "exit", &[&number, &u8::from(!past.is_empty())]);
             }
-            Action::Fence { .. } => {
+            Action::Fence { .. } | Action::AwaitCopies { .. } => {
                 self.after_hook(instruction, "order", &[&number, &(Code::Fence as u8), &0]);
             }
             Action::Barrier { counted: false } => self.under_guard(instruction, |this, barrier| {

@@ -146,7 +146,8 @@ impl Map {
             sorted.push(region);
         }
         map.shared_cells = map.shared_cells.next_multiple_of(2);
-        if map.dynamic_shared(launch) > around.room {
+        // A cell cannot tell when a copy ends.
+        if map.dynamic_shared(launch) > around.room || launch.kernel.follows_copies() {
             map.shared_cells = 0;
             let shared = sorted.iter_mut().filter(|region| region.start >= Region::SHARED);
             shared

@@ -7,7 +7,7 @@ use super::looks::Looks;
 use super::origins::Origins;
 use super::places::Places;
 use crate::evidence::{Action, Order, Scope, Site, Space, WarpOp};
-use crate::ptx::{Builtin, Instruction, Modifier, Opcode, Operand, StateSpace};
+use crate::ptx::{Builtin, Instruction, Modifier, Opcode, Operand, StateSpace, Suffix};
 
 /// The bytes in the widest access that one thread can make.
 const WIDEST: u32 = 32;
@@ -46,9 +46,39 @@ impl<'m> Describer<'m, '_> {
     fn site(&self, at: At, instruction: &'m Instruction) -> Option<Site> {
         if matches!(instruction.opcode, Opcode::Ld | Opcode::Ldu | Opcode::St | Opcode::Atom | Opcode::Red) {
             return self.access(at, instruction);
+        } else if instruction.uses_mbarrier() {
+            return self.mbarrier(instruction);
         }
         let (action, stack) = (self.synchronisation(at, instruction)?, instruction.stack.clone());
-        Some(Site { action, stack, space: None, size: 0, element: 0, float: false, widened: false, origin: None })
+        Some(Site::plain(action, stack))
+    }
+
+    /// An `mbarrier` is eight bytes of shared memory, through which arrivals release and waits acquire.
+    fn mbarrier(&self, instruction: &'m Instruction) -> Option<Site> {
+        let is_remote = |suffix: &Suffix| matches!(suffix, Suffix::Space(_, Some(part)) if &**part == "cluster");
+        if instruction.suffixes.iter().any(is_remote) || instruction.address().is_none() {
+            return None;
+        }
+        let order = |usual| if instruction.order() == Order::Plain { usual } else { instruction.order() };
+        let scope = Scope::Block;
+        let update = |order| Action::Atomic { order, scope, returns: false, polls: false, replaces: false };
+        let action = match instruction.modifiers().next()? {
+            Modifier::Init => Action::Store { order: Order::Plain, scope },
+            Modifier::TestWait | Modifier::TryWait => {
+                Action::Load { order: order(Order::Acquire), scope, polls: true, look: None }
+            }
+            Modifier::Arrive | Modifier::ArriveDrop | Modifier::Async => update(order(Order::Release)),
+            Modifier::ExpectTx | Modifier::CompleteTx => update(Order::Relaxed),
+            _ => return None,
+        };
+        Some(Site {
+            space: instruction.space().map(|_| Space::Shared),
+            size: 8,
+            element: 8,
+            deferred: instruction.opcode == Opcode::Cp,
+            origin: self.origins.of(instruction),
+            ..Site::plain(action, instruction.stack.clone())
+        })
     }
 
     fn synchronisation(&self, at: At, instruction: &Instruction) -> Option<Action> {
@@ -57,6 +87,16 @@ impl<'m> Describer<'m, '_> {
             Opcode::Membar | Opcode::Fence if instruction.has(Modifier::Proxy) => return None,
             Opcode::Membar | Opcode::Fence => {
                 Action::Fence { scope: scope(instruction), follows_wait: self.idioms.follows_wait(at) }
+            }
+            Opcode::Cp if !instruction.has(Modifier::Bulk) => {
+                match (instruction.modifiers().nth(1)?, &instruction.operands[..]) {
+                    (Modifier::CommitGroup, _) => Action::AwaitCopies { commits: true, all_but: None },
+                    (Modifier::WaitAll, _) => Action::AwaitCopies { commits: true, all_but: Some(0) },
+                    (Modifier::WaitGroup, &[Operand::Integer(count)]) => {
+                        Action::AwaitCopies { commits: false, all_but: count.try_into().ok() }
+                    }
+                    _ => return None,
+                }
             }
             Opcode::Bar if instruction.has(Modifier::Warp) => Action::SyncWarp,
             Opcode::Bar | Opcode::Barrier if !instruction.has(Modifier::Cluster) => {
@@ -101,6 +141,7 @@ impl<'m> Describer<'m, '_> {
             element: ty.size() as u8,
             float: is_number(ty) || data.elements().iter().any(holds_float),
             widened: size == 4 && instruction.opcode != Opcode::St && self.idioms.rounds_to_word(instruction),
+            deferred: instruction.deferred,
             origin: self.origins.of(instruction),
         })
     }

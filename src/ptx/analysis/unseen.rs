@@ -47,6 +47,7 @@ fn is_unseen(instruction: &Instruction) -> bool {
     use Opcode::{ApplyPriority, Barrier, CreatePolicy, Fence, Prefetch, Prefetchu, Suq, Tcgen05, Txq, Wgmma};
     match instruction.opcode {
         Prefetch | Prefetchu | ApplyPriority | CreatePolicy | Txq | Suq | Fence => false,
+        Opcode::Mbarrier if instruction.has(Modifier::Inval) => false,
         Barrier | Wgmma | Tcgen05 => true,
         _ if instruction.space() == Some(StateSpace::Param) => false,
         _ => instruction.operands.iter().any(|each| matches!(each, Operand::Address { .. } | Operand::Texture(_))),

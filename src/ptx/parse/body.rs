@@ -135,7 +135,7 @@ impl<'t> BodyParser<'t, '_> {
             _ => this.operand(),
         })?;
         let stack = self.lines.current.clone();
-        self.scopes.push(Statement::Instruction(Instruction { guard, opcode, suffixes, operands, stack }));
+        self.scopes.push(Statement::Instruction(Instruction { guard, opcode, suffixes, operands, stack, deferred: false }));
         Ok(())
     }
 

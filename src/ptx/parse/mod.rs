@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use scopes::{Globals, Scopes};
 use tokens::{Parsed, Token, Tokens};
 
-use super::{Directive, Function, Linkage, Module, Operand, StateSpace, Variable, exits};
+use super::{Directive, Function, Linkage, Module, Operand, StateSpace, Variable, copies, exits};
 use crate::evidence::Location;
 
 /// How deeply scopes, expressions and initialisers may nest.
@@ -171,6 +171,7 @@ impl<'t> Parser<'t> {
             if entry {
                 exits::separate(&mut body);
             }
+            copies::spell_out(&mut body);
             function.body = Some(body);
         }
         match earlier {

@@ -49,41 +49,29 @@ type Change = fn(Mbarrier, u64) -> Mbarrier;
 const COMPLETE: Change = |barrier, bytes| barrier.expect(bytes.wrapping_neg());
 
 impl Decoder<'_, '_> {
-    /// `cp.async`, from global to shared memory.
+    /// The forms of `cp.async` that the parser has not spelt out as a load and a store.
     pub(super) fn asynchronous_copy(&mut self) -> Decoded<()> {
         let instruction = self.instruction;
         let has_any = |modifiers: &[Modifier]| modifiers.iter().any(|&modifier| instruction.has(modifier));
         let to_shared = instruction.spaces().eq([StateSpace::Shared, StateSpace::Global]);
-        if instruction.has(Modifier::Noinc) {
-            return self.change_mbarrier(self.operand(0)?, Reg::SINK, &Operand::Integer(1), Mbarrier::arrive);
-        } else if has_any(&[
-            Modifier::CommitGroup,
-            Modifier::WaitGroup,
-            Modifier::WaitAll,
-            Modifier::Mbarrier,
-            Modifier::Prefetch,
-        ]) {
+        if instruction.uses_mbarrier() {
+            // Without `.noinc`, it adds an arrival to those that are awaited, and then makes it.
+            let arrivals = Operand::Integer(instruction.has(Modifier::Noinc).into());
+            return self.change_mbarrier(self.operand(0)?, Reg::SINK, &arrivals, Mbarrier::arrive);
+        } else if has_any(&[Modifier::CommitGroup, Modifier::WaitGroup, Modifier::WaitAll, Modifier::Prefetch]) {
+            if self.site.is_some() {
+                self.emit(Op::Fence);
+            }
             return Ok(());
         } else if !to_shared || instruction.has(Modifier::Tensor) {
             return Err(Unknown);
         }
-        let operands =
-            &instruction.operands[..instruction.operands.len() - usize::from(instruction.has(Modifier::CacheHint))];
-        let (to, from, size, read, barrier) = match operands {
-            [to, from, size] => (to, from, size, size, None),
-            [to, from, size, barrier @ Operand::Address { .. }] => (to, from, size, size, Some(barrier)),
-            [_, _, _, Operand::Register(ignore)] if ignore.ty == Type::Pred => return Err(Unknown),
-            [to, from, size, read] => (to, from, size, read, None),
-            _ => return Err(Unknown),
+        let [to, from, size, barrier @ Operand::Address { .. }, ..] = &instruction.operands[..] else {
+            return Err(Unknown);
         };
-        let copy = Copy {
-            to: self.address(to)?,
-            from: self.address(from)?,
-            size: self.source(size)?,
-            read: self.source(read)?,
-        };
+        let copy = Copy { to: self.address(to)?, from: self.address(from)?, size: self.source(size)? };
         self.emit(Op::Copy(Box::new(copy)));
-        barrier.map_or(Ok(()), |barrier| self.change_mbarrier(barrier, Reg::SINK, size, COMPLETE))
+        self.change_mbarrier(barrier, Reg::SINK, size, COMPLETE)
     }
 
     pub(super) fn mbarrier(&mut self) -> Decoded<()> {
@@ -95,7 +83,7 @@ impl Decoder<'_, '_> {
         };
         let operand = rest.first().unwrap_or(&Operand::Integer(1));
         let change: Change = match (instruction.modifiers().next(), instruction.has(Modifier::ExpectTx)) {
-            (Some(Modifier::Init), _) => |_, count| Mbarrier { phase: 0, expected: count, pending: count, bytes: 0 },
+            (Some(Modifier::Init), _) => return self.start_mbarrier(address, operand),
             (Some(Modifier::Inval), _) => return Ok(()),
             (Some(Modifier::ExpectTx), _) => Mbarrier::expect,
             (Some(Modifier::CompleteTx), _) => COMPLETE,
@@ -108,6 +96,16 @@ impl Decoder<'_, '_> {
             _ => return Err(Unknown),
         };
         self.change_mbarrier(address, state, operand, change)
+    }
+
+    fn start_mbarrier(&mut self, address: &Operand, count: &Operand) -> Decoded<()> {
+        let (instruction, object) = (self.instruction, self.scratch(true)?);
+        let start = Operands { instruction, targets: vec![object], sources: vec![self.source(count)?] };
+        let fresh = |[count, ..]: [u64; 4]| Mbarrier { phase: 0, expected: count, pending: count, bytes: 0 }.write();
+        self.emit(Op::Compute(start.by_lane(fresh)?));
+        let access = self.typed_access(address, instruction.space(), Type::B64, vec![object])?;
+        self.emit(Op::Store(Box::new(access)));
+        Ok(())
     }
 
     /// The state that an arrival returns is the object as it was before.

@@ -82,12 +82,11 @@ pub fn copy(current: &mut WarpInstruction, copy: &Copy, global: &Global) -> Resu
     for lane in each_lane(current.lanes) {
         let [to, from] =
             [copy.to, copy.from].map(|(base, offset)| registers.get(base, lane).wrapping_add_signed(offset));
-        let [size, read] = [copy.size, copy.read].map(|count| registers.row(count)[lane] as usize);
+        let size = registers.row(copy.size)[lane] as usize;
         let target = current.block.shared.get_mut(to as u32 as usize..).and_then(|tail| tail.get_mut(..size));
-        let source = global.tail(from).unwrap_or_default().get(..read.min(size));
+        let source = global.tail(from).unwrap_or_default().get(..size);
         let (target, source) = target.zip(source).ok_or(CudaError::ILLEGAL_ADDRESS)?;
-        target[..source.len()].copy_from_slice(source);
-        target[source.len()..].fill(0);
+        target.copy_from_slice(source);
     }
     Ok(Outcome::Done)
 }

@@ -124,14 +124,7 @@ fn is_race(turns: &[Turn], space: Space) -> bool {
         let mut trace = Trace { block: turn.block, ..Trace::default() };
         let mut record = |trace: &mut Trace, action, size, space, step| {
             let site = Site {
-                action,
-                stack: Stack::default(),
-                space,
-                size,
-                element: size,
-                float: false,
-                widened: false,
-                origin: None,
+space, size, element: size, ..Site::plain(action, Stack::default())
             };
             trace.records.push(Record {
                 site: SiteId(sites.len() as u32),

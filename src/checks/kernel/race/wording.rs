@@ -4,7 +4,7 @@ use super::conflict::Excuse;
 use crate::checks::coverage;
 use crate::checks::kernel::access::{kind, verb};
 use crate::checks::kernel::context::LaunchContext;
-use crate::checks::kernel::incident::{Distance, Incident, Incidents, Kind, MemoryObject};
+use crate::checks::kernel::incident::{Distance, Example, Incident, Incidents, Kind, MemoryObject};
 use crate::checks::kernel::sample::AccessSample;
 use crate::checks::words;
 use crate::evidence::{Action, Look, Scope, SiteId};
@@ -47,6 +47,10 @@ pub(in crate::checks::kernel) fn describe(
 
 fn finding(group: &[Incident], all: &Incidents, sample: &AccessSample, context: LaunchContext) -> Option<Finding> {
     let pairs: Vec<_> = group.iter().filter_map(Pair::of).collect();
+    let is_early = |pair: &&Pair| context.site(pair.earlier).deferred && !context.site(pair.incident.key.site).deferred;
+    if let Some(&early) = pairs.iter().find(is_early) {
+        return Some(unfinished_copy(early, group, context));
+    }
     let reach = pairs.iter().map(|pair| pair.reach).max()?;
     // Several writers to an element that is also read: each adds to a value that is out of date.
     let rivals = |object: MemoryObject| {
@@ -96,6 +100,23 @@ fn finding(group: &[Incident], all: &Incidents, sample: &AccessSample, context: 
     names.dedup();
     finding = finding.notes((!names.is_empty()).then(|| format!("the same goes for {}", words::list(&names))));
     Some(advise(finding, shown, reach, update.is_some(), context))
+}
+
+/// An access to what a `cp.async` may not have written yet.
+fn unfinished_copy(Pair { incident, earlier, .. }: Pair, group: &[Incident], context: LaunchContext) -> Finding {
+    let (object, site, Example { thread, other, .. }) = (incident.key.object, incident.key.site, incident.example);
+    let message = format!("threads use {} while an asynchronous copy may still be filling it", context.name(object));
+    let wait = "wait for the copy first, as with `__pipeline_commit()` and `__pipeline_wait_prior(0)`";
+    Finding::error(mode(object), message)
+        .times(context.total(group))
+        .at(&context.site(earlier).stack, format!("{} starts to copy into {}", context.thread(other), context.element(incident)))
+        .at(&context.site(site).stack, format!("{} {} it", context.thread(thread), verb(context.site(site))))
+        .launched(context.launch())
+        .note("a copy ends only when its own thread waits for it, and a barrier is no such wait")
+        .fix(match group.iter().all(|each| each.example.thread == each.example.other) {
+            true => wait.into(),
+            false => format!("{wait}, and have `__syncthreads()` come after that wait"),
+        })
 }
 
 /// Says why nothing orders the accesses, and what would.
