@@ -34,7 +34,7 @@ use self::values::ValueChecker;
 use crate::evidence::{
     Address, Buffer, BufferId, Buffers, ByteSet, Call, CallObserver, CudaError, Ending, Footprint, Footprints,
     HostObserver, Laboratory, Launch, LaunchObserver, Limits, Reservation, SharedArray, SiteId, Stack, Stream, Trace,
-    Unwatched, Wait,
+    Unseen, Unwatched, Wait,
 };
 use crate::findings::Consequence;
 use crate::findings::ElementName;
@@ -155,7 +155,9 @@ impl CallObserver for Checker {
     fn end(&mut self, mut ending: Ending, buffers: &Buffers, lab: &mut dyn Laboratory) {
         if let Some(running) = self.running.take() {
             if let Some(reason) = ending.unwatched.take() {
-                self.unwatched(&Unwatched::in_kernel(&running.targets.launch.kernel, reason));
+                let launch = &running.targets.launch;
+                self.unwatched.insert(Unwatched::in_kernel(&launch.kernel, reason.clone()));
+                self.allow_for(&Unseen { origins: None, writes: true, ..Unseen::named(reason) }, launch, buffers);
             }
             self.end_launch(running, ending, buffers, lab);
         }

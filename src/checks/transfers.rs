@@ -85,7 +85,7 @@ impl Checker {
     /// The bytes reach the host.
     fn deliver(&mut self, call: &Call, Part { buffer, bytes, .. }: &Part) {
         self.contents.copy_back(buffer.id, bytes);
-        self.results.fetch(buffer.id, bytes, &call.stack);
+        self.results.fetch(buffer.id, bytes, call);
         let is_short = self.shortfalls.copy(buffer.id, bytes, &call.stack);
         let garbage = self.garbage.deliver(buffer, bytes, &call.stack, &mut self.log);
         let cause = match garbage {

@@ -42,39 +42,22 @@ pub enum Step {
     ///
     /// A local access is recorded only when it strays or is misaligned. Its address counts from
     /// the start of its [`Origin::Local`](super::Origin::Local) array, if it has one.
-    Access {
-        space: Space,
-        addresses: Lanes,
-        values: Option<Lanes>,
-    },
+    Access { space: Space, addresses: Lanes, values: Option<Lanes> },
     /// An atomic has happened. Recorded only in a kernel that [publishes](super::Kernel::publishes).
-    Returned {
-        space: Space,
-        addresses: Lanes,
-    },
+    Returned { space: Space, addresses: Lanes },
     /// A fence, or a step in [awaiting copies](super::Action::AwaitCopies).
     Fence,
     /// The lanes have come to a barrier of the whole block.
     Barrier,
     /// The lanes have come to counted barrier `id`.
-    Arrive {
-        id: u8,
-    },
+    Arrive { id: u8 },
     /// The lanes have been let through counted barrier `id`.
-    Depart {
-        id: u8,
-    },
+    Depart { id: u8 },
     /// The lanes of the record, and those of `with`, have all met at a `__syncwarp`.
-    SyncWarp {
-        with: u32,
-    },
+    SyncWarp { with: u32 },
     /// A warp operation in which some lane is outside its own mask, or reads from a lane that is
     /// not `present`. `named` is each lane's mask and `sources` the lane it reads: itself, if none.
-    Mismatch {
-        present: u32,
-        named: Lanes,
-        sources: Lanes,
-    },
+    Mismatch { present: u32, named: Lanes, sources: Lanes },
     /// The lanes have left the kernel.
     Exit,
     /// The lanes have failed an assertion, or trapped.

@@ -287,7 +287,8 @@ impl Instruction {
 
     /// Whether it works on an `mbarrier` object and nothing else.
     pub fn uses_mbarrier(&self) -> bool {
-        self.opcode == Opcode::Mbarrier || self.opcode == Opcode::Cp && self.modifiers().nth(1) == Some(Modifier::Mbarrier)
+        self.opcode == Opcode::Mbarrier
+            || self.opcode == Opcode::Cp && self.modifiers().nth(1) == Some(Modifier::Mbarrier)
     }
 
     /// The driver's function that it calls, if any.

@@ -154,7 +154,8 @@ fn graphs_run_only_on_a_gpu(device: &str) {
 fn a_kernel_that_went_unwatched_does_not_pass(device: &str) {
     let run = Fixture("unwatched").check(device, &[]).run(2);
     assert!(run.diagnosis.unwatched_kernels[0].contains("`sample`") && run.incomplete.unwrap().contains("`sample`"));
-    Fixture("unwatched").check(device, &["--", "mistake"]).run(1);
+    let run = Fixture("unwatched").check(device, &["--", "mistake"]).run(1);
+    assert_eq!(run.diagnosis.findings[0].mode, Mode::UnwrittenOutput, "a buffer out of its reach is still followed");
 }
 
 fn static_destructors_are_part_of_the_run(device: &str) {

@@ -4,9 +4,10 @@
 //!
 //! - Nothing that the kernel computed ever reaches the host.
 //! - The copy back takes as many bytes as the output has elements.
+//! - The host's array fits the output exactly, but the copy is sized for a pointer, or for a smaller type.
 //! - The host fetches what the last launch read, which an earlier one wrote, and not what it wrote.
 //!
-//! A buffer through which launches pass values on is working state, and its last contents need no reader.
+//! A buffer through which launches or threads pass values on is working state, and its last contents need no reader.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,8 +17,19 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::contents::Contents;
 use crate::checks::kernel::Targets;
 use crate::checks::words::{name, unit};
-use crate::evidence::{Address, Buffer, BufferId, Buffers, ByteSet, Footprints, Launch, Stack};
+use crate::evidence::{Address, Buffer, BufferId, Buffers, ByteSet, Call, Footprints, HostObject, Launch, Stack};
 use crate::findings::{Finding, Mode, Severity, amount};
+
+/// The host's latest copy from an output.
+#[derive(Clone)]
+struct Fetch {
+    stack: Stack,
+    offsets: Range<u64>,
+    /// The size of the host's array, where that is known.
+    room: Option<u64>,
+    /// How many launches came before it.
+    after: u64,
+}
 
 /// What one kernel wrote to one buffer, and is still there.
 #[derive(Clone)]
@@ -33,9 +45,7 @@ struct Output {
     offered: u64,
     /// Whether a later kernel, or a copy on the device, has read any of it.
     passed_on: bool,
-    /// The host's latest copy from it: the line and the offsets, and how many launches came before that.
-    fetched: Option<(Stack, Range<u64>)>,
-    fetched_after: u64,
+    fetched: Option<Fetch>,
     /// A copy or memset that has written over it before anything read it.
     overwritten: Option<Stack>,
 }
@@ -43,7 +53,7 @@ struct Output {
 #[derive(Default)]
 struct Holder {
     outputs: Vec<Output>,
-    /// Whether a launch has read what another wrote here.
+    /// Whether a launch has read what another wrote here, or threads take turns by it.
     is_state: bool,
     /// The number of the latest launch that read it.
     last_read: u64,
@@ -79,6 +89,7 @@ impl Results {
                 continue;
             }
             writes = true;
+            holder.is_state |= !footprint.updated.is_empty() && targets.takes_turns_by(id);
             self.delivered.extend(buffers[id].memory.is_host_visible().then_some(launch.function));
             let (mut bytes, mut unread) = (written.clone(), footprint.unread.clone());
             holder.outputs.retain_mut(|output| {
@@ -100,7 +111,6 @@ impl Results {
                 unread,
                 passed_on: false,
                 fetched: None,
-                fetched_after: 0,
                 overwritten: None,
             });
         }
@@ -121,12 +131,12 @@ impl Results {
     }
 
     /// The host copies `bytes` back.
-    pub fn fetch(&mut self, buffer: BufferId, bytes: &ByteSet, stack: &Stack) {
+    pub fn fetch(&mut self, buffer: BufferId, bytes: &ByteSet, call: &Call) {
+        let (stack, room, after) = (&call.stack, call.host.to.as_ref().map(HostObject::size), self.launches);
         let outputs = self.holders.get_mut(&buffer).into_iter().flat_map(|holder| &mut holder.outputs);
         for output in outputs.filter(|output| output.bytes.overlaps(bytes)) {
             output.unread.subtract(bytes);
-            output.fetched = bytes.extent().map(|extent| (Arc::clone(stack), extent));
-            output.fetched_after = self.launches;
+            output.fetched = bytes.extent().map(|offsets| Fetch { stack: Arc::clone(stack), offsets, room, after });
             self.delivered.insert(output.launch.function);
         }
     }
@@ -211,7 +221,7 @@ impl Results {
         let is_step_before = |before: &Output| {
             before.launch.function == output.launch.function
                 && before.number < output.number
-                && before.fetched_after >= output.number
+                && before.fetched.as_ref().is_some_and(|fetch| fetch.after >= output.number)
         };
         let is_input = |holder: &Holder| holder.last_read == output.number && holder.outputs.iter().any(is_step_before);
         output
@@ -239,25 +249,29 @@ fn wholly(buffer: &Buffer, output: &Output, element: u64) -> Finding {
 
 /// A copy that starts at the beginning of an output and stops short of its end.
 fn partly(buffer: &Buffer, output: &Output, element: u64) -> Option<Finding> {
-    let (stack, copied) = output.fetched.as_ref().filter(|(_, copied)| copied.start == 0)?;
-    let (taken, kernel) = (copied.end, &output.launch.kernel.name);
-    let in_elements = element > 1 && taken * element == output.offered;
-    (in_elements || taken + output.unread.len() == output.offered).then_some(())?;
-    let message = format!(
-        "only {taken} of the {} bytes that `{kernel}` wrote to {} are copied back",
-        output.offered,
-        name(buffer)
-    );
-    let finding = Finding::error(Mode::ResultNotCopied, message)
-        .rated(if in_elements { Severity::Warning } else { Severity::Note })
-        .at(stack, format!("copies {}", amount(taken, "byte")))
-        .launched(&output.launch)
-        .notes(in_elements.then(|| format!("{taken} is the number of elements, but the call counts bytes")))
-        .notes((taken == 8 && !in_elements).then(|| "8 is what `sizeof` gives for a pointer".into()))
-        .note("the rest of the host's array keeps its old values");
-    Some(finding.fix(if in_elements {
-        "copy `count * sizeof(element)` bytes"
+    const POINTER: u64 = 8;
+    const FLOAT: u64 = 4;
+    let fetch = output.fetched.as_ref().filter(|fetch| fetch.offsets.start == 0)?;
+    let (taken, kernel) = (fetch.offsets.end, &output.launch.kernel.name);
+    let element = buffer.element.as_ref().map(|it| it.size).filter(|&size| size > element).unwrap_or(element);
+    let (fits, all) = (fetch.room == Some(output.offered), output.offered);
+    let slip = if element > 1 && taken * element == all {
+        Some(format!("{taken} is the number of elements, but the call counts bytes"))
+    } else if fits && taken == POINTER && element != POINTER {
+        Some(format!("{POINTER} is what `sizeof` gives for a pointer, and the host has room for all {all}"))
+    } else if fits && element > FLOAT && taken * element == all * FLOAT {
+        Some(format!("that is {FLOAT} bytes for each element, as for `int` or `float`, but each has {element}"))
     } else {
-        "if all of it is wanted, copy `count * sizeof(element)` bytes"
-    }))
+        None
+    };
+    (slip.is_some() || taken + output.unread.len() == all).then_some(())?;
+    let message = format!("only {taken} of the {all} bytes that `{kernel}` wrote to {} are copied back", name(buffer));
+    let finding = Finding::error(Mode::ResultNotCopied, message)
+        .at(&fetch.stack, format!("copies {}", amount(taken, "byte")))
+        .launched(&output.launch);
+    let finding = match slip {
+        Some(slip) => finding.rated(Severity::Warning).note(slip).fix("copy `count * sizeof(element)` bytes"),
+        None => finding.rated(Severity::Note).fix("if all of it is wanted, copy `count * sizeof(element)` bytes"),
+    };
+    Some(finding.note("the rest of the host's array keeps its old values"))
 }

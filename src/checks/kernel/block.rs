@@ -184,7 +184,8 @@ impl BlockChecker {
             let Some((copy, other, address)) = self.copies.filling(run.bytes(), kernel) else { continue };
             let step = if run.spread { (address - run.start) / u64::from(run.size) } else { 0 };
             let thread = access.thread(usize::from(run.first) + step as usize);
-            let example = Example { thread, other, offset: address - targets.shared[index].start, phase: access.record.phase };
+            let example =
+                Example { thread, other, offset: address - targets.shared[index].start, phase: access.record.phase };
             let kind = Kind::Race(copy, Distance::between(thread, other));
             self.incidents.note(kind, access.record.site, MemoryObject::Shared(index), example, run.lanes.into());
         }

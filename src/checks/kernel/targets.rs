@@ -125,6 +125,12 @@ impl Targets {
         self.launch.kernel.library && !site.is_users()
     }
 
+    /// Whether threads take a lock, a ticket or a place in a queue from a buffer.
+    pub(in crate::checks) fn takes_turns_by(&self, buffer: BufferId) -> bool {
+        self.reaching(MemoryObject::Buffer(buffer))
+            .any(|site| matches!(site.action, Action::Atomic { returns: true, .. }))
+    }
+
     /// Whether the kernel's atomics on a buffer work with the host's.
     pub(in crate::checks) fn signals_host(&self, buffer: BufferId) -> bool {
         let orderings = self.reaching(MemoryObject::Buffer(buffer)).filter_map(Site::ordering);

@@ -9,7 +9,11 @@ use crate::ptx::{Instruction, Modifier, Opcode, Operand, StateSpace, Statement, 
 /// The operand that is loaded or stored, or that takes an atomic's old value.
 fn data(access: &Instruction) -> &[Operand] {
     let index = usize::from(access.opcode == Opcode::St);
-    access.operands.get(index).filter(|_| access.opcode != Opcode::Red && !access.uses_mbarrier()).map_or(&[], Operand::elements)
+    access
+        .operands
+        .get(index)
+        .filter(|_| access.opcode != Opcode::Red && !access.uses_mbarrier())
+        .map_or(&[], Operand::elements)
 }
 
 /// What a store stores or an atomic adds. Empty for any other access.

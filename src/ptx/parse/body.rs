@@ -135,7 +135,14 @@ impl<'t> BodyParser<'t, '_> {
             _ => this.operand(),
         })?;
         let stack = self.lines.current.clone();
-        self.scopes.push(Statement::Instruction(Instruction { guard, opcode, suffixes, operands, stack, deferred: false }));
+        self.scopes.push(Statement::Instruction(Instruction {
+            guard,
+            opcode,
+            suffixes,
+            operands,
+            stack,
+            deferred: false,
+        }));
         Ok(())
     }
 

@@ -123,9 +123,7 @@ fn is_race(turns: &[Turn], space: Space) -> bool {
     for turn in turns {
         let mut trace = Trace { block: turn.block, ..Trace::default() };
         let mut record = |trace: &mut Trace, action, size, space, step| {
-            let site = Site {
-space, size, element: size, ..Site::plain(action, Stack::default())
-            };
+            let site = Site { space, size, element: size, ..Site::plain(action, Stack::default()) };
             trace.records.push(Record {
                 site: SiteId(sites.len() as u32),
                 warp: turn.warp,

@@ -109,7 +109,10 @@ fn unfinished_copy(Pair { incident, earlier, .. }: Pair, group: &[Incident], con
     let wait = "wait for the copy first, as with `__pipeline_commit()` and `__pipeline_wait_prior(0)`";
     Finding::error(mode(object), message)
         .times(context.total(group))
-        .at(&context.site(earlier).stack, format!("{} starts to copy into {}", context.thread(other), context.element(incident)))
+        .at(
+            &context.site(earlier).stack,
+            format!("{} starts to copy into {}", context.thread(other), context.element(incident)),
+        )
         .at(&context.site(site).stack, format!("{} {} it", context.thread(thread), verb(context.site(site))))
         .launched(context.launch())
         .note("a copy ends only when its own thread waits for it, and a barrier is no such wait")
