@@ -24,6 +24,11 @@ HOOK u64 *pitfalls_enter(const Plan *plan) {
     return block.plan.survey;
 }
 
+// Comes after malloc and before free. A kernel that calls them is traced in full.
+HOOK void pitfalls_heap(u32 site, u32 step, u64 address, u64 size) {
+    offer(this_block(), false, site, step | Slot::VALUES, 0, address, size);
+}
+
 // Stands for %dynamic_smem_size, which has grown.
 HOOK u32 pitfalls_dynamic_shared() { return this_block().plan.dynamic_shared; }
 

@@ -61,7 +61,7 @@ constexpr u32 CLASSES = 15, ORDERING = 1 << CLASSES, ALL_MARKS = 0xffff;
 // Blocks beyond this many share their marks.
 constexpr u32 MARKED_BLOCKS = 1 << 20;
 
-enum Step : u32 { ACCESS, RETURNED, FENCE, BARRIER, ARRIVE, DEPART, SYNC_WARP, MISMATCH, EXIT, ABORT };
+enum Step : u32 { ACCESS, RETURNED, FENCE, BARRIER, ARRIVE, DEPART, SYNC_WARP, MISMATCH, EXIT, ABORT, MALLOC, FREE };
 
 // One instruction of one warp.
 struct Slot {

@@ -36,10 +36,6 @@ impl Checker {
     ) {
         let (traced, contested) = running.take_footprints();
         let footprints = ending.footprints.take().unwrap_or(traced);
-        for id in running.excuse_end_pointers(&footprints, buffers) {
-            self.contents.lose_track(&buffers[id]);
-            self.results.lose_track(id);
-        }
         let (targets, launch) = (&running.targets, &Arc::new(running.targets.launch.clone()));
         for (&id, _) in footprints.iter().filter(|(_, footprint)| !footprint.consumed.is_empty()) {
             if let Some(finding) = host::assigned_on_host(targets, &buffers[id], &self.contents, &self.sources) {
@@ -84,6 +80,7 @@ impl Checker {
             .into_iter()
             .map(|(id, footprint)| (id, BufferUse::of(footprint, publishes, || targets.signals_host(id))));
         self.enqueue(launch.stream, &format!("`{}`", launch.kernel.name), &launch.stack, uses.collect(), buffers);
+        self.heap = running.into_heap();
     }
 
     /// Reads of what a launch that was too small left out are its fault. The rest are tried.

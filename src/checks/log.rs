@@ -93,6 +93,13 @@ impl FindingLog {
         &mut self.findings[cause.0]
     }
 
+    /// A finding of the same mode that starts on the same line, and differs in the others.
+    pub fn at_same_line(&self, finding: &Finding) -> Option<FindingId> {
+        let is_same = |known: &Finding| known.mode == finding.mode && lines(known).next() == lines(finding).next();
+        let index = self.findings.iter().position(is_same).filter(|index| !self.unconfirmed.contains(index))?;
+        (!is_twin(&self.findings[index], finding)).then_some(FindingId(index))
+    }
+
     pub fn len(&self) -> usize {
         self.findings.len()
     }

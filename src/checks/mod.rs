@@ -28,7 +28,7 @@ use self::account::AccountBuilder;
 use self::ending::KernelFault;
 use self::experiments::{Garbage, Shortfalls};
 use self::host::{BufferUse, Contents, FailedCalls, Refusals, Results, StreamOrder};
-use self::kernel::{LaunchChecker, LaunchContext};
+use self::kernel::{Heap, LaunchChecker, LaunchContext};
 use self::log::{FindingId, FindingLog};
 use self::values::ValueChecker;
 use crate::evidence::{
@@ -51,6 +51,8 @@ pub struct Checker {
     garbage: Garbage,
     values: ValueChecker,
     streams: StreamOrder,
+    /// The running launch has it meanwhile.
+    heap: Heap,
     refusals: Refusals,
     failures: FailedCalls,
     /// The launch that is running.
@@ -80,6 +82,7 @@ impl Checker {
             shortfalls: Shortfalls::default(),
             garbage: Garbage::default(),
             streams: StreamOrder::default(),
+            heap: Heap::default(),
             refusals: Refusals::default(),
             failures: FailedCalls::default(),
             running: None,
@@ -176,8 +179,13 @@ impl LaunchObserver for Checker {
             self.allow_for(instruction, launch, buffers);
         }
         self.last_launch = Arc::clone(&launch.stack);
-        self.running =
-            Some(LaunchChecker::new(launch, shared, buffers, self.account.is_new(launch) && !launch.kernel.library));
+        self.running = Some(LaunchChecker::new(
+            launch,
+            shared,
+            buffers,
+            self.account.is_new(launch) && !launch.kernel.library,
+            std::mem::take(&mut self.heap),
+        ));
     }
 
     fn trace(&mut self, batch: &[Trace], buffers: &Buffers) {

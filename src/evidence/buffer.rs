@@ -57,6 +57,8 @@ pub struct Buffer {
     pub symbol: Option<(String, Address)>,
     /// For a pitched allocation: the bytes asked for in a row, and the distance between rows.
     pub pitch: Option<(u64, u64)>,
+    /// The bytes after it that were allocated with it, and that the program must not touch.
+    pub red_zone: u64,
     pub allocated: Stack,
     pub freed: Option<Stack>,
 }
@@ -64,6 +66,10 @@ pub struct Buffer {
 impl Buffer {
     pub fn range(&self) -> Range<u64> {
         self.base.0..self.base.0 + self.size
+    }
+
+    pub fn range_with_red_zone(&self) -> Range<u64> {
+        self.base.0..self.base.0 + self.size + self.red_zone
     }
 
     /// The bytes that were asked for, without the padding of a pitched allocation.
@@ -78,6 +84,8 @@ pub struct Buffers {
     all: Vec<Buffer>,
     /// The latest owner of each address; ranges never overlap.
     by_base: BTreeMap<u64, BufferId>,
+    /// Those of them that have not been freed.
+    live: BTreeMap<u64, BufferId>,
 }
 
 impl Buffers {
@@ -88,7 +96,7 @@ impl Buffers {
 
     /// Adds a buffer, which takes over the addresses of any freed ones it covers.
     pub fn insert(&mut self, buffer: Buffer) {
-        self.occupy(buffer.range(), buffer.id);
+        self.occupy(buffer.range_with_red_zone(), buffer.id);
         self.all.push(buffer);
     }
 
@@ -104,6 +112,7 @@ impl Buffers {
             element: None,
             symbol: None,
             pitch: None,
+            red_zone: 0,
             allocated,
             freed: None,
         });
@@ -111,7 +120,9 @@ impl Buffers {
 
     /// Gives variables the addresses that they now have.
     pub fn relocate(&mut self, moves: &[(BufferId, Address)]) {
-        self.by_base.retain(|_, id| moves.iter().all(|(moved, _)| moved != id));
+        for table in [&mut self.by_base, &mut self.live] {
+            table.retain(|_, id| moves.iter().all(|(moved, _)| moved != id));
+        }
         for &(id, base) in moves {
             self.all[id.0 as usize].base = base;
             self.occupy(self[id].range(), id);
@@ -123,8 +134,10 @@ impl Buffers {
             && self[old].range().end > start
         {
             self.by_base.remove(&base);
+            self.live.remove(&base);
         }
         self.by_base.insert(start, id);
+        self.live.insert(start, id);
     }
 
     /// Gives the variable that the host knows by `handle` the type of its elements.
@@ -135,7 +148,9 @@ impl Buffers {
     }
 
     pub fn free(&mut self, id: BufferId, stack: Stack) {
-        self.all[id.0 as usize].freed = Some(stack);
+        let buffer = &mut self.all[id.0 as usize];
+        buffer.freed = Some(stack);
+        self.live.remove(&buffer.base.0);
     }
 
     /// The buffer that starts at or nearest below `address`.
@@ -148,10 +163,9 @@ impl Buffers {
         self.below(address).filter(|buffer| buffer.range().contains(&address.0))
     }
 
-    /// The live buffer whose last byte is just before `address`.
-    pub fn ending_at(&self, address: Address) -> Option<&Buffer> {
-        self.below(Address(address.0.checked_sub(1)?))
-            .filter(|buffer| buffer.range().end == address.0 && buffer.freed.is_none())
+    /// The buffer, live or freed, that holds `address` or has it in its red zone.
+    pub fn with_red_zone_at(&self, address: Address) -> Option<&Buffer> {
+        self.below(address).filter(|buffer| buffer.range_with_red_zone().contains(&address.0))
     }
 
     /// The variable that the host knows by `handle`.
@@ -161,7 +175,7 @@ impl Buffers {
 
     /// The buffers not yet freed, by rising address.
     pub fn live(&self) -> impl Iterator<Item = &Buffer> {
-        self.by_base.values().map(|&id| &self[id]).filter(|buffer| buffer.freed.is_none())
+        self.live.values().map(|&id| &self[id])
     }
 
     /// Every buffer, oldest first.

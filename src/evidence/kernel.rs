@@ -69,8 +69,13 @@ impl Kernel {
         !self.library && self.unseen.is_none() && self.sites.iter().any(|site| site.deferred)
     }
 
+    /// Whether the order of a trace matters across blocks.
+    pub fn needs_ordered_trace(&self) -> bool {
+        self.publishes() || self.sites.iter().any(|site| matches!(site.action, Action::Malloc | Action::Free))
+    }
+
     /// Whether threads can order one another through memory: by a fence, a release or a counted
-    /// barrier. Only then does the order of a trace matter across blocks.
+    /// barrier.
     pub fn publishes(&self) -> bool {
         self.sites.iter().any(|site| match site.action {
             Action::Fence { .. } | Action::Barrier { counted: true } => true,
@@ -226,6 +231,10 @@ pub enum Action {
     Exit {
         past: Vec<SiteId>,
     },
+    /// A call of `malloc`.
+    Malloc,
+    /// A call of `free`.
+    Free,
     /// A call of `__assertfail`.
     Assert,
     /// `trap` or `brkpt`.

@@ -181,20 +181,11 @@ impl Launch {
     /// The buffer that an address derived from `origin` must stay inside, where that is certain.
     pub fn buffer_of<'b>(&self, origin: &Origin, buffers: &'b Buffers) -> Option<&'b Buffer> {
         match origin {
-            // A library's iterators may walk back from an end pointer that is also a neighbour's start.
-            Origin::Argument(_) if self.kernel.library => None,
             Origin::Argument(offset) => {
                 let pointer = self.pointer(*offset)?;
-                // The same address twice is then likely one buffer's end and the next one's start.
-                let twice = || self.pointers().filter(|&other| other == pointer).count() > 1;
-                // A pointer to a last element may be the next buffer's, moved back to be indexed from 1.
-                let precedes = |buffer: &Buffer| {
-                    let end = buffer.range().end;
-                    pointer != buffer.base && end - pointer.0 <= 16 && buffers.at(Address(end)).is_some()
-                };
-                buffers
-                    .at(pointer)
-                    .filter(|buffer| !precedes(buffer) && (buffers.ending_at(pointer).is_none() || !twice()))
+                // With no red zone between them, the start of one buffer is also the end of another.
+                let is_end = |buffer: &Buffer| buffer.range().end == pointer.0 && buffer.freed.is_none();
+                buffers.at(pointer).filter(|_| !buffers.below(Address(pointer.0.wrapping_sub(1))).is_some_and(is_end))
             }
             Origin::Variable(name) => {
                 buffers.live().find(|buffer| buffer.symbol.as_ref().is_some_and(|symbol| *symbol.0 == **name))

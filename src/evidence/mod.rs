@@ -32,4 +32,4 @@ pub use launch::{Dim3, Ending, Footprint, Footprints, Image, Launch, Limits, Sha
 pub use location::{Location, Stack};
 pub use number::{ByNonFinite, NonFinite, Number, NumberType};
 pub use observer::{CallObserver, LaunchObserver, Unobserved};
-pub use trace::{Lanes, Record, Space, Step, Trace, WARP, each_lane};
+pub use trace::{HEAP_RED_ZONE, Lanes, Record, Space, Step, Trace, WARP, each_lane};

@@ -10,7 +10,7 @@ use super::{
 pub trait LaunchObserver: Send {
     fn begin(&mut self, launch: &Launch, shared: &[SharedArray], buffers: &Buffers);
 
-    /// The next records of the running launch. If its kernel [publishes](super::Kernel::publishes),
+    /// The next records of the running launch. If its kernel [needs it](super::Kernel::needs_ordered_trace),
     /// the traces stand in an order in which they could have happened.
     fn trace(&mut self, batch: &[Trace], buffers: &Buffers);
 

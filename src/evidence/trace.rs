@@ -5,6 +5,9 @@ use super::SiteId;
 /// Threads in a warp.
 pub const WARP: usize = 32;
 
+/// The bytes on either side of a block from a kernel's `malloc` that are valid only if in another such block.
+pub const HEAP_RED_ZONE: u64 = 64;
+
 /// The lanes of a mask, lowest first.
 pub fn each_lane(mut mask: u32) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
@@ -45,6 +48,10 @@ pub enum Step {
     Access { space: Space, addresses: Lanes, values: Option<Lanes> },
     /// An atomic has happened. Recorded only in a kernel that [publishes](super::Kernel::publishes).
     Returned { space: Space, addresses: Lanes },
+    /// `malloc` has returned these addresses, or 0.
+    Malloc { addresses: Lanes, sizes: Lanes },
+    /// The lanes are about to call `free`.
+    Free { addresses: Lanes },
     /// A fence, or a step in [awaiting copies](super::Action::AwaitCopies).
     Fence,
     /// The lanes have come to a barrier of the whole block.

@@ -82,6 +82,8 @@ pub enum Code {
     Mismatch,
     Exit,
     Abort,
+    Malloc,
+    Free,
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]

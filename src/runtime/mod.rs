@@ -1,5 +1,6 @@
 //! The CUDA runtime as one Rust interface, which records each call and its result.
 
+mod allocator;
 mod device;
 mod laboratory;
 mod markers;
@@ -14,6 +15,7 @@ pub use device::{Answer, Control, Device, LaunchProgress, Module, Output, Stop, 
 pub use laboratory::Replayer;
 pub use query::{Attribute, KernelAttribute, Limit, Query};
 
+use self::allocator::Allocator;
 use self::laboratory::DeviceLaboratory;
 use crate::evidence::{
     Address, Buffer, BufferId, Buffers, Call, CallObserver, CudaError, Ending, HostArguments, Image, Kernel, Launch,
@@ -45,6 +47,7 @@ impl Caller {
 /// A device, and the observer of all that is done with it.
 pub struct Runtime<O> {
     device: Box<dyn Device>,
+    allocator: Allocator,
     replayer: Box<dyn Replayer>,
     control: Arc<Control>,
     kernels: FxHashMap<Address, (Arc<Kernel>, Arc<[Image]>)>,
@@ -60,6 +63,7 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
     pub fn new(device: Box<dyn Device>, replayer: Box<dyn Replayer>, observer: O) -> Self {
         Self {
             device,
+            allocator: Allocator::default(),
             replayer,
             control: Arc::default(),
             kernels: FxHashMap::default(),
@@ -68,6 +72,11 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
             buffers: Buffers::default(),
             observer,
         }
+    }
+
+    /// Does without red zones and the quarantine, so that the device's own placing of buffers can be tested.
+    pub fn allocate_as_asked(&mut self) {
+        self.allocator.is_off = true;
     }
 
     pub fn device(&self) -> &dyn Device {
@@ -113,6 +122,7 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
                 element: None,
                 symbol: Some((variable.symbol.clone(), variable.handle)),
                 pitch: None,
+                red_zone: 0,
                 allocated: Stack::default(),
                 freed: None,
             });
@@ -146,7 +156,8 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
         // An overrun of the host's memory is left undone, so that the program and its report survive it.
         let harmless = op.within(&caller.host, &self.buffers);
         // SAFETY: passed on from the caller.
-        let result = unsafe { self.device.perform(harmless.as_ref().unwrap_or(&op), &self.buffers) }?;
+        let result =
+            unsafe { self.allocator.perform(&mut *self.device, harmless.as_ref().unwrap_or(&op), &self.buffers) }?;
         self.was_reset |= op == Op::Reset;
         if let Ok(value) = result {
             for id in freed {
@@ -261,6 +272,7 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
                 element: variable.and_then(|variable| variable.element.clone()),
                 symbol: None,
                 pitch,
+                red_zone: self.allocator.latest_red_zone,
                 allocated,
                 freed: None,
             });

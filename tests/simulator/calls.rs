@@ -206,8 +206,11 @@ const CASES: &[Case] = &[
     ("grid-sync", |p| p.values("grid_sync", Shape { cooperative: true, ..shape(200, 64) }, 2, 0)),
 ];
 
-fn answer(device: Box<dyn Device>, case: &Case) -> String {
+fn answer(device: Box<dyn Device>, case: &Case, red_zones: bool) -> String {
     let mut rig = Rig::new(device, KERNELS, None);
+    if !red_zones {
+        rig.runtime.allocate_as_asked();
+    }
     let mut host = vec![0u8; 4096];
     case.1(&mut Probe { d: rig.device(256), h: host.as_mut_ptr() as u64, rig })
 }
@@ -225,15 +228,19 @@ fn answers_are_a_gpus() {
     if let Ok(name) = std::env::var(ONE_CASE) {
         return println!(
             "\t{}\t",
-            answer(gpu::open_untouched().unwrap(), CASES.iter().find(|case| case.0 == name).unwrap())
+            answer(gpu::open_untouched().unwrap(), CASES.iter().find(|case| case.0 == name).unwrap(), false)
         );
     }
     let real = recorded("calls", || CASES.par_iter().map(ask_gpu).collect());
     assert!(CASES.iter().map(|case| case.0).eq(real.iter().map(|line| &line.0)), "the recording is stale");
-    let simulated = CASES.iter().map(|case| answer(sim::open(0), case));
-    let differences = real.iter().zip(simulated).filter(|((_, real), simulated)| real != simulated);
-    let differences: Vec<_> = differences.map(|((name, real), ours)| format!("{name}: {ours}, not {real}")).collect();
-    assert!(differences.is_empty(), "{differences:#?}");
+    let differing = |red_zones| {
+        let simulated = CASES.iter().map(|case| answer(sim::open(0), case, red_zones));
+        real.iter().zip(simulated).filter(|((_, real), simulated)| real != simulated).collect::<Vec<_>>()
+    };
+    assert_eq!(differing(false), []);
+    // Red zones and the quarantine change where buffers lie and what stays mapped, but no call's error.
+    let changed: Vec<_> = differing(true).into_iter().map(|((name, _), _)| name).collect();
+    assert_eq!(changed, ["use-after-free-of-64MiB", "layout", "reuse"]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //!
 //! With `PITFALLS_RECORD=1`, the comparisons first write their `.sm90.txt` files anew from the GPU.
 
+mod allocations;
 mod calls;
 mod instructions;
 mod rig;

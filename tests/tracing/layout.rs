@@ -31,10 +31,10 @@ macro_rules! constants {
 }
 
 fn facts() -> Vec<Fact> {
-    let steps = "ACCESS RETURNED FENCE BARRIER ARRIVE DEPART SYNC_WARP MISMATCH EXIT ABORT".split(' ');
+    let steps = "ACCESS RETURNED FENCE BARRIER ARRIVE DEPART SYNC_WARP MISMATCH EXIT ABORT MALLOC FREE".split(' ');
     let codes = {
         use Code::*;
-        [Access, Returned, Fence, Barrier, Arrive, Depart, SyncWarp, Mismatch, Exit, Abort]
+        [Access, Returned, Fence, Barrier, Arrive, Depart, SyncWarp, Mismatch, Exit, Abort, Malloc, Free]
     };
     let others = [
         ("SHARED_REGION", Region::SHARED),

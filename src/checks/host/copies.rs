@@ -58,7 +58,7 @@ pub(in crate::checks) fn failed_copy<'a>(
         let buffer = variable
             .filter(|variable| variable.1 == (index == 0))
             .map(|variable| variable.0)
-            .or(buffers.at(rows.start));
+            .or(buffers.with_red_zone_at(rows.start));
         CopyEnd { role, rows, text: arguments.get(index).cloned(), buffer, on_device }
     };
     // The forms with more arguments have a pitch or a device after each pointer.

@@ -22,6 +22,7 @@ pub(in crate::checks) struct LaunchFindings {
 
 pub(super) fn file_all(
     incidents: &Incidents,
+    in_heap: Vec<Finding>,
     sample: &AccessSample,
     context: LaunchContext,
     log: &mut FindingLog,
@@ -33,11 +34,18 @@ pub(super) fn file_all(
         context.buffer(group[0].key.object).and_then(|buffer| context.contents.blamed_on(buffer.id))
     };
 
+    for finding in in_heap {
+        let cause = log.file(finding);
+        verdict.fatal =
+            verdict.fatal.or(context.ending.fault.filter(|&fault| fault != CudaError::ASSERT).and(Some(cause)));
+    }
     for (finding, group) in stray::describe(incidents, context) {
         // A copy that was too long for its buffer has already shown that the buffer is too small.
         let explained = earlier(&group)
             .filter(|&cause| finding.mode == Mode::OutOfBounds && log.finding(cause).mode == Mode::BadCopy);
-        let cause = log.file_unless(explained, finding);
+        // One line can overrun another buffer in each launch.
+        let again = log.at_same_line(&finding).filter(|_| finding.mode == Mode::OutOfBounds);
+        let cause = log.file_unless(explained.or(again), finding);
         verdict.fatal =
             verdict.fatal.or(context.ending.fault.filter(|&fault| fault != CudaError::ASSERT).and(Some(cause)));
         for incident in group.iter().filter(|incident| {

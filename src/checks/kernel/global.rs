@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::access::{Access, kind};
+use super::heap::Heap;
 use super::incident::{Example, Incidents, Kind, MemoryObject};
 use super::race::{Clocks, Excuse, History};
 use super::targets::Targets;
 use super::uninitialized::Defined;
 use crate::checks::host::Contents;
 use crate::evidence::{
-    Action, Address, Buffer, BufferId, Buffers, ByteSet, Footprint, Footprints, Memory, Space, Step, Trace, each_lane,
+    Action, Address, Buffer, BufferId, Buffers, ByteSet, Footprint, Footprints, Space, Step, Trace, each_lane,
 };
 use crate::findings::TouchKind;
 
@@ -31,6 +32,7 @@ struct Touched {
 pub(super) struct GlobalChecker {
     clocks: Clocks,
     touched: BTreeMap<BufferId, Touched>,
+    pub heap: Heap,
     pub incidents: Incidents,
 }
 
@@ -43,8 +45,8 @@ pub(super) struct Surroundings<'a> {
 }
 
 impl GlobalChecker {
-    pub fn new(clocks: Clocks) -> Self {
-        Self { clocks, touched: BTreeMap::new(), incidents: Incidents::default() }
+    pub fn new(clocks: Clocks, heap: Heap) -> Self {
+        Self { clocks, heap, touched: BTreeMap::new(), incidents: Incidents::default() }
     }
 
     pub fn follow(&mut self, trace: &Trace, around: Surroundings) {
@@ -60,6 +62,8 @@ impl GlobalChecker {
                 Step::Returned { space: Space::Global, addresses } => {
                     self.settle(access(addresses, None), around.buffers)
                 }
+                Step::Malloc { addresses, sizes } => self.heap.allocate(access(addresses, None), sizes),
+                Step::Free { addresses } => self.heap.free(access(addresses, None)),
                 _ => {}
             }
             self.clocks.follow(kernel, trace, record);
@@ -80,6 +84,10 @@ impl GlobalChecker {
             let lane = access.first_lane();
             let address = access.address(lane);
             let buffer = target.or_else(|| meant_for(Address(address), around));
+            if buffer.is_none() && self.heap.access(&access, lane) {
+                access.mask &= !(1 << lane);
+                continue;
+            }
             let sound =
                 buffer.filter(|buffer| buffer.freed.is_none()).map_or(0, |buffer| access.inside(&buffer.range()));
             if let Some(buffer) = buffer
@@ -202,17 +210,15 @@ fn consume_all(footprint: &mut Footprint) {
     footprint.consumed.add(&footprint.updated);
 }
 
-/// The buffer that holds an address of unknown origin, or that it has only just left.
+/// The buffer that an address of unknown origin is in, or else the nearest that it has certainly strayed from.
 fn meant_for<'a>(address: Address, around: Surroundings<'a>) -> Option<&'a Buffer> {
-    /// Allocations are this far apart, so the slack after one belongs to nobody else.
-    const SPACING: u64 = 512;
-    const FARTHEST: u64 = 1 << 20;
-    let near = |buffer: &&Buffer| {
-        let reach = if around.contents.is_blind() { 0 } else { buffer.size.min(FARTHEST) };
-        let end = (buffer.range().end + reach).next_multiple_of(SPACING);
-        buffer.memory != Memory::Variable
-            && (buffer.base.0.saturating_sub(reach.min(SPACING))..end).contains(&address.0)
-    };
-    let below = |address| around.buffers.below(Address(address)).filter(near);
-    around.buffers.at(address).or_else(|| below(address.0)).or_else(|| below(address.0.saturating_add(SPACING)))
+    /// The first of a run of allocations has no red zone before it, but no other allocation ends this near.
+    const BEFORE: u64 = 512;
+    around.buffers.at(address).or_else(|| {
+        let behind = around.buffers.with_red_zone_at(address);
+        let ahead = around.buffers.below(Address(address.0.saturating_add(BEFORE))).filter(|buffer| {
+            buffer.base > address && buffer.red_zone > 0 && (behind.is_some() || !around.contents.is_blind())
+        });
+        ahead.or(behind)
+    })
 }

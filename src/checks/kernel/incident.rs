@@ -160,11 +160,6 @@ impl Incidents {
         self.by_key.entry(new.key).and_modify(merge).or_insert(new);
     }
 
-    /// Removes the chosen incidents, and returns them.
-    pub fn extract(&mut self, chosen: impl Fn(&Incident) -> bool) -> Vec<Incident> {
-        self.by_key.extract_if(.., |_, incident| chosen(incident)).map(|(_, incident)| incident).collect()
-    }
-
     /// Moves all of `other` into this.
     pub fn absorb(&mut self, other: &mut Self) {
         self.unset_readers.extend(std::mem::take(&mut other.unset_readers));

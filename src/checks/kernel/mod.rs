@@ -7,6 +7,7 @@ mod context;
 mod copies;
 mod filing;
 mod global;
+mod heap;
 mod incident;
 mod race;
 mod sample;
@@ -20,18 +21,19 @@ use rustc_hash::FxHashMap;
 
 pub(super) use context::LaunchContext;
 pub(super) use filing::LaunchFindings;
+pub(super) use heap::Heap;
 pub(super) use incident::MemoryObject;
 pub(super) use targets::Targets;
 pub(super) use uninitialized::UnsetRead;
 
 use self::block::BlockChecker;
 use self::global::{GlobalChecker, Surroundings};
-use self::incident::{Incident, Incidents, Kind};
+use self::incident::{Incidents, Kind};
 use self::race::Clocks;
 use self::sample::AccessSample;
 use super::host::Contents;
 use super::log::FindingLog;
-use crate::evidence::{BufferId, Buffers, ByteSet, Footprints, Launch, Origin, SharedArray, SiteId, Trace};
+use crate::evidence::{BufferId, Buffers, ByteSet, Footprints, Launch, SharedArray, SiteId, Trace};
 use crate::findings::Touch;
 
 /// A batch with fewer records is not worth handing to other cores.
@@ -51,12 +53,12 @@ pub(super) struct LaunchChecker {
 }
 
 impl LaunchChecker {
-    pub fn new(launch: &Launch, shared: &[SharedArray], buffers: &Buffers, sampled: bool) -> Self {
+    pub fn new(launch: &Launch, shared: &[SharedArray], buffers: &Buffers, sampled: bool, heap: Heap) -> Self {
         let targets = Targets::new(launch, shared, buffers);
         let clocks = if targets.finds_races { Clocks::new(&launch.kernel) } else { Clocks::default() };
         Self {
             targets,
-            global: GlobalChecker::new(clocks.fresh()),
+            global: GlobalChecker::new(clocks.fresh(), heap),
             clocks,
             blocks: FxHashMap::default(),
             incidents: Incidents::default(),
@@ -114,26 +116,18 @@ impl LaunchChecker {
         named.any(|named| line(named) == line(site))
     }
 
-    /// A pointer to the end of one buffer can equal the start of the next. If the kernel only looked
-    /// back from it, and never touched the next buffer, it did not stray. Returns the buffers that
-    /// were used in this way, of which the footprints know nothing.
-    pub fn excuse_end_pointers(&mut self, footprints: &Footprints, buffers: &Buffers) -> Vec<BufferId> {
-        let meant = |incident: &Incident| {
-            let MemoryObject::Buffer(next) = incident.key.object else { return None };
-            let Some(Origin::Argument(offset)) = self.targets.site(incident.key.site).origin else { return None };
-            let only_back =
-                incident.key.kind == Kind::Outside && incident.furthest < 0 && !footprints.contains_key(&next);
-            buffers.ending_at(self.targets.launch.pointer(offset)?).filter(|_| only_back).map(|buffer| buffer.id)
-        };
-        self.incidents.extract(|incident| meant(incident).is_some()).iter().filter_map(meant).collect()
-    }
-
     /// Files the findings of the launch so far.
     pub fn judge(&self, context: LaunchContext, log: &mut FindingLog) -> LaunchFindings {
-        if self.incidents.iter().next().is_none() && context.ending.fault.is_none() {
+        let in_heap = self.global.heap.describe(context);
+        if in_heap.is_empty() && self.incidents.iter().next().is_none() && context.ending.fault.is_none() {
             return LaunchFindings::default();
         }
-        filing::file_all(&self.incidents, &self.sample, context, log)
+        filing::file_all(&self.incidents, in_heap, &self.sample, context, log)
+    }
+
+    /// The heap as the next launch will find it.
+    pub fn into_heap(self) -> Heap {
+        self.global.heap.without_mistakes()
     }
 
     /// Whether a thread went outside one of its own arrays.

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::hooks;
 use super::objects::Object;
-use crate::ptx::{Analysis, Body, Guard, Instruction, Module, Name, StateSpace, Statement};
+use crate::evidence::SiteId;
+use crate::ptx::{Analysis, Body, Guard, Instruction, Module, Name, Operand, StateSpace, Statement};
 
 /// What the functions of one twin have in common.
 pub(super) struct TwinBuilder<'m> {
@@ -34,6 +35,8 @@ pub(super) struct Copier<'f, 'm> {
     pub twin: &'f mut TwinBuilder<'m>,
     pub body: &'m Body,
     pub statements: Vec<Statement>,
+    /// A call of `malloc` whose result has not been loaded yet, and the parameter that holds that.
+    pub malloc: Option<(SiteId, Operand)>,
 }
 
 impl<'m> Copier<'_, 'm> {

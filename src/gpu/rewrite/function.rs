@@ -25,7 +25,7 @@ impl<'f, 'm> Copier<'f, 'm> {
         let function = &twin.module.functions[reached.function];
         let body = function.body.as_ref()?;
         let (name, kernel) = (twin.names[&function.name].clone(), &twin.analysis.kernel);
-        let mut copier = Self { twin, body, statements: vec![Statement::Verbatim(REGISTERS.into())] };
+        let mut copier = Self { twin, body, statements: vec![Statement::Verbatim(REGISTERS.into())], malloc: None };
         for (statement, site) in body.statements.iter().zip(&reached.sites) {
             match (statement, *site) {
                 (Statement::Instruction(instruction), Some(id)) => copier.site(instruction, id, kernel.site(id)),
@@ -53,6 +53,8 @@ impl<'f, 'm> Copier<'f, 'm> {
         let number = id.0;
         match &site.action {
             Action::Load { .. } | Action::Store { .. } | Action::Atomic { .. } => self.access(instruction, id, site),
+            Action::Malloc => self.malloc(instruction, id),
+            Action::Free => self.free(instruction, id),
             Action::Assert => self.assertion(instruction, id),
             Action::Trap => self.after_hook(instruction, "abort", &[&number]),
             // NVIDIA's own kernels are trusted to synchronise.
@@ -132,6 +134,7 @@ impl<'f, 'm> Copier<'f, 'm> {
             *operand = added("%pitfalls_v");
         }
         self.statements.push(Statement::Instruction(copy));
+        self.after_result(instruction);
     }
 
     /// What the twin calls where the original calls `target`.

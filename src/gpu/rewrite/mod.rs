@@ -6,6 +6,7 @@ mod access;
 mod addresses;
 mod copier;
 mod function;
+mod heap;
 mod hooks;
 mod objects;
 mod twin;

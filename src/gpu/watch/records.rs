@@ -24,7 +24,7 @@ pub struct Decoder<'k> {
 
 impl<'k> Decoder<'k> {
     pub fn new(kernel: &'k Kernel, observer: &dyn LaunchObserver) -> Self {
-        let (ordered, sampling) = (kernel.publishes(), observer.sampling());
+        let (ordered, sampling) = (kernel.needs_ordered_trace(), observer.sampling());
         Self { kernel, ordered, sampling, batch: Vec::new(), places: FxHashMap::default(), over: false, decoded: 0 }
     }
 
@@ -53,6 +53,8 @@ impl<'k> Decoder<'k> {
                 Step::Access { space, addresses: row(0), values: has_values.then(|| values(trace, slot, site.size)) }
             }
             Code::Returned => Step::Returned { space, addresses: row(0) },
+            Code::Malloc => Step::Malloc { addresses: row(0), sizes: row(1) },
+            Code::Free => Step::Free { addresses: row(0) },
             Code::Fence => Step::Fence,
             Code::Barrier => Step::Barrier,
             Code::Arrive => Step::Arrive { id: slot.extra as u8 },

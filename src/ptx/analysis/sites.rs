@@ -111,8 +111,12 @@ impl<'m> Describer<'m, '_> {
             Opcode::Ret if !self.entry => return None,
             Opcode::Ret | Opcode::Exit => Action::Exit { past: Vec::new() },
             Opcode::Trap | Opcode::Brkpt => Action::Trap,
-            _ if instruction.builtin() == Some(Builtin::AssertFail) => Action::Assert,
-            _ => return None,
+            _ => match instruction.builtin()? {
+                Builtin::AssertFail => Action::Assert,
+                Builtin::Malloc => Action::Malloc,
+                Builtin::Free => Action::Free,
+                Builtin::Vprintf => return None,
+            },
         })
     }
 

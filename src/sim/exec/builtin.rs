@@ -4,7 +4,7 @@ use super::address::WarpInstruction;
 use super::printf;
 use super::state::DeviceState;
 use super::view::ThreadMemory;
-use crate::evidence::{CudaError, Step, each_lane};
+use crate::evidence::{CudaError, Step, WARP, each_lane};
 use crate::ptx::Builtin;
 use crate::sim::code::Call;
 use crate::sim::memory;
@@ -19,6 +19,15 @@ pub fn run(
     device: &mut DeviceState,
 ) -> Result<(), CudaError> {
     let caller = &current.grid.program.functions[call.caller];
+    let (mut firsts, mut results) = ([0; WARP], [0; WARP]);
+    for lane in each_lane(current.lanes) {
+        let slot = |slot| current.warp.stacks.slot(&current.warp.registers, caller, slot, lane);
+        firsts[lane] = call.arguments.first().map_or(0, |at| memory::number(&current.warp.stacks.bytes()[slot(at)]));
+    }
+    if builtin == Builtin::Free {
+        let addresses = current.block.trace.list(&firsts);
+        current.block.record(current.site, current.warp.index, current.lanes, Step::Free { addresses });
+    }
     for lane in each_lane(current.lanes) {
         let warp = &*current.warp;
         let slot = |slot| warp.stacks.slot(&warp.registers, caller, slot, lane);
@@ -54,11 +63,16 @@ pub fn run(
                 .then_some(0)
                 .ok_or(CudaError::ILLEGAL_ADDRESS)?,
         };
+        results[lane] = result;
         if let Some(range) = call.results.first().map(slot).filter(|range| range.len() <= 8) {
             memory::set_number(&mut current.warp.stacks.bytes_mut()[range], result);
         }
     }
-    if matches!(builtin, Builtin::AssertFail) {
+    if builtin == Builtin::Malloc {
+        let [addresses, sizes] = [&results, &firsts].map(|row| current.block.trace.list(row));
+        current.block.record(current.site, current.warp.index, current.lanes, Step::Malloc { addresses, sizes });
+    }
+    if builtin == Builtin::AssertFail {
         current.block.record(current.site, current.warp.index, current.lanes, Step::Abort);
         return Err(CudaError::ASSERT);
     }

@@ -99,6 +99,7 @@ impl Scheduler {
             threads: thread_indices(launch, experiment.map_or([0; 3], |experiment| experiment.thread_offset)),
             workspace: self.workspace.filter(|_| shape.cooperative).unwrap_or(0),
             publishes: launch.kernel.publishes(),
+            ordered: launch.kernel.needs_ordered_trace(),
             sampling: observer.sampling(),
             round: 0,
             clock: device.clock,
@@ -209,8 +210,7 @@ impl Run<'_> {
     fn commit(&mut self, order: &mut Vec<usize>) -> Result<(), Failure> {
         let Scheduler { rng, blocks, batch, .. } = self.scheduler;
         let blocks = &mut blocks[..self.resident];
-        // The order of the trace matters across blocks only if the kernel publishes.
-        let ordered = self.grid.publishes && blocks.len() > 1;
+        let ordered = self.grid.ordered && blocks.len() > 1;
         order.clear();
         for (index, block) in blocks.iter_mut().enumerate() {
             block.failure.take().map_or(Ok(()), Err)?;

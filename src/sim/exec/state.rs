@@ -42,6 +42,8 @@ pub struct Grid<'a> {
     /// The address of the words with which a cooperative grid synchronises, or 0.
     pub workspace: u64,
     pub publishes: bool,
+    /// Whether the order of the trace matters across blocks.
+    pub ordered: bool,
     pub sampling: bool,
     pub round: u64,
     pub clock: u64,

@@ -3,6 +3,7 @@
 //! As on a GPU, memory is mapped in large pages: a stray access faults only if it leaves them.
 
 mod arena;
+mod heap;
 #[expect(unsafe_code, reason = "uses host memory that the program lends")]
 mod raw;
 mod undo;
@@ -10,6 +11,7 @@ mod undo;
 use std::ops::Range;
 
 use arena::Arena;
+use heap::Heap;
 pub use raw::Lent;
 use undo::UndoLog;
 
@@ -107,7 +109,7 @@ pub struct Global {
     pub regions: Vec<Region>,
     pub undo: UndoLog,
     pools: [Pool; 3],
-    heap: Option<Arena>,
+    heap: Option<Heap>,
     mapped: u64,
 }
 
@@ -223,13 +225,12 @@ impl Global {
             let pages = self.reserve(facts::HEAP)?;
             self.insert(HEAP, Backing::Device(pages));
         }
-        let heap = self.heap.get_or_insert_with(|| Arena::new(HEAP..HEAP + facts::HEAP, 16));
-        Some(heap.take(size)?.start)
+        self.heap.get_or_insert_with(|| Heap::new(HEAP..HEAP + facts::HEAP)).allocate(size)
     }
 
     /// A kernel's `free`. Says whether `address` came from its `malloc`.
     pub fn heap_free(&mut self, address: u64) -> bool {
-        self.heap.as_mut().is_some_and(|heap| heap.give_back(address))
+        self.heap.as_mut().is_some_and(|heap| heap.free(address))
     }
 
     fn map_pages(&mut self, zone: Zone, size: u64) -> Option<u64> {

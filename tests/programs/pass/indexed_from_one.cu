@@ -1,4 +1,4 @@
-// The pointer is moved back by one element, and so lies in the allocation before.
+// The pointer is moved back by one element, and so lies in the red zone of the allocation before.
 #include "../support.cuh"
 
 __global__ void number(int *from_one) { from_one[threadIdx.x + 1] = threadIdx.x; }

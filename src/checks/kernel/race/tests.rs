@@ -188,6 +188,7 @@ fn is_race(turns: &[Turn], space: Space) -> bool {
             element: None,
             symbol: None,
             pitch: None,
+            red_zone: 0,
             allocated,
             freed: None,
         });
