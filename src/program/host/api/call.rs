@@ -124,9 +124,12 @@ impl Call {
     /// # Safety
     /// `out` must be null or valid for reading.
     pub unsafe fn make_for(&self, out: *const u64, op: Op) -> Outcome<u64> {
+        let at = Address(out as u64);
+        // A pointer in CUDA's memory is taken to be null, since reading it would count as an access by the program.
+        let is_in_buffer = Host::with(|host| host.session.buffers.at(at).is_some());
         // SAFETY: passed on from the caller.
-        let value = Address(unsafe { take(out) }?);
-        self.make_with(Some(OutPointer { at: Address(out as u64), value }), op)
+        let value = Address(if is_in_buffer { 0 } else { unsafe { take(out) }? });
+        self.make_with(Some(OutPointer { at, value }), op)
     }
 
     fn make_with(&self, out: Option<OutPointer>, op: Op) -> Outcome<u64> {
