@@ -132,8 +132,7 @@ impl Inventory {
                 older_toolkit,
             );
         } else if version > driver {
-            let effect =
-                "Kernels that are not built for this very GPU fail to launch, and `pitfalls check` cannot trace any.";
+            let effect = "Kernels that are not built for this very GPU fail to launch.";
             add(
                 format!("nvcc {version} makes PTX that the driver, of CUDA {driver}, cannot load. {effect}"),
                 older_toolkit,

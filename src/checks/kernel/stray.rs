@@ -7,7 +7,7 @@ use super::incident::{Incident, Incidents, Kind, MemoryObject};
 use crate::checks::coverage::PITCHED;
 use crate::checks::source::Statement;
 use crate::checks::words::{self, count_was};
-use crate::evidence::{Address, CudaError, Origin};
+use crate::evidence::{Action, Address, CudaError, Origin};
 use crate::findings::{Finding, Mode, TouchKind, amount};
 
 /// Addresses below this are a null pointer plus an index.
@@ -191,12 +191,20 @@ fn unmapped(group: &[Incident], has_other_cause: bool, context: LaunchContext) -
         buffer.symbol.as_ref().is_some_and(|(_, handle)| (handle.0..handle.0 + buffer.size).contains(&pointer))
     });
     let hosts = &context.ending.host_memory;
+    let is_null = pointer < NEAR_NULL && !hosts.iter().any(|range| range.contains(&pointer));
+    let allocates = launch.kernel.sites.iter().any(|site| site.action == Action::Malloc);
     Some(if let Some(variable) = variable {
         let name = words::bare_name(variable);
         finding(Mode::HostPointerOnDevice, &format!("the host's address for the `__device__` variable `{name}`"))
             .note("in host code, a `__device__` variable's name stands for a placeholder in host memory, not for the variable")
             .fix(format!("use `{name}` directly inside the kernel, or pass the pointer from `cudaGetSymbolAddress`"))
-    } else if pointer < NEAR_NULL && !hosts.iter().any(|range| range.contains(&pointer)) {
+    } else if is_null && allocates && argument.is_none() {
+        finding(Mode::OutOfBounds, "a null pointer, which its `malloc` or `new` may have returned")
+            .note(
+                "those return null once the heap is full, and all threads share 8 MiB unless the program asks for more",
+            )
+            .fix("test the pointer, and raise the limit with `cudaDeviceSetLimit(cudaLimitMallocHeapSize, bytes)`")
+    } else if is_null {
         finding(Mode::OutOfBounds, &format!("a null pointer: {subject}"))
             .note("`cudaMalloc` sets the pointer whose address it is given: a copy passed to a helper by value leaves the original null")
 .fix("allocate the buffer with `cudaMalloc(&pointer, bytes)` before the launch, and check what that returns")

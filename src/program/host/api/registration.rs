@@ -132,6 +132,6 @@ impl Host {
 fn limit_registers(module: &mut ptx::Module, registers: u32) {
     let is_bound = |directive: &ptx::Directive| matches!(&*directive.name, "maxnreg" | "maxntid" | "reqntid");
     for kernel in module.functions.iter_mut().filter(|each| each.entry && !each.directives.iter().any(is_bound)) {
-        kernel.directives.push(ptx::Directive { name: "maxnreg".into(), values: vec![registers.into()] });
+        kernel.directives.push(ptx::Directive { name: "maxnreg".into(), values: vec![registers] });
     }
 }
