@@ -1,7 +1,7 @@
 //! The vocabulary of findings, and a way to put one together.
 
 use crate::evidence::{Buffer, Launch, Location, Stack};
-use crate::findings::{Finding, Label, Mode, Severity, amount};
+use crate::findings::{Cause, Finding, Label, Mode, Severity, amount};
 
 /// More lines than this, and nobody reads any of them.
 const MOST_LABELS: usize = 8;
@@ -15,6 +15,7 @@ impl Finding {
             locations: Vec::new(),
             notes: Vec::new(),
             fix: String::new(),
+            cause: None,
             count: 1,
             consequences: Vec::new(),
             story: Vec::new(),
@@ -60,6 +61,10 @@ impl Finding {
 
     pub(super) fn fix(self, fix: impl Into<String>) -> Self {
         Self { fix: fix.into(), ..self }
+    }
+
+    pub(super) fn caused_by(self, cause: impl Into<Option<Cause>>) -> Self {
+        Self { cause: cause.into(), ..self }
     }
 
     pub(super) fn times(self, count: u64) -> Self {

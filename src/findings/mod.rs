@@ -1,6 +1,7 @@
 //! What the checks conclude, as plain data for the reports.
 
 mod account;
+mod cause;
 mod mode;
 mod why;
 
@@ -9,6 +10,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use account::{Account, BufferAccount, CallAccount, Cell, Holdings, LaunchAccount, Touch, TouchKind, Values};
+pub use cause::{Axis, Cause};
 pub use mode::Mode;
 pub use why::{ElementHistory, ElementName, HistoryStep};
 
@@ -52,6 +54,9 @@ pub struct Finding {
     /// The threads, elements and values, and why the user saw what they saw.
     pub notes: Vec<String>,
     pub fix: String,
+    /// The mistake behind it, where the evidence shows one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
     /// How many accesses or calls were seen to make this mistake.
     pub count: u64,
     /// What followed from it, and needs no fix of its own.

@@ -5,7 +5,7 @@ use crate::checks::kernel::{MemoryObject, Targets};
 use crate::checks::source::{Sources, Statement, assignments};
 use crate::checks::words::{bare_name, name};
 use crate::evidence::{Address, Buffer, Buffers, Call, Direction, Field, FieldKind, Location, Op};
-use crate::findings::{Finding, Mode};
+use crate::findings::{Cause, Finding, Mode};
 
 /// A symbol call has been given something else.
 pub(in crate::checks) fn invalid_symbol(call: &Call, statement: &Statement, buffers: &Buffers) -> Option<Finding> {
@@ -43,6 +43,7 @@ pub(in crate::checks) fn invalid_symbol(call: &Call, statement: &Statement, buff
         .at(&call.stack, "returns `cudaErrorInvalidSymbol`")
         .note(format!("the call does nothing, so its destination keeps the value it had{unchecked}"))
         .notes(direction_as_offset(call, statement))
+        .caused_by(argument.starts_with('&').then_some(Cause::AddressOfSymbol))
         .fix(fix);
     Some(finding)
 }
