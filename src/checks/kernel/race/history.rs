@@ -58,7 +58,7 @@ impl History {
         let Some((order, scope)) = access.site.ordering() else { return };
         let (mut volatile, mut fenced) = (order == Order::Volatile, false);
         let kind = match (&access.site.action, order) {
-            (&Action::Load { look, .. }, Order::Plain) if look == Some(Look::Rechecked) => Kind::Look,
+            (&Action::Load { look: Some(Look::Rechecked), .. }, Order::Plain) => Kind::Look,
             (Action::Load { .. }, Order::Plain) => Kind::Read,
             (&Action::Load { polls, look, .. }, Order::Volatile) if !polls && look != Some(Look::Rechecked) => {
                 // Outside a protocol with fences, being volatile makes a stale value no safer to act on.
