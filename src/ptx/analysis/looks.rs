@@ -7,6 +7,7 @@ use std::cell::OnceCell;
 
 use super::flow::{At, Flow, Registers};
 use super::influence::Influence;
+use super::origins::Origins;
 use super::places::{Place, Places, moves_of_address};
 use crate::evidence::Look;
 use crate::ptx::{Builtin, Instruction, Modifier, Opcode, Operand, Register, Special, Type, VectorRegister};
@@ -14,6 +15,7 @@ use crate::ptx::{Builtin, Instruction, Modifier, Opcode, Operand, Register, Spec
 pub(super) struct Looks<'m, 'f> {
     flow: &'f Flow<'m>,
     places: &'f Places<'m>,
+    origins: &'f Origins<'m, 'f>,
     atomics: Vec<(At, &'m Instruction, Place<'m>)>,
     /// Few functions need these.
     influence: OnceCell<Influence<'m, 'f>>,
@@ -29,10 +31,10 @@ fn reads_thread_index(instruction: &Instruction) -> bool {
 }
 
 impl<'m, 'f> Looks<'m, 'f> {
-    pub fn new(flow: &'f Flow<'m>, places: &'f Places<'m>) -> Self {
+    pub fn new(flow: &'f Flow<'m>, places: &'f Places<'m>, origins: &'f Origins<'m, 'f>) -> Self {
         let atomics = flow.body.instructions().filter(|(_, each)| matches!(each.opcode, Opcode::Atom | Opcode::Red));
         let atomics = atomics.filter_map(|(at, atomic)| Some((at, atomic, places.address(atomic)?))).collect();
-        Self { flow, places, atomics, influence: OnceCell::new(), varying: OnceCell::new() }
+        Self { flow, places, origins, atomics, influence: OnceCell::new(), varying: OnceCell::new() }
     }
 
     /// What kind of look a load of `size` bytes is, if it is one.
@@ -57,8 +59,17 @@ impl<'m, 'f> Looks<'m, 'f> {
         let stop = |each: At| each == at || moves.contains(&each);
         let after = self.flow.after(self.flow.successors(at), stop);
         let decisions: Vec<At> = self.flow.decisions(&values).into_iter().filter(|&each| after[each]).collect();
+        // In a loop that probes a table, the compiler works the two addresses out in different ways.
+        let probes = |atomic: &Instruction| {
+            atomic.has(Modifier::Cas)
+                && self.origins.of(atomic) == self.origins.of(load)
+                && !moves_of_address(self.flow, atomic).is_empty()
+        };
+        let same = |atomic: &Instruction, other| within(other) || probes(atomic);
         let mut verdict = None;
-        for &(atomic_at, atomic, _) in self.atomics.iter().filter(|&&(at, _, other)| within(other) && after[at]) {
+        for &(atomic_at, atomic, other) in
+            self.atomics.iter().filter(|&&(at, each, other)| after[at] && same(each, other))
+        {
             let before = self.flow.before(&[atomic_at], stop);
             let deciding = || decisions.iter().filter(|&&each| self.flow.parts(each, |to| before[to] && !stop(to)));
             let is_direct = guesses(atomic) || atomic.is_guarded_by(&values);
@@ -68,11 +79,11 @@ impl<'m, 'f> Looks<'m, 'f> {
             let rechecks = if guesses(atomic) { self.is_compared(atomic) } else { self.rechecks(atomic) };
             // Work that goes with a new minimum or maximum is commonly safe to repeat.
             let is_claim = !has_any(atomic, &[Modifier::Min, Modifier::Max]);
-            if rechecks && !(is_claim && self.acts_on_look((at, load), atomic_at, within)) {
+            if rechecks && !(is_claim && self.acts_on_look((at, load), atomic_at, same)) {
                 return Some(Look::Rechecked);
             }
             let mut ways = deciding().flat_map(|&decision| self.flow.successors(decision));
-            if is_direct || ways.any(|&way| self.influence().leads_to(way, atomic_at)) {
+            if within(other) && (is_direct || ways.any(|&way| self.influence().leads_to(way, atomic_at))) {
                 verdict = Some(Look::Trusted);
             }
         }
@@ -119,9 +130,14 @@ impl<'m, 'f> Looks<'m, 'f> {
 
     /// Whether something that must not be repeated goes with an atomic, and depends on the look but not on
     /// what any atomic on the `same` place returns.
-    fn acts_on_look(&self, look: (At, &'m Instruction), atomic: At, same: impl Fn(Place<'_>) -> bool) -> bool {
+    fn acts_on_look(
+        &self,
+        look: (At, &'m Instruction),
+        atomic: At,
+        same: impl Fn(&Instruction, Place<'m>) -> bool,
+    ) -> bool {
         let ((at, load), influence) = (look, self.influence());
-        let on_place = || self.atomics.iter().filter(|&&(_, _, place)| same(place));
+        let on_place = || self.atomics.iter().filter(|&&(_, each, place)| same(each, place));
         let confirmed = influence.of(on_place().flat_map(|(_, each, _)| each.written()).collect());
         let later = self.flow.after(&[atomic], |each| each == at);
         let unrepeatable = |each: &Instruction| match each.opcode {

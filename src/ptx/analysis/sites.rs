@@ -29,7 +29,7 @@ pub(super) fn describe<'m>(
     entry: bool,
 ) -> Vec<(At, Site)> {
     let (idioms, floats) = (Idioms::new(flow, places), float_registers(flow));
-    let describer = Describer { flow, entry, origins, idioms, looks: Looks::new(flow, places), floats };
+    let describer = Describer { flow, entry, origins, idioms, looks: Looks::new(flow, places, origins), floats };
     flow.body.instructions().filter_map(|(at, instruction)| Some((at, describer.site(at, instruction)?))).collect()
 }
 
