@@ -45,11 +45,11 @@ fn the_catalogue_is_counted_rightly() {
 }
 
 #[apply(discover!)]
-fn every_mode_has_its_row() {
+fn every_mode_has_its_section() {
     let page = read("docs/modes.md");
-    let first_cells: Vec<_> = page.lines().filter_map(|line| line.split('|').nth(1)).collect();
+    let headings: Vec<_> = page.lines().filter(|line| line.starts_with("### ")).collect();
     for mode in Mode::iter() {
-        assert!(first_cells.iter().any(|cell| cell.contains(&format!("`{mode}`"))), "{mode}");
+        assert!(headings.iter().any(|heading| heading.contains(&format!("`{mode}`"))), "{mode}");
     }
 }
 
