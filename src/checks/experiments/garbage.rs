@@ -228,10 +228,12 @@ impl Garbage {
             }
             cause = Some(id);
         }
-        if let (Some(id), Some(harm)) = (cause, effect.harm) {
+        if let (Some(id), Some(harm)) = (cause, effect.harm)
+            && let Some(finding) = self.confirm(id, log)
+        {
             let note =
                 if is_shown { format!("tried with other garbage there, it {harm}") } else { format!("that {harm}") };
-            self.confirm(id, log).map(|finding| finding.notes.push(note));
+            finding.notes.push(note);
         }
         let spread = |cause| move |(buffer, bytes)| Spread { buffer, bytes, cause };
         tainted.into_iter().map(spread(cause)).chain(gaps.into_iter().map(spread(None))).collect()

@@ -85,7 +85,7 @@ impl Shortfalls {
                 shortfall.done.add(&touched);
             } else if *side == Side::Output && is_unused {
                 // A kernel's own next launch may read a halo in the part that a still later one writes.
-                if footprint.consumed.overlaps(missing) && !(is_same_kernel && !touched.is_empty()) {
+                if footprint.consumed.overlaps(missing) && (!is_same_kernel || touched.is_empty()) {
                     shortfall.used = Some(Use::ReadBy(Arc::clone(launch)));
                 } else {
                     missing.subtract(&touched);
