@@ -62,7 +62,8 @@ impl Checker {
                 return Some(self.log.file_unless(explained, host::failed_free(call, address, buffers)));
             }
             _ => {
-                let (finding, ends) = host::failed_copy(call, call.op.movement(buffers)?, error, &statement(), buffers);
+                let (finding, ends) =
+                    host::failed_copy(call, call.op.movement(buffers)?, error, &statement(), (buffers, &self.contents));
                 (host::kind_as_offset(call, buffers, statement).unwrap_or(finding), ends)
             }
         };

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::words::count_was;
 use crate::evidence::{Axes, Dim3, Launch};
-use crate::findings::amount;
+use crate::findings::{Axis, Cause, amount};
 
 /// The fix for any index that goes wrong in a pitched allocation.
 pub(super) const PITCHED: &str =
@@ -41,6 +41,13 @@ pub(super) fn unused_axes(launch: &Launch) -> Vec<String> {
     levels(launch).iter().flat_map(|level| (0..3).filter_map(move |axis| unused(level, axis))).collect()
 }
 
+/// The first of those axes, as a cause.
+pub(super) fn unused_axis(launch: &Launch) -> Option<Cause> {
+    let [block, grid] = levels(launch)
+        .map(|level| (0..3).find(|&axis| level.extent.0[axis] > 1 && !level.read[axis]).map(|axis| Axis::ALL[axis]));
+    block.map(|axis| Cause::UnusedBlockAxis { axis }).or(grid.map(|axis| Cause::UnusedGridAxis { axis }))
+}
+
 /// The indices that the kernel reads, but that can only be 0.
 fn constant_indices(launch: &Launch) -> Vec<String> {
     let constant = |level: &Level, axis: usize| {
@@ -67,14 +74,14 @@ impl fmt::Display for Growth {
     }
 }
 
-/// Why a launch that `growth` would help covered only `done` of `elements`: notes, and a fix.
+/// Why a launch that `growth` would help covered only `done` of `elements`: notes, a fix and the cause.
 pub(super) fn explain(
     launch: &Launch,
     growth: Growth,
     guarded: bool,
     done: u64,
     elements: u64,
-) -> (Vec<String>, String) {
+) -> (Vec<String>, String, Cause) {
     let (threads, block) = (launch.shape.threads(), launch.shape.block.count());
     let mut notes = unused_axes(launch);
     let mismatched = !notes.is_empty();
@@ -86,9 +93,14 @@ pub(super) fn explain(
         notes.insert(0, format!("{} launched for {}", count_was(threads, "thread"), amount(elements, "element")));
     }
     let guard = if guarded { "" } else { ", and guard the kernel with `if (i < n)`" };
+    let rounded_down = too_few && block > 1 && launch.shape.grid.count() == elements / block;
+    let cause = unused_axis(launch).unwrap_or(match growth {
+        Growth::Blocks(axis) => Cause::GridTooSmall { axis: Axis::ALL[axis], rounded_down },
+        Growth::Threads(axis) => Cause::BlockTooSmall { axis: Axis::ALL[axis] },
+    });
     let fix = if mismatched {
         "make the launch and the indexing agree: `i = blockIdx.x * blockDim.x + threadIdx.x` goes with `<<<blocks, threads>>>`, both along x".into()
-    } else if too_few && block > 1 && launch.shape.grid.count() == elements / block {
+    } else if rounded_down {
         notes.push(format!(
             "{elements} / {block} rounds down to {}, which leaves out the last {}",
             elements / block,
@@ -100,5 +112,5 @@ pub(super) fn explain(
     } else {
         format!("launch {growth}, enough for all the elements{guard}")
     };
-    (notes, fix)
+    (notes, fix, cause)
 }

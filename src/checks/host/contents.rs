@@ -7,7 +7,7 @@ use crate::checks::log::FindingId;
 use crate::checks::scalars::ScalarSizes;
 use crate::checks::words::{name, unit};
 use crate::evidence::{Buffer, BufferId, Buffers, ByteSet, Footprints, Launch, Memory, Stack};
-use crate::findings::{Finding, amount};
+use crate::findings::{Cause, Finding, amount};
 
 /// The latest kernel output in a buffer.
 pub(in crate::checks) struct KernelOutput {
@@ -183,6 +183,7 @@ impl Contents {
                 match in_elements {
                     true => finding
                         .note(format!("{filled} is the number of elements, but the call counts bytes"))
+                        .caused_by(Cause::SizeInElements { line: upload.first().cloned(), element })
                         .fix("multiply the count by `sizeof` of the element"),
                     false => finding.fix(format!("fill all of {} that is used", name(buffer))),
                 }

@@ -1,13 +1,16 @@
 //! Copies and memsets that go wrong: `bad-copy` and `use-after-free`.
 
+use super::Contents;
 use crate::checks::source::Statement;
 use crate::checks::words::name;
 use crate::evidence::{Buffer, Buffers, Call, CudaError, Direction, Memory, Movement, Op, Rows};
-use crate::findings::{Finding, Mode, amount};
+use crate::findings::{Cause, Finding, Mode, amount};
 
 /// One end of a copy.
 struct CopyEnd<'a> {
     role: &'static str,
+    /// Its place among the call's arguments.
+    position: usize,
     rows: Rows,
     /// The argument as the source spells it.
     text: Option<String>,
@@ -39,7 +42,7 @@ pub(in crate::checks) fn failed_copy<'a>(
     moved: Movement,
     error: CudaError,
     statement: &Statement,
-    buffers: &'a Buffers,
+    (buffers, contents): (&'a Buffers, &Contents),
 ) -> (Finding, Vec<&'a Buffer>) {
     let arguments = statement.arguments(call.api);
     let (to_device, from_device) = match moved.direction {
@@ -59,14 +62,14 @@ pub(in crate::checks) fn failed_copy<'a>(
             .filter(|variable| variable.1 == (index == 0))
             .map(|variable| variable.0)
             .or(buffers.with_red_zone_at(rows.start));
-        CopyEnd { role, rows, text: arguments.get(index).cloned(), buffer, on_device }
+        CopyEnd { role, position: index, rows, text: arguments.get(index).cloned(), buffer, on_device }
     };
     // The forms with more arguments have a pitch or a device after each pointer.
     let source_index = if arguments.len() > 5 { 2 } else { 1 };
     let mut ends = vec![end("destination", moved.to, 0, to_device)];
     ends.extend(moved.from.map(|from| end("source", from, source_index, from_device)));
 
-    let finding = cause(call, moved, &ends, buffers).note(format!(
+    let finding = explain(call, moved, &ends, buffers, contents).note(format!(
         "the call returned `{error}` and moved nothing{}",
         if statement.drops_result_of(call.api) { "; this line does not look at the result" } else { "" }
     ));
@@ -74,7 +77,36 @@ pub(in crate::checks) fn failed_copy<'a>(
     (finding, ends.iter().filter_map(|end| end.buffer.or(behind_handle(end))).collect())
 }
 
-fn cause(call: &Call, moved: Movement, ends: &[CopyEnd], buffers: &Buffers) -> Finding {
+/// For a copy whose pointers go one way and whose direction goes the other. A buffer that a kernel has
+/// written is to be fetched, and any other to be filled.
+fn advise_reversed(finding: Finding, call: &Call, ends: [&CopyEnd; 2], contents: &Contents) -> Finding {
+    let states = ends.iter().filter_map(|end| contents.state(end.buffer?.id));
+    let is_result = states.into_iter().any(|state| state.output.is_some());
+    let pointers_fetch = ends[1].buffer.is_some();
+    if contents.is_blind() {
+        finding.fix("the destination comes first and the source second: swap them, or change the direction")
+    } else if is_result == pointers_fetch {
+        let right = if pointers_fetch { Direction::DeviceToHost } else { Direction::HostToDevice };
+        finding
+            .caused_by(Cause::WrongDirection { right: right.to_string() })
+            .fix(format!("change the direction to `{right}`"))
+    } else {
+        finding
+            .note(if is_result {
+                "a kernel has written the buffer, so it is the source"
+            } else {
+                "no kernel has written the buffer, so it is the destination"
+            })
+            .caused_by(Cause::ArgumentsExchanged {
+                line: call.stack.first().cloned(),
+                first: 0,
+                second: ends[1].position,
+            })
+            .fix("swap the two pointers: the destination comes first and the source second")
+    }
+}
+
+fn explain(call: &Call, moved: Movement, ends: &[CopyEnd], buffers: &Buffers, contents: &Contents) -> Finding {
     let api = call.api;
     let bad = |message: String, label: &str| Finding::error(Mode::BadCopy, message).at(&call.stack, label);
 
@@ -102,12 +134,12 @@ fn cause(call: &Call, moved: Movement, ends: &[CopyEnd], buffers: &Buffers) -> F
     };
     match ends.iter().filter(|end| end.is_on_wrong_side()).collect::<Vec<_>>()[..] {
         [to, from] if to.on_device != from.on_device => {
-            return bad(
+            let finding = bad(
                 format!("this copy goes the opposite way to its `{}`", moved.direction),
                 "the pointers and the direction disagree",
             )
-            .note(format!("{}, and {}", side(to), side(from)))
-            .fix("the destination comes first and the source second: swap them, or change the direction");
+            .note(format!("{}, and {}", side(to), side(from)));
+            return advise_reversed(finding, call, [to, from], contents);
         }
         [end, ..] => {
             let takes_address = end.text.as_ref().is_some_and(|text| text.starts_with('&') && !text.contains('['));
@@ -116,10 +148,20 @@ fn cause(call: &Call, moved: Movement, ends: &[CopyEnd], buffers: &Buffers) -> F
             } else {
                 format!("`{api}` is given host memory")
             };
-            return bad(message, "refused").note(side(end)).fix(match takes_address && end.buffer.is_none() {
-                true => "pass the pointer itself, without `&`",
-                false => "pass the pointer from `cudaMalloc` for the device's side, and a direction that matches",
-            });
+            let right = match ends {
+                [to, from] if !takes_address && to.buffer.is_some() != from.buffer.is_some() => {
+                    Some(if to.buffer.is_some() { Direction::HostToDevice } else { Direction::DeviceToHost })
+                }
+                [to, from] if to.buffer.is_some() && from.buffer.is_some() => Some(Direction::DeviceToDevice),
+                _ => None,
+            };
+            let cause = right.map(|right| Cause::WrongDirection { right: right.to_string() });
+            return bad(message, "refused").note(side(end)).caused_by(cause).fix(
+                match takes_address && end.buffer.is_none() {
+                    true => "pass the pointer itself, without `&`",
+                    false => "pass the pointer from `cudaMalloc` for the device's side, and a direction that matches",
+                },
+            );
         }
         [] => {}
     }
@@ -140,6 +182,9 @@ fn cause(call: &Call, moved: Movement, ends: &[CopyEnd], buffers: &Buffers) -> F
                     span / buffer.size
                 )
             }))
+            .caused_by((lacks_sizeof && buffer.element.as_ref().is_none_or(|it| it.size * buffer.size == span)).then(
+                || Cause::SizeInElements { line: buffer.allocated.first().cloned(), element: span / buffer.size },
+            ))
             .fix("give the allocation and the copy the same size, in bytes");
         }
     }

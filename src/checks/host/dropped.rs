@@ -18,7 +18,7 @@ use super::contents::Contents;
 use crate::checks::kernel::Targets;
 use crate::checks::words::{name, unit};
 use crate::evidence::{Address, Buffer, BufferId, Buffers, ByteSet, Call, Footprints, HostObject, Launch, Stack};
-use crate::findings::{Finding, Mode, Severity, amount};
+use crate::findings::{Cause, Finding, Mode, Severity, amount};
 
 /// The host's latest copy from an output.
 #[derive(Clone)]
@@ -255,12 +255,15 @@ fn partly(buffer: &Buffer, output: &Output, element: u64) -> Option<Finding> {
     let (taken, kernel) = (fetch.offsets.end, &output.launch.kernel.name);
     let element = buffer.element.as_ref().map(|it| it.size).filter(|&size| size > element).unwrap_or(element);
     let (fits, all) = (fetch.room == Some(output.offered), output.offered);
+    let line = fetch.stack.first().cloned();
     let slip = if element > 1 && taken * element == all {
-        Some(format!("{taken} is the number of elements, but the call counts bytes"))
+        let note = format!("{taken} is the number of elements, but the call counts bytes");
+        Some((note, Some(Cause::SizeInElements { line, element })))
     } else if fits && taken == POINTER && element != POINTER {
-        Some(format!("{POINTER} is what `sizeof` gives for a pointer, and the host has room for all {all}"))
+        let note = format!("{POINTER} is what `sizeof` gives for a pointer, and the host has room for all {all}");
+        Some((note, Some(Cause::SizeOfPointer { line, needed: all })))
     } else if fits && element > FLOAT && taken * element == all * FLOAT {
-        Some(format!("that is {FLOAT} bytes for each element, as for `int` or `float`, but each has {element}"))
+        Some((format!("that is {FLOAT} bytes for each element, as for `int` or `float`, but each has {element}"), None))
     } else {
         None
     };
@@ -270,7 +273,9 @@ fn partly(buffer: &Buffer, output: &Output, element: u64) -> Option<Finding> {
         .at(&fetch.stack, format!("copies {}", amount(taken, "byte")))
         .launched(&output.launch);
     let finding = match slip {
-        Some(slip) => finding.rated(Severity::Warning).note(slip).fix("copy `count * sizeof(element)` bytes"),
+        Some((note, cause)) => {
+            finding.rated(Severity::Warning).note(note).caused_by(cause).fix("copy `count * sizeof(element)` bytes")
+        }
         None => finding.rated(Severity::Note).fix("if all of it is wanted, copy `count * sizeof(element)` bytes"),
     };
     Some(finding.note("the rest of the host's array keeps its old values"))

@@ -3,7 +3,7 @@
 use crate::checks::log::{FindingId, FindingLog};
 use crate::checks::words::list;
 use crate::evidence::{Address, Call, CudaError, Image, Launch, LaunchRequest, Limits, Op};
-use crate::findings::{Finding, Mode, Severity, amount};
+use crate::findings::{Axis, Cause, Finding, Mode, Severity, amount};
 
 /// Why `launch`, or a call that needs its module, was refused with `error`.
 pub(in crate::checks) fn refusal(call: &Call, launch: Option<&Launch>, error: CudaError, limits: &Limits) -> Finding {
@@ -49,7 +49,25 @@ pub(in crate::checks) fn refusal(call: &Call, launch: Option<&Launch>, error: Cu
     });
     Finding::error(Mode::LaunchFailed, format!("`{}` never ran: {reason}", launch.kernel.name))
         .at(&call.stack, format!("`{}` is refused", launch.shape))
+        .caused_by(cause(launch, limits))
         .fix(format!("{fix}; and call `cudaGetLastError()` after every launch"))
+}
+
+fn cause(launch: &Launch, limits: &Limits) -> Option<Cause> {
+    let empty = launch.shape.grid.0.iter().position(|&side| side == 0);
+    let rounded_down = empty.map(|axis| Cause::GridTooSmall { axis: Axis::ALL[axis], rounded_down: true });
+    is_exchanged(launch, limits).then_some(Cause::GridAndBlockExchanged).or(rounded_down)
+}
+
+fn most_threads(launch: &Launch, limits: &Limits) -> u32 {
+    launch.kernel.max_threads.map_or(limits.threads, |bound| bound.min(limits.threads))
+}
+
+/// Whether the block is too large and no whole number of warps, while the grid would make a usual block.
+fn is_exchanged(launch: &Launch, limits: &Limits) -> bool {
+    let (blocks, threads) = (launch.shape.grid.count(), launch.shape.block.count());
+    let most = most_threads(launch, limits).into();
+    threads > most && !threads.is_multiple_of(32) && (1..=most).contains(&blocks) && blocks.is_multiple_of(32)
 }
 
 fn broken_limit(launch: &Launch, limits: &Limits) -> Option<(String, &'static str)> {
@@ -57,13 +75,12 @@ fn broken_limit(launch: &Launch, limits: &Limits) -> Option<(String, &'static st
     const MORE_BLOCKS: &str = "use more blocks of fewer threads, such as 256";
     let (shape, kernel) = (launch.shape, &launch.kernel);
     let threads = shape.block.count();
-    let most = kernel.max_threads.map_or(limits.threads, |bound| bound.min(limits.threads));
+    let most = most_threads(launch, limits);
     if threads > most.into() {
-        let swapped = shape.grid.count() <= most.into() && shape.grid.count().is_multiple_of(32) && threads % 32 != 0;
         let whose = if most < limits.threads { "its `__launch_bounds__` allow" } else { "the limit is" };
         return Some((
             format!("a block of {threads} threads is too large; {whose} {most}"),
-            if swapped { "the grid comes first and the block second" } else { MORE_BLOCKS },
+            if is_exchanged(launch, limits) { "the grid comes first and the block second" } else { MORE_BLOCKS },
         ));
     }
     for (whole, member, extent, limit) in

@@ -1,7 +1,7 @@
 //! `bad-copy` on the host's side: a copy that leaves the variable or heap block that it starts in.
 
 use crate::evidence::{Call, FieldKind, HostObject, Movement, Rows, Storage};
-use crate::findings::{Finding, Mode, amount};
+use crate::findings::{Cause, Finding, Mode, amount};
 
 /// CUDA knows nothing of the host's objects, so such a copy succeeds.
 pub(in crate::checks) fn host_overrun(call: &Call, movement: Movement) -> Option<Finding> {
@@ -49,6 +49,10 @@ fn too_long(call: &Call, object: &HostObject, rows: Rows, verb: &str) -> Finding
     if object.storage == Storage::Heap && element.size > 1 && span == size * element.size {
         return finding
             .note(format!("the copy is {} times as long, which is the size of one `{name}`", element.size))
+            .caused_by(Cause::SizeInElements {
+                line: variable.and_then(|it| it.declared.clone()),
+                element: element.size,
+            })
             .fix(format!("`malloc` takes bytes, not elements: multiply its size by `sizeof({name})`"));
     }
     if room > 1 && element.fields.iter().all(|field| field.kind == FieldKind::Pointer) {

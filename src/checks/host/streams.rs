@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::checks::words::name;
 use crate::evidence::{Address, BufferId, Buffers, ByteSet, Event, Footprint, Op, Reservation, Stack, Stream, Wait};
-use crate::findings::{Finding, Mode};
+use crate::findings::{Cause, Finding, Mode};
 
 /// The most uses of one buffer that are remembered; beyond it the oldest is forgotten.
 const MOST_PENDING: usize = 1024;
@@ -277,6 +277,7 @@ impl StreamOrder {
             .note(
                 "under this check the work is finished straight away, so the values may have come out right this time",
             )
+            .caused_by(Cause::MissingWait { call: wait.into() })
             .fix(format!("call `{wait}` before the host touches {name}"));
         Some(finding)
     }
@@ -287,6 +288,7 @@ pub(in crate::checks) fn output_lost(kernel: &str, stack: &Stack) -> Finding {
     Finding::error(Mode::MissingSync, format!("the program ends without waiting for `{kernel}`, so its output is lost"))
         .at(stack, format!("`{kernel}` calls `printf`"))
         .note("a kernel prints into a buffer on the GPU, which is written out only when the host waits")
+        .caused_by(Cause::MissingWait { call: "cudaDeviceSynchronize()".into() })
         .fix("call `cudaDeviceSynchronize()` after the launch")
 }
 

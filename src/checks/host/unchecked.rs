@@ -2,7 +2,7 @@
 
 use crate::checks::log::{FindingId, FindingLog};
 use crate::evidence::{Address, Call, CudaError, Event, Launch, Op, Origin, OutPointer};
-use crate::findings::{Finding, Mode, Severity, amount};
+use crate::findings::{Cause, Finding, Mode, Severity, amount};
 
 /// An access this near to an unset pointer went through it.
 const NEAR: u64 = 4096;
@@ -80,6 +80,7 @@ impl FailedCalls {
                 .rated(Severity::Warning)
                 .at(&call.stack, format!("returns `{}`", CudaError::NOT_READY))
                 .note("the call waits for nothing, and leaves its result as it was if the work is not done")
+                .caused_by(Cause::MissingWait { call: "cudaEventSynchronize".into() })
                 .fix("call `cudaEventSynchronize` on the later event first, and check what both calls return");
             log.file(finding);
         }

@@ -8,7 +8,7 @@ use crate::checks::coverage::PITCHED;
 use crate::checks::source::Statement;
 use crate::checks::words::{self, count_was};
 use crate::evidence::{Action, Address, CudaError, Origin};
-use crate::findings::{Finding, Mode, TouchKind, amount};
+use crate::findings::{Axis, Cause, Finding, Mode, TouchKind, amount};
 
 /// Addresses below this are a null pointer plus an index.
 const NEAR_NULL: u64 = 1 << 24;
@@ -71,6 +71,7 @@ fn missing_shared(group: &[Incident], context: LaunchContext) -> Finding {
         .launched(context.launch())
         .note(format!("an `extern __shared__` array has only as many bytes as the third number in `<<<grid, block, bytes>>>`; the kernel used at least {needed}"))
         .notes(in_elements)
+        .caused_by(Cause::MissingSharedBytes { needed, element })
         .fix("give the array's size in bytes as the launch's third number, such as `threads * sizeof(float)`")
 }
 
@@ -105,7 +106,8 @@ fn outside(group: &[Incident], context: LaunchContext) -> Finding {
         if element > 1 && first.furthest as u64 / element + 1 == size {
             let note =
                 format!("the kernel uses {size} elements and {size} bytes were allocated: the size lacks a `sizeof`");
-            return finding.note(note).fix("allocate `count * sizeof(element)` bytes");
+            let cause = Cause::SizeInElements { line: buffer.allocated.first().cloned(), element };
+            return finding.note(note).caused_by(cause).fix("allocate `count * sizeof(element)` bytes");
         }
         if let Some((_, pitch)) = buffer.pitch {
             return finding
@@ -129,6 +131,7 @@ fn outside(group: &[Incident], context: LaunchContext) -> Finding {
                 .is_none()
                 .then(|| format!("a GPU reports no error for an access this near to valid memory: {effect}")),
         )
+        .caused_by(surplus.then_some(Cause::MissingGuard { axis: Axis::X, limit: Some(elements) }))
         .fix(match (surplus, before) {
             (true, _) if launch.shape.threads() >= 2 * elements => format!(
                 "make {} large enough for every thread, or launch fewer and guard the access with `if (i < n)`",

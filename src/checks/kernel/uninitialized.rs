@@ -6,7 +6,7 @@ use super::context::LaunchContext;
 use super::incident::{Incident, Incidents, MemoryObject};
 use crate::checks::coverage::PITCHED;
 use crate::evidence::{Action, ByteSet, Memory, Site, each_lane};
-use crate::findings::{Finding, Mode, TouchKind};
+use crate::findings::{Cause, Finding, Mode, TouchKind};
 
 /// The bytes of an object that have been given a value.
 pub(super) struct Defined(pub ByteSet);
@@ -92,7 +92,10 @@ fn finding(group: &[Incident], context: LaunchContext) -> Finding {
         _ if partly_filled => {
             format!("write every element of {name} that is read, or read only those that are written")
         }
-        _ if accumulates => format!("clear {name} with `cudaMemset` before the launch"),
+        _ if accumulates => {
+            let cause = Cause::AccumulatorNotZeroed { buffer: context.bare_name(object), bytes: buffer.size };
+            return finding.caused_by(cause).fix(format!("clear {name} with `cudaMemset` before the launch"));
+        }
         Memory::Device => format!("copy the input to {name} with `cudaMemcpy` before the launch"),
         _ => format!("fill {name} itself on the host before the launch"),
     };

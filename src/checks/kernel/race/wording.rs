@@ -8,7 +8,7 @@ use crate::checks::kernel::incident::{Distance, Example, Incident, Incidents, Ki
 use crate::checks::kernel::sample::AccessSample;
 use crate::checks::words;
 use crate::evidence::{Action, Look, Scope, SiteId};
-use crate::findings::{Finding, Mode, TouchKind};
+use crate::findings::{Cause, Finding, Mode, TouchKind};
 
 /// One race between two sites.
 #[derive(Clone, Copy)]
@@ -162,7 +162,9 @@ fn advise(finding: Finding, shown: Pair, reach: Distance, update: bool, context:
         .notes((reach == Distance::Grid && has(|action| matches!(action, Action::Barrier { .. }))).then(|| "`__syncthreads()` waits for one block only; blocks run in any order".into()));
 
     if update {
+        let store = shown.incident.sites().find(|&site| kind(context.site(site)) == TouchKind::Write);
         return finding
+            .caused_by(Cause::LostUpdate { line: store.and_then(|site| context.line(site)).cloned() })
             .note("an update is a read and then a write; threads that read the same old value overwrite one another's results")
             .fix("make the update one step, with `atomicAdd` or another atomic, and set any starting value before the launch");
     }
@@ -176,9 +178,15 @@ fn advise(finding: Finding, shown: Pair, reach: Distance, update: bool, context:
             "give each thread an element of its own, let one thread do the write, or put a barrier between the writes";
         return finding
             .notes(coverage::unused_axes(context.launch()))
+            .caused_by(coverage::unused_axis(context.launch()))
             .note("which value is left is a matter of timing")
             .fix(one_writer);
     }
+    let sites = [shown.earlier, shown.incident.key.site];
+    let lines = context.line(sites[0].min(sites[1])).cloned().zip(context.line(sites[0].max(sites[1])).cloned());
+    let barrier =
+        lines.filter(|_| reach != Distance::Grid).map(|(after, before)| Cause::MissingBarrier { after, before });
+    let finding = finding.caused_by(barrier);
     match reach {
         Distance::Warp => finding
             .note("these threads share a warp and often run in step, so the answer can be right by luck; since Volta nothing promises it")
