@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::host::Contents;
 use super::log::FindingId;
+use super::matrices::Layouts;
 use super::source::{Sources, Statement};
 use super::values::ValueChecker;
 use super::words::{bare_name, name};
@@ -18,6 +19,7 @@ type CallKey = (&'static str, Option<Location>, Option<CudaError>);
 #[derive(Clone, Default)]
 pub(super) struct AccountBuilder {
     account: Account,
+    pub layouts: Layouts,
     calls: FxHashMap<CallKey, usize>,
     launches: FxHashMap<(Address, Option<Location>, Shape), usize>,
     errors: Vec<ReturnedError>,
@@ -107,7 +109,8 @@ impl AccountBuilder {
         let mut account = self.account;
         self.refusals.iter().for_each(|&(index, cause)| account.calls[index].dropped = unseen(cause));
         let mut rest = buffers.iter();
-        account.buffers = rest.by_ref().filter_map(|buffer| summary(buffer, contents, values)).take(MOST).collect();
+        account.buffers =
+            rest.by_ref().filter_map(|buffer| summary(buffer, contents, values, &self.layouts)).take(MOST).collect();
         account.omitted += rest.count() as u64;
         (account, self.errors)
     }
@@ -140,7 +143,7 @@ fn detail(call: &Call, buffers: &Buffers) -> String {
 }
 
 /// `None` for a variable that the run never used.
-fn summary(buffer: &Buffer, contents: &Contents, values: &ValueChecker) -> Option<BufferAccount> {
+fn summary(buffer: &Buffer, contents: &Contents, values: &ValueChecker, layouts: &Layouts) -> Option<BufferAccount> {
     let state = contents.state(buffer.id)?;
     let [uploaded, read, written, copied_back] =
         [&state.uploaded, &state.read, &state.written, &state.copied_back].map(|set| set.len());
@@ -172,6 +175,7 @@ fn summary(buffer: &Buffer, contents: &Contents, values: &ValueChecker) -> Optio
         written,
         copied_back,
         map: (0..elements).step_by(span as usize).take_while(|_| mapped).map(cell).collect(),
+        matrix: mapped.then(|| layouts.map(buffer, element, &state.written, &state.contested)).flatten(),
         holds: values.holdings(buffer.id),
     })
 }

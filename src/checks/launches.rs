@@ -68,6 +68,9 @@ impl Checker {
             lab,
         );
         self.account.launch(launch, ending.fault, touches);
+        for id in footprints.keys().copied().chain(launch.given(buffers).map(|buffer| buffer.id)) {
+            running.layout(id, buffers).into_iter().for_each(|layout| self.account.layouts.add(id, layout));
+        }
         self.contents.launch((launch, targets), &footprints, &contested, buffers);
         self.results.launch((launch, targets), &footprints, buffers);
         footprints.iter().for_each(|(&id, footprint)| self.garbage.overwrite_by_launch(id, footprint));

@@ -2,16 +2,33 @@
 
 use std::collections::BTreeSet;
 
-use crate::evidence::Location;
+use crate::evidence::{BufferId, Location};
 use crate::findings::{Consequence, Finding, Mode, Severity};
 
 /// A finding that later trouble can be blamed on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct FindingId(usize);
 
+/// Where in a kernel a finding arose.
+#[derive(Clone, PartialEq)]
+pub(super) struct KernelLines {
+    pub lines: Vec<Location>,
+    /// The buffer, if the mistake lies in what the host did with that one.
+    pub buffer: Option<BufferId>,
+    pub severity: Severity,
+}
+
+impl KernelLines {
+    fn is_same_mistake(&self, other: &Self) -> bool {
+        (self.buffer, self.severity) == (other.buffer, other.severity)
+            && self.lines.iter().any(|line| other.lines.contains(line))
+    }
+}
+
 #[derive(Clone, Default)]
 pub(super) struct FindingLog {
     findings: Vec<Finding>,
+    in_kernels: Vec<(FindingId, KernelLines)>,
     /// Those that came by [`Self::suspect`], and those of them that are still not to be reported.
     suspected: BTreeSet<usize>,
     unconfirmed: BTreeSet<usize>,
@@ -75,6 +92,7 @@ impl FindingLog {
 
     /// Makes the findings that came after the first `kept` into consequences of `cause`.
     pub fn fold_since(&mut self, kept: usize, cause: FindingId) {
+        self.in_kernels.retain(|(id, _)| id.0 < kept);
         for index in kept..self.findings.len() {
             if self.unconfirmed.insert(index) {
                 self.file_unless(Some(cause), self.findings[index].clone());
@@ -93,11 +111,19 @@ impl FindingLog {
         &mut self.findings[cause.0]
     }
 
-    /// A finding of the same mode that starts on the same line, and differs in the others.
-    pub fn at_same_line(&self, finding: &Finding) -> Option<FindingId> {
-        let is_same = |known: &Finding| known.mode == finding.mode && lines(known).next() == lines(finding).next();
-        let index = self.findings.iter().position(is_same).filter(|index| !self.unconfirmed.contains(index))?;
-        (!is_twin(&self.findings[index], finding)).then_some(FindingId(index))
+    /// The finding of an earlier launch that was the same mistake.
+    pub fn earlier(&self, finding: &Finding, origin: &KernelLines) -> Option<FindingId> {
+        let is_same = |(id, known): &&(FindingId, KernelLines)| {
+            self.findings[id.0].mode == finding.mode && known.is_same_mistake(origin)
+        };
+        self.in_kernels.iter().find(is_same).map(|known| known.0)
+    }
+
+    /// Notes where a launch's finding arose, so that later launches can add to it.
+    pub fn arose(&mut self, id: FindingId, origin: KernelLines) {
+        if !self.in_kernels.iter().any(|known| known.0 == id && known.1 == origin) {
+            self.in_kernels.push((id, origin));
+        }
     }
 
     pub fn len(&self) -> usize {

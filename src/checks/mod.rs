@@ -12,6 +12,7 @@ mod host;
 mod kernel;
 mod launches;
 mod log;
+mod matrices;
 mod scalars;
 mod source;
 mod transfers;

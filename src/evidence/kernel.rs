@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 use std::sync::Arc;
 
-use super::{Location, Space, Stack};
+use super::{Indexing, Location, Space, Stack};
 
 /// An index into [`Kernel::sites`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -22,6 +22,7 @@ pub struct Kernel {
     pub parameters: Vec<Parameter>,
     /// The sites of the kernel and of every function it can call.
     pub sites: Vec<Site>,
+    pub indexing: Indexing,
     /// The axes of `threadIdx` that the code reads.
     pub thread_axes: Axes,
     /// The axes of `blockIdx` that the code reads.

@@ -58,6 +58,9 @@ pub struct Touch {
     pub buffer: String,
     /// Negative, or past the end, for a stray access.
     pub element: i64,
+    /// The same element, where the buffer is a matrix.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub row_and_column: Option<[i64; 2]>,
     /// Whether the element is outside the buffer.
     pub stray: bool,
     pub value: Option<String>,
@@ -91,9 +94,44 @@ pub struct BufferAccount {
     pub copied_back: u64,
     /// The buffer from end to end in at most [`Cell::MOST`] cells; empty if no kernel was given it.
     pub map: Vec<Cell>,
+    /// The same in rows and columns, where it is clear that the buffer has them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub matrix: Option<Matrix>,
     /// `None` if no kernel used it, nothing gave it values, or it could not be read.
     #[serde(default)]
     pub holds: Option<Holdings>,
+}
+
+/// The map of a buffer that has rows and columns. Each pair is rows, then columns.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Matrix {
+    pub size: [u64; 2],
+    /// The elements from the start of one row to that of the next.
+    pub stride: u64,
+    /// What one block writes; `None` along a side that is not divided among blocks.
+    pub block: [Option<u64>; 2],
+    /// What one cell stands for. Those at the far edges may stand for less.
+    pub cell: [u64; 2],
+    /// The rows of cells.
+    pub cells: Vec<Vec<Cell>>,
+}
+
+impl Matrix {
+    /// The most cells along a side.
+    pub const MOST: u64 = 32;
+
+    /// The elements along a cell's side. No cell has only a part of each of two blocks.
+    pub fn cell_side(elements: u64, block: Option<u64>) -> u64 {
+        let (least, block) = (elements.div_ceil(Self::MOST).max(1), block.unwrap_or(1).max(1));
+        (least..block).find(|&side| block.is_multiple_of(side)).unwrap_or(least.next_multiple_of(block))
+    }
+
+    /// The cell that holds an element of the buffer; none for the padding of a row.
+    pub fn cell_of(&mut self, element: u64) -> Option<&mut Cell> {
+        let column = Some(element % self.stride).filter(|&column| column < self.size[1])?;
+        let row = self.cells.get_mut((element / self.stride / self.cell[0]) as usize)?;
+        row.get_mut((column / self.cell[1]) as usize)
+    }
 }
 
 /// What a buffer held last: when it was freed, or when the program ended.

@@ -9,7 +9,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use account::{Account, BufferAccount, CallAccount, Cell, Holdings, LaunchAccount, Touch, TouchKind, Values};
+pub use account::{
+    Account, BufferAccount, CallAccount, Cell, Holdings, LaunchAccount, Matrix, Touch, TouchKind, Values,
+};
 pub use cause::{Axis, Cause};
 pub use mode::Mode;
 pub use why::{ElementHistory, ElementName, HistoryStep};

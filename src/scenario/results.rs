@@ -76,10 +76,17 @@ impl Compared<'_> {
     /// The map's elements are those of the kernels' accesses, which need not be the array's.
     fn mark(&self, buffer: &mut BufferAccount) {
         let (theirs, ours) = (buffer.element as usize, self.array.element.size());
-        let mut elements = (0..).map(|element: usize| {
+        let is_wrong = |element: usize| {
             let covered = element * theirs / ours..((element + 1) * theirs).div_ceil(ours);
             self.wrong.get(covered).is_some_and(|wrong| wrong.contains(&true))
-        });
+        };
+        if let Some(matrix) = &mut buffer.matrix {
+            matrix.cells.iter_mut().flatten().for_each(|cell| cell.wrong = Some(0));
+            for element in (0..buffer.bytes / buffer.element).filter(|&element| is_wrong(element as usize)) {
+                matrix.cell_of(element).into_iter().for_each(|cell| cell.wrong = cell.wrong.map(|wrong| wrong + 1));
+            }
+        }
+        let mut elements = (0..).map(is_wrong);
         for cell in &mut buffer.map {
             cell.wrong = Some(elements.by_ref().take(cell.elements as usize).filter(|&wrong| wrong).count() as u64);
         }

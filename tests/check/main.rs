@@ -5,8 +5,10 @@ mod architectures;
 mod building;
 mod caching;
 mod fixtures;
+mod folding;
 #[cfg(unix)]
 mod host_objects;
+mod matrices;
 mod processes;
 mod running;
 #[path = "../support/mod.rs"]

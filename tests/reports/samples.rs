@@ -35,7 +35,7 @@ pub fn at(line: u32) -> Location {
 
 pub fn touch(thread: u32, kind: TouchKind, value: &str) -> Touch {
     let (buffer, value) = ("total".into(), Some(value.into()));
-    Touch { block: 0, thread, kind, buffer, element: 0, stray: false, value, line: Some(2) }
+    Touch { block: 0, thread, kind, buffer, element: 0, row_and_column: None, stray: false, value, line: Some(2) }
 }
 
 pub fn call(call: &str, arose: Option<&str>, error: Option<&str>) -> CallAccount {
@@ -62,6 +62,7 @@ pub fn buffer(elements: u64, written: u64) -> BufferAccount {
         written: written * 4,
         copied_back: elements * 4,
         holds: None,
+        matrix: None,
         map: (0..elements).step_by(span as usize).map(cell).collect(),
     }
 }

@@ -1,12 +1,13 @@
 //! All that is needed to word a finding about a launch.
 
-use super::incident::{Incident, MemoryObject};
+use super::incident::{Example, Incident, Kind, MemoryObject};
+use super::layout::{self, Edge, Layout};
 use super::targets::Targets;
 use crate::checks::host::Contents;
 use crate::checks::source::Sources;
 use crate::checks::words::{self, Thread};
 use crate::evidence::{Buffer, Buffers, Ending, Launch, Location, Origin, Site, SiteId};
-use crate::findings::Finding;
+use crate::findings::{Finding, amount};
 
 #[derive(Clone, Copy)]
 pub(in crate::checks) struct LaunchContext<'a> {
@@ -80,14 +81,56 @@ impl LaunchContext<'_> {
         (offset as i64).div_euclid(self.site(site).element.max(1).into())
     }
 
-    /// "`sums[3]`", or "`total`" for an object of one element.
+    fn layout(&self, object: MemoryObject, site: SiteId) -> Option<Layout> {
+        let element = self.site(site).element.max(1).into();
+        layout::of(object, self.targets, self.buffers).filter(|it| it.fits && it.pitch.is_multiple_of(element))
+    }
+
+    /// The row and column of a thread's access, if the object is a matrix.
+    pub(super) fn row_and_column(
+        &self,
+        (object, offset): (MemoryObject, u64),
+        site: SiteId,
+        thread: Thread,
+    ) -> Option<[i64; 2]> {
+        let layout = self.layout(object, site)?;
+        let meant = || {
+            let buffer = self.buffer(object).filter(|buffer| offset >= buffer.size && buffer.pitch.is_none())?;
+            layout::column(self.targets.address(site)?, buffer.base.0, layout, thread, self.launch().shape)
+        };
+        let [row, column] = layout::place(layout, offset as i64, meant());
+        Some([row, self.index(site, column as u64)])
+    }
+
+    /// "`image` is indexed as 20 rows of 40 elements", for the object of an incident.
+    pub(super) fn describe_rows(&self, incident: &Incident) -> Option<String> {
+        let (object, site) = (incident.key.object, incident.key.site);
+        let layout = self.layout(object, site).filter(|layout| layout.width == layout.pitch)?;
+        let (rows, columns) = (self.size(object, site) / layout.pitch, self.index(site, layout.width) as u64);
+        Some(format!("{} is indexed as {rows} rows of {}", self.name(object), amount(columns, "element")))
+    }
+
+    /// The edges of the data that threads overhang, if they went past the end of an object.
+    pub(super) fn edges(&self, incident: &Incident) -> Vec<Edge> {
+        let (site, size) = (incident.key.site, self.size(incident.key.object, incident.key.site));
+        let address =
+            self.targets.address(site).filter(|_| incident.key.kind == Kind::Outside && incident.furthest >= 0);
+        address.map(|address| layout::edges(address, size, self.launch().shape)).unwrap_or_default()
+    }
+
+    /// "`sums[3]`", "`image[2][5]`", or "`total`" for an object of one element.
     pub(super) fn element(&self, incident: &Incident) -> String {
         let (object, site) = (incident.key.object, incident.key.site);
         let index = self.index(site, incident.example.offset);
+        let (name, Example { thread, offset, .. }) = (self.bare_name(object), incident.example);
+        if let Some([row, column]) = self.row_and_column((object, offset), site, thread) {
+            let flat = if incident.key.kind == Kind::Outside { format!(" (element {index})") } else { String::new() };
+            return format!("`{name}[{row}][{column}]`{flat}");
+        }
         match object {
             MemoryObject::Local => format!("element {index}"),
             _ if index == 0 && self.size(object, site) == u64::from(self.site(site).element) => self.name(object),
-            _ => format!("`{}[{index}]`", self.bare_name(object)),
+            _ => format!("`{name}[{index}]`"),
         }
     }
 
@@ -106,7 +149,7 @@ impl LaunchContext<'_> {
 
     /// Points a finding at each line of a group, with its own example.
     pub(super) fn label(&self, finding: Finding, group: &[Incident], label: impl Fn(&Incident) -> String) -> Finding {
-        const MOST: usize = 4;
+        const MOST: usize = 6;
         group.iter().fold(finding.times(self.total(group)), |finding, incident| {
             if finding.locations.len() < MOST {
                 finding.at(&self.site(incident.key.site).stack, label(incident))

@@ -5,7 +5,7 @@ use super::context::LaunchContext;
 use super::incident::{Incident, Incidents, Kind, MemoryObject};
 use super::sample::AccessSample;
 use super::uninitialized::UnsetRead;
-use super::{barrier, race, stray, uninitialized, warp};
+use super::{barrier, folding, race, stray, uninitialized, warp};
 use crate::checks::log::{FindingId, FindingLog};
 use crate::evidence::{Action, BufferId, CudaError};
 use crate::findings::{Finding, Mode, TouchKind, amount};
@@ -39,13 +39,18 @@ pub(super) fn file_all(
         verdict.fatal =
             verdict.fatal.or(context.ending.fault.filter(|&fault| fault != CudaError::ASSERT).and(Some(cause)));
     }
-    for (finding, group) in stray::describe(incidents, context) {
+    // Each finding about threads past the edges of the data, with those edges.
+    let mut overhangs = Vec::new();
+    for (finding, group) in folding::join_strays(stray::describe(incidents, context), context) {
         // A copy that was too long for its buffer has already shown that the buffer is too small.
         let explained = earlier(&group)
             .filter(|&cause| finding.mode == Mode::OutOfBounds && log.finding(cause).mode == Mode::BadCopy);
-        // One line can overrun another buffer in each launch.
-        let again = log.at_same_line(&finding).filter(|_| finding.mode == Mode::OutOfBounds);
-        let cause = log.file_unless(explained.or(again), finding);
+        let edges = folding::edges(&finding, &group, context);
+        let freed = group[0].key.object.buffer().filter(|_| finding.mode == Mode::UseAfterFree);
+        let rows = context.describe_rows(&group[0]).filter(|_| finding.mode == Mode::OutOfBounds);
+        let finding = Finding { notes: rows.into_iter().chain(finding.notes).collect(), ..finding };
+        let cause = folding::file(finding, explained, freed, context, log);
+        overhangs.push((cause, edges));
         verdict.fatal =
             verdict.fatal.or(context.ending.fault.filter(|&fault| fault != CudaError::ASSERT).and(Some(cause)));
         for incident in group.iter().filter(|incident| {
@@ -56,10 +61,14 @@ pub(super) fn file_all(
         }
     }
 
+    let overhang = |group: &[Incident]| {
+        overhangs.iter().find(|(_, edges)| folding::is_past(edges, group, context)).map(|overhang| overhang.0)
+    };
+
     let mut out_of_step = None;
     for (finding, group) in barrier::describe(incidents, context).into_iter().chain(warp::describe(incidents, context))
     {
-        let (mode, cause) = (finding.mode, log.file(finding));
+        let (mode, cause) = (finding.mode, folding::file(finding, None, None, context, log));
         out_of_step = out_of_step.or((mode == Mode::DivergentBarrier).then_some(cause));
         verdict.fatal =
             verdict.fatal.or(group.iter().any(|incident| incident.key.kind == Kind::Stuck).then_some(cause));
@@ -86,25 +95,25 @@ pub(super) fn file_all(
     for (finding, group) in unwritten {
         let in_shared = matches!(group[0].key.object, MemoryObject::Shared(_));
         let object = group[0].key.object;
-        match blame(&blamed, &group).or(earlier(&group)).or(out_of_step.filter(|_| in_shared)) {
+        match blame(&blamed, &group).or(earlier(&group)).or(overhang(&group)).or(out_of_step.filter(|_| in_shared)) {
             Some(cause) => {
                 log.file_unless(Some(cause), finding);
                 verdict.blamed_on.extend(object.buffer().map(|buffer| (buffer, cause)));
             }
             None => {
                 // It comes before the races that are filed next, if it turns out to matter.
-                log.suspect(finding.clone().times(0));
+                let finding = folding::suspect(finding, object.buffer(), context, log);
                 verdict.unset_reads.push(UnsetRead { finding, object, blocks: incidents.unset_readers(object) });
             }
         }
     }
     blamed.clear();
     for (finding, group) in races {
-        let cause = log.file_unless(out_of_step, finding);
+        let cause = folding::file(finding, out_of_step.or(overhang(&group)), None, context, log);
         blamed.extend(group.iter().map(|incident| (incident.key.object, cause)));
     }
     for note in race::describe_excused(incidents, context) {
-        log.file(note);
+        folding::file(note, None, None, context, log);
     }
     for (finding, group) in early {
         log.file_unless(blame(&blamed, &group), finding);

@@ -6,9 +6,11 @@ mod block;
 mod context;
 mod copies;
 mod filing;
+mod folding;
 mod global;
 mod heap;
 mod incident;
+mod layout;
 mod race;
 mod sample;
 mod stray;
@@ -23,6 +25,7 @@ pub(super) use context::LaunchContext;
 pub(super) use filing::LaunchFindings;
 pub(super) use heap::Heap;
 pub(super) use incident::MemoryObject;
+pub(super) use layout::Layout;
 pub(super) use targets::Targets;
 pub(super) use uninitialized::UnsetRead;
 
@@ -133,6 +136,13 @@ impl LaunchChecker {
     /// Whether a thread went outside one of its own arrays.
     pub fn has_left_local_array(&self) -> bool {
         self.incidents.iter().any(|each| (each.key.kind, each.key.object) == (Kind::Outside, MemoryObject::Local))
+    }
+
+    /// A buffer's rows as the launch indexes them, unless they may be its mistake.
+    pub fn layout(&self, buffer: BufferId, buffers: &Buffers) -> Option<Layout> {
+        let object = MemoryObject::Buffer(buffer);
+        let is_sound = || self.incidents.iter().all(|incident| incident.key.object != object);
+        layout::of(object, &self.targets, buffers).filter(|layout| layout.fits || is_sound())
     }
 
     pub fn touches(&self, context: LaunchContext) -> Vec<Touch> {

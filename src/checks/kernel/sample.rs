@@ -185,6 +185,7 @@ fn describe(
         kind: kind(site),
         buffer: context.bare_name(object),
         element: context.index(id, offset),
+        row_and_column: context.row_and_column((object, offset), id, thread),
         stray,
         value: value.filter(|_| !(stray && kind(site) == TouchKind::Read)).map(|bits| number(bits, site, float)),
         line: context.line(id).map(|location| location.line),

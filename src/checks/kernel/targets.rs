@@ -1,12 +1,13 @@
 //! Which object each access of a launch is aimed at, as far as is known before it runs.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::access::kind;
 use super::incident::MemoryObject;
 use crate::checks::scalars::ScalarSizes;
 use crate::evidence::{
-    Action, BufferId, Buffers, Launch, Order, Origin, Scope, SharedArray, Site, SiteId, Space, Stack,
+    Action, BufferId, Buffers, Launch, Linear, Order, Origin, Scope, SharedArray, Site, SiteId, Space, Stack,
 };
 use crate::findings::TouchKind;
 
@@ -15,6 +16,8 @@ pub(in crate::checks) struct Targets {
     pub shared: Vec<SharedArray>,
     /// For each site, the object that its accesses must stay inside, where that is certain.
     by_site: Vec<Option<MemoryObject>>,
+    /// For each site, how its address steps from thread to thread. Most launches never need that.
+    addresses: OnceLock<Vec<Option<Linear>>>,
     /// Whether races in global memory are looked for.
     pub(super) finds_races: bool,
     pub(super) follows_copies: bool,
@@ -33,6 +36,7 @@ impl Targets {
             launch: launch.clone(),
             shared: shared.to_vec(),
             by_site: launch.kernel.sites.iter().map(target).collect(),
+            addresses: OnceLock::new(),
             follows_copies: launch.kernel.follows_copies(),
             finds_races: launch.kernel.may_race()
                 && !launch.kernel.unseen.as_ref().is_some_and(|unseen| unseen.synchronises),
@@ -45,6 +49,10 @@ impl Targets {
 
     pub(super) fn target(&self, id: SiteId) -> Option<MemoryObject> {
         self.by_site[id.0 as usize]
+    }
+
+    pub(super) fn address(&self, id: SiteId) -> Option<&Linear> {
+        self.addresses.get_or_init(|| self.launch.kernel.indexing.in_launch(&self.launch)).get(id.0 as usize)?.as_ref()
     }
 
     pub(super) fn shared_range(&self, index: usize) -> Range<u64> {

@@ -4,6 +4,7 @@ mod calls;
 mod floats;
 mod flow;
 mod idioms;
+mod indexing;
 mod influence;
 mod looks;
 mod origins;
@@ -90,6 +91,7 @@ pub(super) fn analyse(module: &Module, symbol: &str) -> Option<Analysis> {
     analyser.place_exits(&flow);
     let Analyser { mut kernel, functions, shared, .. } = analyser;
     kernel.static_shared = lay_out(shared.iter().filter(|each| each.size() > 0)).last().map_or(0, |range| range.end);
+    kernel.indexing = indexing::of(&flow, entry, &kernel.parameters, &functions[0].sites);
     let quiet = quiet::loads(&flow, &functions[0].sites, &kernel, &shared);
     Some(Analysis { kernel: Arc::new(kernel), functions, shared, quiet })
 }

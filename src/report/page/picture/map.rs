@@ -44,7 +44,7 @@ pub enum State {
 }
 
 impl State {
-    fn of(cell: &Cell) -> Self {
+    pub(super) fn of(cell: &Cell) -> Self {
         let unwritten = cell.elements.saturating_sub(cell.written);
         match cell.wrong {
             _ if cell.contested => Self::Contested,
@@ -69,12 +69,15 @@ impl State {
     }
 }
 
+pub(super) fn title<'a>(name: &str, cells: impl Iterator<Item = &'a Cell>) -> String {
+    let [elements, written] = cells.fold([0, 0], |sum, cell| [sum[0] + cell.elements, sum[1] + cell.written]);
+    format!("Kernels wrote {written} of {} of `{name}`", amount(elements, "element"))
+}
+
 pub fn picture(buffer: &BufferAccount) -> Option<Picture> {
     let span = buffer.map.first()?.elements;
-    let [elements, written] =
-        buffer.map.iter().fold([0, 0], |sum, cell| [sum[0] + cell.elements, sum[1] + cell.written]);
     Some(Picture {
-        title: format!("Kernels wrote {} of {} of `{}`", written, amount(elements, "element"), buffer.name),
+        title: title(&buffer.name, buffer.map.iter()),
         drawing: Drawing::Map(Map { cells: buffer.map.iter().map(State::of).collect(), span }),
         caption: (span > 1).then(|| format!("Each cell stands for {}.", amount(span, "element"))),
     })

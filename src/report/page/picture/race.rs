@@ -28,9 +28,9 @@ pub fn picture(story: &[Touch], account: &Account) -> Option<Picture> {
     let memory = if story.iter().any(|touch| touch.value.is_some()) { "memory" } else { "" };
     let header = threads.iter().map(name).chain([memory.into(), String::new()]);
 
-    let Touch { buffer, element, .. } = &story[0];
+    let Touch { buffer, .. } = &story[0];
     let is_scalar = account.buffers.iter().any(|known| known.name == *buffer && known.bytes == known.element);
-    let index = if is_scalar { String::new() } else { format!("[{element}]") };
+    let index = if is_scalar { String::new() } else { story[0].index() };
     let place = if one_block { format!(" in block {block}") } else { String::new() };
     let caption = match loses_update(story, story.len() - 1) {
         true => "The last write rests on an old value, and wipes out the one before it.",

@@ -53,7 +53,7 @@ fn picture(account: &Account, launch: &LaunchAccount, buffer: &str) -> Picture {
         let marks = elements.iter().map(|&element| mark(touches, element));
         std::iter::once(format!("{block}thread {thread}").into()).chain(marks).collect()
     });
-    let header = std::iter::once(String::new()).chain(elements.iter().map(|element| format!("[{element}]")));
+    let header = std::iter::once(String::new()).chain(elements.iter().map(|&element| index(&shown, element)));
     let selection = match launch.shape.threads() {
         all if all == threads.len() as u64 => String::new(),
         all => format!(" {} of {} shown.", threads.len(), amount(all, "thread")),
@@ -69,11 +69,12 @@ fn picture(account: &Account, launch: &LaunchAccount, buffer: &str) -> Picture {
 fn columns(touches: &[&Touch], length: u64) -> BTreeSet<i64> {
     let touched: BTreeSet<i64> = touches.iter().map(|touch| touch.element).collect();
     let strays = touches.iter().filter(|touch| touch.stray).map(|touch| touch.element);
+    let length = if touches.iter().any(|touch| touch.row_and_column.is_some()) { 0 } else { length };
     let following = touched.last().map_or(0, |last| last.saturating_add(1).max(0))..length as i64;
     let (mut columns, mut width) = (BTreeSet::new(), 0);
     for element in strays.chain(touched.iter().copied()).chain(following.take(4)) {
         if !columns.contains(&element) {
-            width += format!("[{element}]  ").len();
+            width += index(touches, element).len() + 2;
         }
         if width > WIDTH {
             break;
@@ -81,6 +82,10 @@ fn columns(touches: &[&Touch], length: u64) -> BTreeSet<i64> {
         columns.insert(element);
     }
     columns
+}
+
+fn index(touches: &[&Touch], element: i64) -> String {
+    touches.iter().find(|touch| touch.element == element).map_or_else(|| format!("[{element}]"), |touch| touch.index())
 }
 
 fn mark(touches: &[&Touch], element: i64) -> Entry {

@@ -1,0 +1,112 @@
+//! Makes one finding of one mistake, however many lines, threads and launches show it.
+//!
+//! What goes wrong in the threads past one edge of the data is one mistake. So are findings of one mode
+//! on a line of a kernel, wherever it is launched.
+
+use super::context::LaunchContext;
+use super::incident::Incident;
+use super::layout::Edge;
+use crate::checks::log::{FindingId, FindingLog, KernelLines};
+use crate::evidence::BufferId;
+use crate::findings::{Finding, Label, Mode};
+
+/// Makes one of the findings whose threads went past the same edge of the data.
+pub(super) fn join_strays(
+    strays: Vec<(Finding, Vec<Incident>)>,
+    context: LaunchContext,
+) -> Vec<(Finding, Vec<Incident>)> {
+    let edges_of = |(finding, group): &(Finding, Vec<Incident>)| edges(finding, group, context);
+    let mut joined: Vec<(Finding, Vec<Incident>)> = Vec::new();
+    for stray in strays {
+        let own = edges_of(&stray);
+        let shares_an_edge = |known: &(Finding, Vec<Incident>)| edges_of(known).iter().any(|edge| own.contains(edge));
+        let Some(first) = joined.iter().position(shares_an_edge) else {
+            joined.push(stray);
+            continue;
+        };
+        let others: Vec<_> = joined.extract_if(first + 1.., |known| shares_an_edge(known)).collect();
+        for (finding, group) in others.into_iter().chain([stray]) {
+            let (known, incidents) = &mut joined[first];
+            known.count += finding.count;
+            add_labels(known, finding.locations.into_iter().filter(|label| is_in_kernel(label, context)));
+            incidents.extend(group);
+        }
+    }
+    joined
+}
+
+/// The edges of the data that the strays of a finding lie past.
+pub(super) fn edges(finding: &Finding, group: &[Incident], context: LaunchContext) -> Vec<Edge> {
+    group.iter().filter(|_| finding.mode == Mode::OutOfBounds).flat_map(|each| context.edges(each)).collect()
+}
+
+/// Whether each incident of a group involves a thread past one of the edges.
+pub(super) fn is_past(edges: &[Edge], group: &[Incident], context: LaunchContext) -> bool {
+    let is_past = |thread| edges.iter().any(|edge| edge.is_passed_by(thread, context.launch().shape));
+    group.iter().all(|incident| is_past(incident.example.thread) || is_past(incident.example.other))
+}
+
+/// Adds a launch's finding, unless `cause` accounts for it or an earlier launch has shown the same mistake.
+/// `buffer` is given if the mistake lies in what the host did with it. Returns whichever is to blame.
+pub(super) fn file(
+    finding: Finding,
+    cause: Option<FindingId>,
+    buffer: Option<BufferId>,
+    context: LaunchContext,
+    log: &mut FindingLog,
+) -> FindingId {
+    if cause.is_some() {
+        return log.file_unless(cause, finding);
+    }
+    let origin = origin(&finding, buffer, context);
+    let id = match log.earlier(&finding, &origin) {
+        Some(id) => {
+            let known = log.finding(id);
+            known.count += finding.count;
+            add_launch(known, &finding, context);
+            // One line can overrun another buffer in each launch.
+            let is_news = finding.mode == Mode::OutOfBounds && known.message != finding.message;
+            if is_news { log.file_unless(Some(id), finding) } else { id }
+        }
+        None => log.file(finding),
+    };
+    log.arose(id, origin);
+    id
+}
+
+/// The same for a finding that is yet to be confirmed. Returns the finding that stands for it.
+pub(super) fn suspect(
+    finding: Finding,
+    buffer: Option<BufferId>,
+    context: LaunchContext,
+    log: &mut FindingLog,
+) -> Finding {
+    let origin = origin(&finding, buffer, context);
+    let Some(id) = log.earlier(&finding, &origin) else {
+        let id = log.suspect(finding.clone().times(0));
+        log.arose(id, origin);
+        return finding;
+    };
+    add_launch(log.finding(id), &finding, context);
+    Finding { locations: log.finding(id).locations.clone(), ..finding }
+}
+
+fn is_in_kernel(label: &Label, context: LaunchContext) -> bool {
+    context.launch().kernel.sites.iter().any(|site| site.stack.first() == Some(&label.location))
+}
+
+fn origin(finding: &Finding, buffer: Option<BufferId>, context: LaunchContext) -> KernelLines {
+    let labels = finding.locations.iter().filter(|label| is_in_kernel(label, context));
+    KernelLines { lines: labels.map(|label| label.location.clone()).collect(), buffer, severity: finding.severity }
+}
+
+/// Shows in `known` the lines of the kernel that a later finding adds, and its launch.
+fn add_launch(known: &mut Finding, later: &Finding, context: LaunchContext) {
+    let is_launch = |label: &Label| context.launch().stack.first() == Some(&label.location);
+    let labels = later.locations.iter().filter(|label| is_launch(label) || is_in_kernel(label, context));
+    add_labels(known, labels.cloned());
+}
+
+fn add_labels(known: &mut Finding, labels: impl Iterator<Item = Label>) {
+    *known = labels.fold(known.clone(), |known, label| known.line(Some(&label.location), label.label));
+}

@@ -1,0 +1,46 @@
+//! Buffers that have rows and columns.
+
+use pitfalls::findings::{Matrix, Run};
+
+use crate::fixtures::{Answer, Fixture};
+use crate::support::{apply, check_lacks, discover, gpu_lacks};
+
+const MATRICES: Fixture = Fixture("matrices");
+
+fn matrix<'a>(run: &'a Run, name: &str) -> Option<&'a Matrix> {
+    run.diagnosis.account.buffers.iter().find(|buffer| buffer.name == name).unwrap().matrix.as_ref()
+}
+
+fn rows_come_from_evidence(device: &str) {
+    let run = MATRICES.check(device, &[]).run(1);
+    let shape = |name| matrix(&run, name).map(|matrix| (matrix.size, matrix.block));
+    assert_eq!(shape("image"), Some(([20, 40], [Some(16); 2])));
+    assert_eq!(shape("turned"), Some(([40, 20], [Some(16); 2])));
+    assert_eq!(shape("large"), Some(([4096, 4096], [Some(16); 2])));
+    assert_eq!(shape("fixed"), Some(([32, 64], [Some(16); 2])));
+    assert_eq!(shape("pitched"), Some(([6, 10], [None; 2])));
+    assert_eq!(["paired", "fixedPairs", "list", "reused"].map(shape), [None; 4]);
+    let partial = matrix(&run, "partial").unwrap();
+    let written = [[2; 16].as_slice(), &[0; 4]].concat();
+    assert!(partial.cells.iter().all(|row| row.iter().map(|cell| cell.written).eq(written.iter().copied())));
+}
+
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn rows_on_the_simulator() {
+    ["sim", "rehearsal"].into_iter().for_each(rows_come_from_evidence);
+}
+
+#[apply(discover!)]
+#[needs(check_lacks, gpu_lacks)]
+fn rows_on_the_gpu() {
+    rows_come_from_evidence("gpu");
+}
+
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn a_matrix_is_drawn_with_its_blocks() {
+    let text = Answer::of(MATRICES.command("sim").env("NO_COLOR", "1")).stdout;
+    assert!(text.contains("  [16] ■ ■ ■ ■ ■ ■ ■ ■│■ ■ ■ ■ ■ ■ ■ ■│· · · ·\n"), "{text}");
+    assert!(text.contains("────┼────"), "{text}");
+}
