@@ -69,7 +69,10 @@ impl Checker {
         );
         self.account.launch(launch, ending.fault, touches);
         for id in footprints.keys().copied().chain(launch.given(buffers).map(|buffer| buffer.id)) {
-            running.layout(id, buffers).into_iter().for_each(|layout| self.account.layouts.add(id, layout));
+            if let Some(layout) = running.layout(id, buffers) {
+                self.account.layouts.add(id, layout);
+                self.values.set_layout(id, self.account.layouts.of(&buffers[id], 1));
+            }
         }
         self.contents.launch((launch, targets), &footprints, &contested, buffers);
         self.results.launch((launch, targets), &footprints, buffers);

@@ -21,14 +21,14 @@ impl Layouts {
     /// A buffer's layout, if its rows hold whole elements of this size.
     pub fn of(&self, buffer: &Buffer, element: u64) -> Option<Layout> {
         let layout = self.0.get(&buffer.id).copied().flatten().or(Layout::of_pitched(buffer));
-        layout.filter(|layout| layout.pitch.is_multiple_of(element) && layout.width.is_multiple_of(element))
+        layout.filter(|layout| layout.has_rows_of(element))
     }
 
     pub fn map(&self, buffer: &Buffer, element: u64, written: &ByteSet, contested: &ByteSet) -> Option<Matrix> {
         let Layout { pitch, width, block, .. } = self.of(buffer, element)?;
         let size = [buffer.size / pitch, width / element];
         let block = [block[0], block[1].filter(|bytes| bytes.is_multiple_of(element)).map(|bytes| bytes / element)];
-        let cell = [0, 1].map(|way| Matrix::cell_side(size[way], block[way]));
+        let cell = Matrix::cell_size(size, block);
         let stretches = |way: usize| {
             (0..size[way]).step_by(cell[way] as usize).map(move |first| first..size[way].min(first + cell[way]))
         };

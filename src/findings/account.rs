@@ -120,10 +120,14 @@ impl Matrix {
     /// The most cells along a side.
     pub const MOST: u64 = 32;
 
-    /// The elements along a cell's side. No cell has only a part of each of two blocks.
-    pub fn cell_side(elements: u64, block: Option<u64>) -> u64 {
-        let (least, block) = (elements.div_ceil(Self::MOST).max(1), block.unwrap_or(1).max(1));
-        (least..block).find(|&side| block.is_multiple_of(side)).unwrap_or(least.next_multiple_of(block))
+    /// The size of a cell: square unless the matrix is very narrow, and never a part of each of two blocks.
+    pub fn cell_size(size: [u64; 2], block: [Option<u64>; 2]) -> [u64; 2] {
+        const FEWEST: u64 = 8;
+        let square = size[0].max(size[1]).div_ceil(Self::MOST);
+        [0, 1].map(|way| {
+            let (least, block) = (square.min(size[way].div_ceil(FEWEST)).max(1), block[way].unwrap_or(1).max(1));
+            (least..block).find(|&side| block.is_multiple_of(side)).unwrap_or(least.next_multiple_of(block))
+        })
     }
 
     /// The cell that holds an element of the buffer; none for the padding of a row.

@@ -12,7 +12,9 @@ fn matrix<'a>(run: &'a Run, name: &str) -> Option<&'a Matrix> {
 }
 
 fn rows_come_from_evidence(device: &str) {
-    let run = MATRICES.check(device, &[]).run(1);
+    let run = MATRICES
+        .check(device, &["--why=image[3][4]", "--why=image[124]", "--why=image[0][40]", "--why=list[1][1]"])
+        .run(1);
     let shape = |name| matrix(&run, name).map(|matrix| (matrix.size, matrix.block));
     assert_eq!(shape("image"), Some(([20, 40], [Some(16); 2])));
     assert_eq!(shape("turned"), Some(([40, 20], [Some(16); 2])));
@@ -20,8 +22,11 @@ fn rows_come_from_evidence(device: &str) {
     assert_eq!(shape("fixed"), Some(([32, 64], [Some(16); 2])));
     assert_eq!(shape("pitched"), Some(([6, 10], [None; 2])));
     assert_eq!(["paired", "fixedPairs", "list", "reused"].map(shape), [None; 4]);
+    let why: Vec<_> = run.diagnosis.why.iter().map(|history| history.value.as_deref()).collect();
+    assert_eq!(why, [Some("304"), Some("304"), None, None]);
+    assert!(run.diagnosis.why[1].steps[0].what.contains("`image[3][4]`"), "{:#?}", run.diagnosis.why);
     let partial = matrix(&run, "partial").unwrap();
-    let written = [[2; 16].as_slice(), &[0; 4]].concat();
+    let written = [[4; 16].as_slice(), &[0; 4]].concat();
     assert!(partial.cells.iter().all(|row| row.iter().map(|cell| cell.written).eq(written.iter().copied())));
 }
 

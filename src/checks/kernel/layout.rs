@@ -24,6 +24,15 @@ impl Layout {
         Some(Self { pitch, width, block: [None; 2], fits: true })
     }
 
+    pub fn has_rows_of(self, element: u64) -> bool {
+        self.pitch.is_multiple_of(element) && self.width.is_multiple_of(element)
+    }
+
+    /// "[2][5]", for an offset and elements of this size.
+    pub fn index(self, offset: u64, element: u64) -> String {
+        format!("[{}][{}]", offset / self.pitch, offset % self.pitch / element)
+    }
+
     /// What two sightings of one object agree on.
     pub fn and(self, other: Self) -> Option<Self> {
         let block = if other.block == [None; 2] { self.block } else { other.block };

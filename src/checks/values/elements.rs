@@ -60,8 +60,11 @@ pub(super) fn holds_number(buffer: &Buffer, ty: NumberType, offset: u64) -> bool
 /// "`d_out[96]`", "`total`" for a single variable, or "`points[3]` (byte 4)" inside a struct.
 pub(super) fn element_name(buffer: &Buffer, offset: u64, history: &History) -> String {
     let stride = history.of(buffer.id).element.map_or(1, |ty| stride(buffer, ty));
-    let index =
-        if stride == buffer.size && buffer.symbol.is_some() { String::new() } else { format!("[{}]", offset / stride) };
+    let index = match history.of(buffer.id).layout.filter(|layout| layout.has_rows_of(stride)) {
+        Some(layout) => layout.index(offset, stride),
+        None if stride == buffer.size && buffer.symbol.is_some() => String::new(),
+        None => format!("[{}]", offset / stride),
+    };
     let within = if offset.is_multiple_of(stride) { String::new() } else { format!(" (byte {})", offset % stride) };
     format!("`{}{index}`{within}", bare_name(buffer))
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::checks::kernel::Layout;
 use crate::evidence::{Buffer, BufferId, ByNonFinite, ByteSet, Launch, NumberType, Rows, Stack};
 
 /// A buffer's first writes are never forgotten, since they tell how it got its starting values.
@@ -74,6 +75,8 @@ pub(super) struct BufferHistory {
     pub element: Option<NumberType>,
     /// The type of the floating-point numbers that may have been moved into it as plain bits.
     pub moved_in: Option<NumberType>,
+    /// Its rows, if it has any.
+    pub layout: Option<Layout>,
     pub first_stores: FirstStores,
     /// The latest launch that touched it or had it as an argument, and the latest that wrote it.
     pub last_user: Option<Arc<PastLaunch>>,

@@ -26,6 +26,7 @@ use self::delivery::Context;
 use self::history::{Capacity, History};
 use self::outputs::Outputs;
 use self::recording::Recorder;
+use super::kernel::Layout;
 use super::log::{FindingId, FindingLog};
 use super::source::Sources;
 use crate::evidence::{Address, BufferId, Buffers, Call, Laboratory, Op};
@@ -72,6 +73,10 @@ impl ValueChecker {
                 self.outputs.take_back(buffer.id);
             }
         }
+    }
+
+    pub fn set_layout(&mut self, buffer: BufferId, layout: Option<Layout>) {
+        self.history.of_mut(buffer).layout = layout;
     }
 
     pub fn call(&mut self, call: &Call, buffers: &Buffers, lab: &mut dyn Laboratory) {

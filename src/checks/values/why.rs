@@ -26,10 +26,29 @@ pub(super) fn answer(
     buffers: &Buffers,
     lab: &mut dyn Laboratory,
 ) -> Option<ElementHistory> {
-    (bare_name(buffer) == element.buffer).then_some(())?;
+    let row = match element.buffer.strip_prefix(&bare_name(buffer))? {
+        "" => None,
+        rest => Some(rest.strip_prefix('[')?.strip_suffix(']')?.trim().parse::<u64>().ok()?),
+    };
     let ty = history.of(buffer.id).element.unwrap_or(NumberType::Unsigned(1));
     let stride = stride(buffer, ty);
     let (elements, index) = (buffer.size / stride, element.index.unwrap_or(0));
+    let index = match (row, history.of(buffer.id).layout.filter(|layout| layout.has_rows_of(stride))) {
+        (None, _) => index,
+        (Some(row), Some(layout)) => {
+            let (rows, columns) = (buffer.size / layout.pitch, layout.width / stride);
+            if row >= rows || index >= columns {
+                let size = format!("{} of {}", amount(rows, "row"), amount(columns, unit(stride)));
+                return Some(unknown(element, format!("{} has only {size}", name(buffer))));
+            }
+            row * (layout.pitch / stride) + index
+        }
+        // `rows[1]` may be the name of another buffer, to which this one points.
+        (Some(_), None) if buffers.iter().any(|other| bare_name(other) == element.buffer) => return None,
+        (Some(_), None) => {
+            return Some(unknown(element, format!("{} is not known to have rows; give one index", name(buffer))));
+        }
+    };
     if index >= elements {
         return Some(unknown(element, format!("{} has only {}", name(buffer), amount(elements, unit(stride)))));
     }

@@ -1,5 +1,9 @@
 //! Names a buffer after the variable that keeps its address.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::dwarf::{Scope, Type, Variable};
 use super::heap;
 use super::objects::{Located, Objects};
@@ -11,7 +15,7 @@ pub fn of_allocation(objects: &Objects, out: u64) -> Option<HostVariable> {
     let (name, declared, pointee) = match objects.variable_at(out) {
         Some(Located { variable, start, depth }) => {
             let (path, pointer) = variable.ty.path_to(out - start)?;
-            let returned = depth.filter(|&depth| is_returned(variable, scopes[depth]));
+            let returned = depth.filter(|&depth| is_returned(variable, scopes[depth], objects));
             let kept = returned.and_then(|depth| keeper_of_result(&scopes[depth..], objects));
             let pointee = pointer.pointee().or_else(|| scopes[returned?].returns.as_ref()?.pointee());
             (kept.unwrap_or_else(|| variable.name.clone()) + &path, &variable.declared, pointee)
@@ -31,10 +35,24 @@ fn pointer_holders(scope: &Scope) -> impl Iterator<Item = &Variable> {
     scope.variables.iter().filter(|variable| !variable.is_parameter).filter(has_pointer)
 }
 
-/// Whether a function is a wrapper that hands this variable to its caller: it has no other of the kind to return.
-fn is_returned(variable: &Variable, scope: &Scope) -> bool {
+/// Whether a function is a wrapper that hands this variable to its caller: it has no other of the kind to return,
+/// or its source says so.
+fn is_returned(variable: &Variable, scope: &Scope, objects: &Objects) -> bool {
     let could_be = |ty: &Type| ty.id() == variable.ty.id() || ty.is_pointer() && variable.ty.is_pointer();
-    scope.returns.as_ref().is_some_and(could_be) && pointer_holders(scope).all(|other| std::ptr::eq(other, variable))
+    let is_alone = pointer_holders(scope).all(|other| std::ptr::eq(other, variable));
+    let is_named = |line: &crate::evidence::Location| {
+        objects.files.text(&line.file).is_some_and(|text| returns_later(&text, line.line, &variable.name))
+    };
+    scope.returns.as_ref().is_some_and(could_be) && (is_alone || scope.line.as_ref().is_some_and(is_named))
+}
+
+/// Whether the function that has reached `line` goes on to `return name;`, which may have a cast.
+fn returns_later(text: &str, line: u32, name: &str) -> bool {
+    static RETURN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\breturn\b\s*(?:\([^()]*\)\s*|\w+_cast<[^;]*>)?\(?(\w+)\)?\s*;").unwrap());
+    // The function is over where a line starts with a closing brace.
+    let mut rest = text.lines().skip(line.saturating_sub(1) as usize).take_while(|line| !line.starts_with('}'));
+    rest.any(|line| RETURN.captures_iter(line).any(|found| &found[1] == name))
 }
 
 /// The variable whose initialiser a function has reached.
@@ -48,7 +66,7 @@ fn keeper_of_result(scopes: &[&Scope], objects: &Objects) -> Option<String> {
     let [callee, caller, ..] = scopes else { return None };
     let declared = being_declared(caller);
     let passes_on =
-        declared.map_or(caller.returns.as_ref().is_some_and(Type::is_pointer), |it| is_returned(it, caller));
+        declared.map_or(caller.returns.as_ref().is_some_and(Type::is_pointer), |it| is_returned(it, caller, objects));
     // An assignment leaves no trace in the debug information, so its target is read from the source.
     let assigned = || {
         let line = caller.line.as_ref()?;
@@ -105,11 +123,19 @@ mod tests {
         assert_eq!(assigned_from("n = 4; use(upload(n));", "upload"), None);
     }
 
+    #[test]
+    fn only_the_functions_own_return_counts() {
+        let text = "int *f() {\r\n  if (bad) return 0;\r\n  return (int *)d;\r\n}\r\nint *g() { return h; }";
+        assert!(returns_later(text, 1, "d") && !returns_later(text, 1, "h"));
+        assert!(returns_later("return static_cast<T *>(d);", 1, "d") && !returns_later("return wrap(d);", 1, "d"));
+    }
+
     proptest::proptest! {
         #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
         #[test]
         fn any_line_can_be_read(line in r"(make|[a-cé()<>&*=,;. ]){0,30}") {
             proptest::prop_assert!(assigned_from(&line, "make").is_none_or(|name| line.contains(&name)));
+            proptest::prop_assert!(!returns_later(&line, 1, "a"));
         }
     }
 }
