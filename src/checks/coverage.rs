@@ -2,13 +2,31 @@
 
 use std::fmt;
 
-use super::words::count_was;
-use crate::evidence::{Axes, Dim3, Launch};
+use super::words::{count_was, name};
+use crate::evidence::{Axes, Buffer, ByteSet, Dim3, Launch};
 use crate::findings::{Axis, Cause, amount};
 
 /// The fix for any index that goes wrong in a pitched allocation.
-pub(super) const PITCHED: &str =
-    "find a row by its offset in bytes, as `(T *)((char *)base + y * pitch)`, and index that with `x`";
+pub(super) const PITCHED: &str = "use the pitch that the allocation returned: find a row as `(T *)((char *)base + y * pitch)`, and index that with `x`";
+
+/// The fix for a launch with an axis that its kernel does not use.
+pub(super) const MISMATCHED: &str = "make the launch and the indexing agree: `i = blockIdx.x * blockDim.x + threadIdx.x` goes with `<<<blocks, threads>>>`, both along x";
+
+/// If `bytes` of a pitched buffer are those that its rows would take with no padding between them: the
+/// cause, and a note on the `user` of them.
+pub(super) fn width_as_pitch(buffer: &Buffer, bytes: &ByteSet, user: &str) -> Option<(Cause, String)> {
+    let (width, pitch) = buffer.pitch?;
+    let end = bytes.extent()?.end;
+    // The end lies in the last row or, where a border is left out, in the one before.
+    let is_packed = end <= buffer.payload() && end + 2 * width > buffer.payload() && bytes.touches(width..pitch);
+    is_packed.then(|| {
+        let note = format!(
+            "{user} takes the rows of {} to be {width} bytes apart, which is their width; their pitch is {pitch}",
+            name(buffer)
+        );
+        (Cause::WidthAsPitch { width, pitch }, note)
+    })
+}
 
 /// One level of a launch: the threads of a block, or the blocks of the grid.
 struct Level {
@@ -99,7 +117,7 @@ pub(super) fn explain(
         Growth::Threads(axis) => Cause::BlockTooSmall { axis: Axis::ALL[axis] },
     });
     let fix = if mismatched {
-        "make the launch and the indexing agree: `i = blockIdx.x * blockDim.x + threadIdx.x` goes with `<<<blocks, threads>>>`, both along x".into()
+        MISMATCHED.into()
     } else if rounded_down {
         notes.push(format!(
             "{elements} / {block} rounds down to {}, which leaves out the last {}",

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Checker;
 use super::ending::KernelFault;
-use super::experiments::{Reader, Spread};
+use super::experiments::{FaultyLaunch, Reader, Spread};
 use super::host::{self, BufferUse};
 use super::kernel::{LaunchChecker, UnsetRead};
 use super::values::EndedLaunch;
@@ -61,6 +61,10 @@ impl Checker {
         if ending.fault.is_none() {
             self.shortfalls.examine((launch, targets), &footprints, &self.contents, (buffers, lab), &mut self.log);
         }
+        let (sources, shortfalls, has_died) = (&self.sources, &self.shortfalls, ending.fault.is_some());
+        let ended =
+            FaultyLaunch { launch, checker: &running, footprints: &footprints, buffers, sources, shortfalls, has_died };
+        self.causes.examine(ended, lab, &mut self.log, known);
 
         self.values.launch(
             &EndedLaunch { launch, footprints: &footprints, non_finite: ending.non_finite },

@@ -93,10 +93,13 @@ impl FindingLog {
     /// Makes the findings that came after the first `kept` into consequences of `cause`.
     pub fn fold_since(&mut self, kept: usize, cause: FindingId) {
         self.in_kernels.retain(|(id, _)| id.0 < kept);
-        for index in kept..self.findings.len() {
-            if self.unconfirmed.insert(index) {
-                self.file_unless(Some(cause), self.findings[index].clone());
-            }
+        self.since(kept).for_each(|id| self.fold(id, cause));
+    }
+
+    /// Makes a finding into a consequence of `cause`, if it was to be reported.
+    pub fn fold(&mut self, id: FindingId, cause: FindingId) {
+        if self.unconfirmed.insert(id.0) {
+            self.file_unless(Some(cause), self.findings[id.0].clone());
         }
     }
 
@@ -124,6 +127,11 @@ impl FindingLog {
         if !self.in_kernels.iter().any(|known| known.0 == id && known.1 == origin) {
             self.in_kernels.push((id, origin));
         }
+    }
+
+    /// The findings that came after the first `kept`.
+    pub fn since(&self, kept: usize) -> impl Iterator<Item = FindingId> + use<> {
+        (kept..self.findings.len()).map(FindingId)
     }
 
     pub fn len(&self) -> usize {

@@ -27,13 +27,13 @@ pub use source::Sources;
 
 use self::account::AccountBuilder;
 use self::ending::KernelFault;
-use self::experiments::{Garbage, Shortfalls};
+use self::experiments::{Causes, Garbage, Shortfalls};
 use self::host::{BufferUse, Contents, FailedCalls, Refusals, Results, StreamOrder};
 use self::kernel::{Heap, LaunchChecker, LaunchContext};
 use self::log::{FindingId, FindingLog};
 use self::values::ValueChecker;
 use crate::evidence::{
-    Address, Buffer, BufferId, Buffers, ByteSet, Call, CallObserver, CudaError, Ending, Footprint, Footprints,
+    Buffer, BufferId, Buffers, ByteSet, Call, CallObserver, CudaError, Ending, Footprint, Footprints, HostAccess,
     HostObserver, Laboratory, Launch, LaunchObserver, Limits, Reservation, SharedArray, SiteId, Stack, Stream, Trace,
     Unseen, Unwatched, Wait,
 };
@@ -50,6 +50,7 @@ pub struct Checker {
     results: Results,
     shortfalls: Shortfalls,
     garbage: Garbage,
+    causes: Causes,
     values: ValueChecker,
     streams: StreamOrder,
     /// The running launch has it meanwhile.
@@ -82,6 +83,7 @@ impl Checker {
             results: Results::default(),
             shortfalls: Shortfalls::default(),
             garbage: Garbage::default(),
+            causes: Causes::default(),
             streams: StreamOrder::default(),
             heap: Heap::default(),
             refusals: Refusals::default(),
@@ -231,7 +233,8 @@ impl HostObserver for Checker {
         self.log.file(host::output_lost(kernel, stack));
     }
 
-    fn host_access(&mut self, address: Address, write: bool, stack: Stack, buffers: &Buffers) {
+    fn host_access(&mut self, access: HostAccess, buffers: &Buffers) {
+        let HostAccess { address, write, ref stack, .. } = access;
         if let Some(variable) = buffers.variable(address) {
             return self.contents.set_placeholder(variable.id);
         }
@@ -241,8 +244,8 @@ impl HostObserver for Checker {
             let (message, location) = ("the host crashes on that pointer".into(), stack.first().cloned());
             return self.log.follows(cause, Consequence { mode: None, message, location });
         }
-        let finding = host::host_touch(address, write, &stack, buffers)
-            .or_else(|| self.streams.host_access(address, write, &stack, buffers));
+        let finding =
+            host::host_touch(&access, buffers).or_else(|| self.streams.host_access(address, write, stack, buffers));
         finding.map(|finding| self.log.file(finding));
     }
 }

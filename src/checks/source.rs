@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use regex::Regex;
 
-use crate::evidence::{Location, Stack};
+use crate::evidence::{Launch, Location, Stack};
 
 /// Gives the text of a file that a location names.
 pub type Sources = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
@@ -51,6 +51,14 @@ impl Statement {
             }
         }
         Vec::new()
+    }
+}
+
+/// An argument as its launch spells it, or else "argument 2".
+pub(super) fn launch_argument(launch: &Launch, position: usize, sources: &Sources) -> String {
+    match Statement::at(&launch.stack, sources).arguments(">>>").get(position) {
+        Some(text) => format!("`{text}`"),
+        None => format!("argument {}", position + 1),
     }
 }
 

@@ -50,7 +50,7 @@ impl Checker {
         match (&from, &to) {
             (Some(from), Some(to)) if !to.buffer.memory.is_host_visible() => self.copy_on_device(call, from, to),
             _ => {
-                from.iter().for_each(|from| self.deliver(call, from));
+                from.iter().for_each(|from| self.deliver(call, from, buffers));
                 to.iter().for_each(|to| self.overwrite(call, to, ScalarSizes::default()));
             }
         }
@@ -83,8 +83,9 @@ impl Checker {
     }
 
     /// The bytes reach the host.
-    fn deliver(&mut self, call: &Call, Part { buffer, bytes, .. }: &Part) {
+    fn deliver(&mut self, call: &Call, Part { buffer, bytes, .. }: &Part, buffers: &Buffers) {
         self.contents.copy_back(buffer.id, bytes);
+        self.causes.examine_fetch(buffer, &mut self.contents, buffers, &self.sources, &mut self.log);
         self.results.fetch(buffer.id, bytes, call);
         let is_short = self.shortfalls.copy(buffer.id, bytes, &call.stack);
         let garbage = self.garbage.deliver(buffer, bytes, &call.stack, &mut self.log);

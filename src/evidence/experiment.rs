@@ -39,6 +39,8 @@ pub struct Experiment<'a> {
     /// Added to every `threadIdx`.
     pub thread_offset: [u32; 3],
     pub fill: Fill,
+    /// The bytes on either side of each buffer that threads may stray into without a fault.
+    pub margin: u64,
     /// The instructions, counted by warp, after which it is given up.
     pub most_work: u64,
     /// The threads whose values go into [`Replay::dataflow`], if any.
@@ -48,7 +50,7 @@ pub struct Experiment<'a> {
 impl<'a> Experiment<'a> {
     /// These blocks, with nothing changed.
     pub fn of(launch: &'a Launch, blocks: &'a [[u32; 3]], most_work: u64) -> Self {
-        Self { launch, blocks, thread_offset: [0; 3], fill: Fill::default(), most_work, followed: None }
+        Self { launch, blocks, thread_offset: [0; 3], fill: Fill::default(), margin: 0, most_work, followed: None }
     }
 }
 

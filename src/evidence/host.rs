@@ -18,7 +18,16 @@ pub trait HostObserver {
     fn output_lost(&mut self, kernel: &str, stack: &Stack);
 
     /// Host code touched reserved bytes, crashed on an address, or has changed a variable's placeholder.
-    fn host_access(&mut self, address: Address, write: bool, stack: Stack, buffers: &Buffers);
+    fn host_access(&mut self, access: HostAccess, buffers: &Buffers);
+}
+
+/// A load or store by host code.
+pub struct HostAccess {
+    pub address: Address,
+    pub write: bool,
+    pub stack: Stack,
+    /// Whether it is made during a call to Thrust.
+    pub in_thrust: bool,
 }
 
 /// Work that the checks do not see, with a few words that name it.

@@ -33,6 +33,10 @@ pub struct Kernel {
     pub max_threads: Option<u32>,
     /// The first place where the code can use a register that it has not set.
     pub reads_unset: Option<Stack>,
+    /// The loads that find the function for a virtual call.
+    pub virtual_loads: Vec<SiteId>,
+    /// For a kernel that is given a lambda, the class or namespace of the function that the lambda is written in.
+    pub lambda_scope: Option<String>,
     /// Whether it can call `printf`.
     pub prints: bool,
     /// What it does that no site shows. A trace of such a kernel does not hold all of its accesses.

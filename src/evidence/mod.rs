@@ -27,7 +27,9 @@ pub use effect::{Movement, Wait};
 pub use element::{ElementType, Field, FieldKind};
 pub use error::CudaError;
 pub use experiment::{Experiment, Fill, Laboratory, MemoryCopy, Moment, Replay, ReplayEnd};
-pub use host::{HostArguments, HostObject, HostObserver, HostVariable, OutPointer, Reservation, Storage, Unwatched};
+pub use host::{
+    HostAccess, HostArguments, HostObject, HostObserver, HostVariable, OutPointer, Reservation, Storage, Unwatched,
+};
 pub use indexing::{Factor, FactorSource, Formula, Indexing, Linear, Term};
 pub use kernel::{Action, Axes, Kernel, Look, Order, Origin, Parameter, Scope, Site, SiteId, Unseen, WarpOp};
 pub use launch::{Dim3, Ending, Footprint, Footprints, Image, Launch, Limits, Shape, SharedArray};

@@ -33,12 +33,14 @@ pub enum Cause {
     UnusedBlockAxis { axis: Axis },
     /// The grid has several blocks along `axis`, and the index does not depend on that part of `blockIdx`.
     UnusedGridAxis { axis: Axis },
-    /// An index adds `blockIdx` to `threadIdx` without multiplying it by `blockDim`.
+    /// An index adds `blockIdx` to `threadIdx` without multiplying it by `blockDim`, so the blocks overlap.
     BlockIndexNotScaled { axis: Axis },
     /// Threads whose position along `axis` is `limit` or more must do nothing, and no condition stops them.
     MissingGuard { axis: Axis, limit: Option<u64> },
     /// A guard or a loop lets through the index `limit`, which is one too many.
     OffByOne { limit: u64 },
+    /// Every index is `by` too high.
+    IndexShifted { by: i64 },
     /// An index steps `used` elements from row to row, and the rows have `needed`.
     WrongRowStride { used: u64, needed: u64 },
     /// An index outgrew 32 bits.

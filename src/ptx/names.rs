@@ -21,6 +21,30 @@ pub fn source_name(symbol: &str) -> String {
     }
 }
 
+/// The class or namespace around the function that holds a lambda, if a kernel's symbol names such a lambda.
+pub(super) fn lambda_scope(symbol: &str) -> Option<String> {
+    // The mangled name of every lambda has this in it.
+    symbol.contains("Ul").then_some(())?;
+    let full = demangle(symbol)?;
+    full.match_indices("::{lambda").find_map(|(end, _)| {
+        let function = before_brackets(full[..end].trim_end_matches(" const"));
+        let is_in_name = |character: char| character.is_alphanumeric() || "_~".contains(character);
+        let scope = before_brackets(function.trim_end_matches(is_in_name).strip_suffix("::")?);
+        let name = &scope[scope.trim_end_matches(is_in_name).len()..];
+        (!name.is_empty()).then(|| name.to_owned())
+    })
+}
+
+/// A name without the parameters and template arguments at its end.
+fn before_brackets(name: &str) -> &str {
+    let mut depth = 0;
+    name.trim_end_matches(|character| {
+        let step = i32::from(">)".contains(character)) - i32::from("<(".contains(character));
+        depth += step;
+        depth > 0 || step != 0
+    })
+}
+
 fn demangle(symbol: &str) -> Option<String> {
     // Without the prefix, a plain name such as `f` would be read as the type `float`.
     symbol.strip_prefix("_Z")?;

@@ -98,6 +98,11 @@ fn unlike_marks(sample: &Sample, mode: Mode, run: &Run) -> Option<String> {
     if let Some(problem) = missing(sample, &marks, run) {
         return Some(problem);
     }
+    let cause = serde_json::to_value(&findings[0].cause).unwrap();
+    let named = cause["kind"].as_str().unwrap_or("none");
+    if let Some(wanted) = sample.directive("cause").filter(|&wanted| wanted != named) {
+        return Some(format!("the cause is {named}, not {wanted}"));
+    }
     let unmarked = run.diagnosis.alarms().find(|alarm| marks.iter().all(|&(_, mode)| mode != alarm.mode))?;
     Some(format!("{} is not expected", unmarked.mode))
 }

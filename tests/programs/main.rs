@@ -6,7 +6,7 @@
 //! of the program lacks it, and must be reported as that mode. `//~ note: MODE` marks a line that a note must show.
 //!
 //! At the top of a file, `//@ flags: ...` adds to the command line, and `//@ sim-only: REASON`
-//! keeps the program off the GPU and its rehearsal.
+//! keeps the program off the GPU and its rehearsal. `//@ cause: KIND` gives the first finding's cause, or `none`.
 
 mod judge;
 mod mutant;

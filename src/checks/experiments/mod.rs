@@ -2,12 +2,15 @@
 //!
 //! `enlarge` asks whether a launch was too small, and `shortfall` follows what it left out. `refill`
 //! asks whether unwritten bytes change a result, and `garbage` follows the results that they changed.
+//! `causes` asks which mistake lies behind a finding.
 
+mod causes;
 mod enlarge;
 mod garbage;
 mod refill;
 pub(super) mod sandbox;
 mod shortfall;
 
+pub(super) use causes::{Causes, FaultyLaunch};
 pub(super) use garbage::{Garbage, Reader, Spread};
 pub(super) use shortfall::Shortfalls;

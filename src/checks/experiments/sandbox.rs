@@ -67,15 +67,16 @@ pub(in crate::checks) fn accesses<'a>(
 pub(in crate::checks) struct Sandbox<'a> {
     pub lab: &'a mut dyn Laboratory,
     pub buffers: &'a Buffers,
-    moment: Moment,
+    /// `None` if the memory cannot be had, and is taken to be zeros.
+    moment: Option<Moment>,
     memory: MemoryCopy,
     /// The work that may still be done, in instructions of a warp. No run starts once it is 0.
     pub budget: u64,
 }
 
 impl<'a> Sandbox<'a> {
-    pub fn new(lab: &'a mut dyn Laboratory, buffers: &'a Buffers, moment: Moment) -> Self {
-        Self { lab, buffers, moment, memory: MemoryCopy::new(), budget: u64::MAX }
+    pub fn new(lab: &'a mut dyn Laboratory, buffers: &'a Buffers, moment: impl Into<Option<Moment>>) -> Self {
+        Self { lab, buffers, moment: moment.into(), memory: MemoryCopy::new(), budget: u64::MAX }
     }
 
     /// Runs an experiment, after `change` has edited each page, which it is given with its buffer and offset.
@@ -94,13 +95,11 @@ impl<'a> Sandbox<'a> {
             let replay = self.lab.replay(experiment, memory, self.buffers)?;
             self.budget = self.budget.saturating_sub(RUN_COST + PAGE_COST * self.memory.len() as u64 + replay.work);
             let missing = self.missing_pages(&replay, kernel);
-            if missing.is_empty() {
-                return Some(replay);
-            }
+            let Some(moment) = self.moment.filter(|_| !missing.is_empty()) else { return Some(replay) };
             (self.memory.len() + missing.len() <= MOST_PAGES).then_some(())?;
             for (start, end) in missing {
                 let mut page = vec![0; (end - start) as usize];
-                self.lab.read(Address(start), &mut page, self.moment).then_some(())?;
+                self.lab.read(Address(start), &mut page, moment).then_some(())?;
                 self.memory.insert(start, page);
             }
         }

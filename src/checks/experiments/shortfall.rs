@@ -201,6 +201,12 @@ impl Shortfalls {
         self.open.iter().find(explains).map(|shortfall| shortfall.id)
     }
 
+    /// The buffer that a suspected launch left part of, and whether the kernel's guard wanted more of it.
+    pub fn subject(&self, id: FindingId) -> Option<(BufferId, bool)> {
+        let own = self.open.iter().filter(|each| each.id == id).min_by_key(|each| each.missing.side)?;
+        Some((own.missing.buffer, own.missing.guarded))
+    }
+
     /// Something unseen may have done what is missing.
     pub fn lose_track(&mut self, buffer: BufferId) {
         self.open.retain(|shortfall| shortfall.missing.buffer != buffer || shortfall.used.is_some());

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::checks::coverage;
 use crate::checks::kernel::{MemoryObject, Targets};
 use crate::checks::log::FindingId;
 use crate::checks::scalars::ScalarSizes;
@@ -180,6 +181,11 @@ impl Contents {
             (_, Some(upload)) => {
                 let filled = state.uploaded.len();
                 let finding = finding.at(upload, format!("fills {filled} of the {size} bytes of {}", name(buffer)));
+                if let Some((cause, note)) = coverage::width_as_pitch(buffer, &state.uploaded, "this call") {
+                    let fix =
+                        "fill it with `cudaMemcpy2D` or `cudaMemset2D`, and the pitch that the allocation returned";
+                    return (finding.note(note).caused_by(cause).fix(fix), true);
+                }
                 match in_elements {
                     true => finding
                         .note(format!("{filled} is the number of elements, but the call counts bytes"))

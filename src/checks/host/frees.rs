@@ -2,8 +2,8 @@
 //! `device-pointer-on-host`.
 
 use crate::checks::words::{list, name};
-use crate::evidence::{Address, Buffer, Buffers, Call, Memory, Stack};
-use crate::findings::{Finding, Mode, Severity, amount};
+use crate::evidence::{Address, Buffer, Buffers, Call, HostAccess, Memory, Stack};
+use crate::findings::{Cause, Finding, Mode, Severity, amount};
 
 pub(in crate::checks) fn failed_free(call: &Call, address: Address, buffers: &Buffers) -> Finding {
     let finding = |message: String| Finding::error(Mode::InvalidFree, message).at(&call.stack, "refused");
@@ -33,15 +33,11 @@ pub(in crate::checks) fn failed_free(call: &Call, address: Address, buffers: &Bu
     finding.allocated(buffer)
 }
 
-/// Host code has faulted on `address`: a finding if that is because of CUDA's memory.
-pub(in crate::checks) fn host_touch(
-    address: Address,
-    write: bool,
-    stack: &Stack,
-    buffers: &Buffers,
-) -> Option<Finding> {
+/// Host code has faulted: a finding if that is because of CUDA's memory.
+pub(in crate::checks) fn host_touch(access: &HostAccess, buffers: &Buffers) -> Option<Finding> {
     /// `free` and `delete` begin by reading the bytes just before what they are given.
     const HEADER: u64 = 16;
+    let HostAccess { address, write, ref stack, in_thrust } = *access;
     let verb = if write { "writes" } else { "reads" };
     let Some(buffer) = buffers.at(address) else {
         return Some(freed_as_host_memory(buffers.at(Address(address.0.saturating_add(HEADER)))?, stack));
@@ -52,6 +48,10 @@ pub(in crate::checks) fn host_touch(
     let finding = match (&buffer.freed, buffer.memory.is_host_visible()) {
         (None, true) => return None,
         (Some(freed), true) => touched(Mode::UseAfterFree, format!("the host {verb} {name} after it was freed")).at(freed, "freed here").fix("free it after its last use"),
+        (None, false) if in_thrust => touched(Mode::DevicePointerOnHost, format!("Thrust {verb} {name} on the host, but it is device memory"))
+            .note("Thrust decides where to run by the types that it is given, and takes a raw pointer for host memory")
+            .caused_by(Cause::RawPointerToThrust)
+            .fix("wrap the raw pointer in `thrust::device_ptr`; or, if all the ranges are on the device, pass `thrust::device` as the first argument"),
         (_, false) => touched(Mode::DevicePointerOnHost, format!("host code {verb} {name}, which is device memory"))
             .note("a pointer from `cudaMalloc` means something only to the GPU; using it on the host is a segmentation fault")
             .fix("reach it through `cudaMemcpy` or `cudaMemset`, or allocate it with `cudaMallocManaged`"),

@@ -42,7 +42,9 @@ pub(in crate::checks) fn unwritten_output(
     let first = format!("the first that is missing is `{}[{}]`", bare_name(buffer), missing.first()? / element);
     let finding = match (is_partly_filled, &state.given_to) {
         (true, _) if state.written.overlaps(&row_ends) => {
-            finding.note(first).note("the kernel writes into the padding at the end of its rows").fix(coverage::PITCHED)
+            let (cause, note) = coverage::width_as_pitch(buffer, &state.written, "the kernel").unzip();
+            let note = note.unwrap_or("the kernel writes into the padding at the end of its rows".into());
+            finding.note(first).note(note).caused_by(cause).fix(coverage::PITCHED)
         }
         (true, _) if contents.was_filled_in_elements(buffer, element) => finding.rated(Severity::Warning).note(first),
         (true, _) if missing.len() == copied => finding

@@ -121,6 +121,26 @@ impl Incident {
     }
 }
 
+/// An incident's example, for the experiments that look for its cause.
+#[derive(Clone, Copy)]
+pub(in crate::checks) struct BadAccess {
+    pub site: SiteId,
+    pub thread: Thread,
+    pub object: MemoryObject,
+    pub offset: i64,
+    pub phase: u32,
+    /// The access that it races with.
+    pub other: Option<(SiteId, Thread)>,
+}
+
+impl From<&Incident> for BadAccess {
+    fn from(incident: &Incident) -> Self {
+        let Incident { key: Key { site, object, .. }, example: Example { thread, other, offset, phase }, .. } =
+            *incident;
+        Self { site, thread, object, offset: offset as i64, phase, other: incident.sites().nth(1).zip(Some(other)) }
+    }
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Incidents {
     by_key: BTreeMap<Key, Incident>,

@@ -9,6 +9,7 @@ mod filing;
 mod folding;
 mod global;
 mod heap;
+mod host_objects;
 mod incident;
 mod layout;
 mod race;
@@ -24,20 +25,20 @@ use rustc_hash::FxHashMap;
 pub(super) use context::LaunchContext;
 pub(super) use filing::LaunchFindings;
 pub(super) use heap::Heap;
-pub(super) use incident::MemoryObject;
+pub(super) use incident::{BadAccess, MemoryObject};
 pub(super) use layout::Layout;
 pub(super) use targets::Targets;
 pub(super) use uninitialized::UnsetRead;
 
 use self::block::BlockChecker;
 use self::global::{GlobalChecker, Surroundings};
-use self::incident::{Incidents, Kind};
-use self::race::Clocks;
+use self::incident::{Incident, Incidents, Kind};
+use self::race::{Clocks, Excuse};
 use self::sample::AccessSample;
 use super::host::Contents;
 use super::log::FindingLog;
 use crate::evidence::{BufferId, Buffers, ByteSet, Footprints, Launch, SharedArray, SiteId, Trace};
-use crate::findings::Touch;
+use crate::findings::{Finding, Mode, Touch};
 
 /// A batch with fewer records is not worth handing to other cores.
 const WORTH_SHARING: usize = 512;
@@ -126,6 +127,32 @@ impl LaunchChecker {
             return LaunchFindings::default();
         }
         filing::file_all(&self.incidents, in_heap, &self.sample, context, log)
+    }
+
+    /// The accesses that a finding of this launch is about, with that of the lowest thread first.
+    pub fn accesses_behind(&self, finding: &Finding) -> Vec<BadAccess> {
+        let is_behind = |incident: &&Incident| {
+            let mode = match (incident.key.kind, incident.key.object) {
+                (Kind::Outside, _) => Mode::OutOfBounds,
+                (Kind::Uninitialized, _) => Mode::UninitializedRead,
+                (Kind::Race(..), object) => race::mode(object),
+                _ => return false,
+            };
+            let line = self.targets.site(incident.key.site).stack.first();
+            mode == finding.mode && finding.locations.iter().any(|label| Some(&label.location) == line)
+        };
+        let mut incidents: Vec<_> = self.incidents.iter().filter(is_behind).collect();
+        incidents.sort_by_key(|incident| incident.rank());
+        incidents.into_iter().map(BadAccess::from).collect()
+    }
+
+    /// The stores to a buffer that wrote what another thread also wrote there.
+    pub fn repeated_stores(&self, buffer: BufferId) -> Vec<BadAccess> {
+        let repeats = |incident: &&Incident| {
+            matches!(incident.key.kind, Kind::Excused(_, Excuse::SameValue))
+                && incident.key.object.buffer() == Some(buffer)
+        };
+        self.incidents.iter().filter(repeats).map(BadAccess::from).collect()
     }
 
     /// The heap as the next launch will find it.

@@ -3,12 +3,12 @@
 
 use super::access::{kind, verb};
 use super::context::LaunchContext;
+use super::host_objects;
 use super::incident::{Incident, Incidents, Kind, MemoryObject};
-use crate::checks::coverage::PITCHED;
-use crate::checks::source::Statement;
-use crate::checks::words::{self, count_was};
+use crate::checks::source::launch_argument;
+use crate::checks::words::{self};
 use crate::evidence::{Action, Address, CudaError, Origin};
-use crate::findings::{Axis, Cause, Finding, Mode, TouchKind, amount};
+use crate::findings::{Cause, Finding, Mode, TouchKind, amount};
 
 /// Addresses below this are a null pointer plus an index.
 const NEAR_NULL: u64 = 1 << 24;
@@ -87,7 +87,6 @@ fn outside(group: &[Incident], context: LaunchContext) -> Finding {
         .label(Finding::error(Mode::OutOfBounds, message), group, |incident| context.describe_access(incident))
         .launched(launch);
 
-    let mut surplus = false;
     if let Some(buffer) = context.buffer(object) {
         finding = finding.allocated(buffer);
         let landing = |offset: u64| {
@@ -100,25 +99,17 @@ fn outside(group: &[Incident], context: LaunchContext) -> Finding {
             finding = finding
                 .note(format!("the stray accesses land inside {}, the allocation next to it", words::name(victim)));
         }
-        let threads = launch.shape.threads();
-        let position = first.example.thread.block * launch.shape.block.count() + u64::from(first.example.thread.index);
-        surplus = !before && threads > elements && position >= elements;
         if element > 1 && first.furthest as u64 / element + 1 == size {
             let note =
                 format!("the kernel uses {size} elements and {size} bytes were allocated: the size lacks a `sizeof`");
             let cause = Cause::SizeInElements { line: buffer.allocated.first().cloned(), element };
             return finding.note(note).caused_by(cause).fix("allocate `count * sizeof(element)` bytes");
         }
-        if let Some((_, pitch)) = buffer.pitch {
-            return finding
-                .note(format!("its rows are {pitch} bytes apart: a pitch counts bytes, not elements"))
-                .fix(PITCHED);
-        }
-        if surplus {
-            finding =
-                finding.note(format!("{} launched for {}", count_was(threads, "thread"), amount(elements, "element")));
-        }
     }
+    let is_one_past = size > 0
+        && group
+            .iter()
+            .all(|each| each.key.object == object && each.example.offset == size && each.furthest as u64 == size);
     let effect = match kind(site) {
         TouchKind::Read => "it reads whatever lies there",
         _ => "it overwrites whatever lies there",
@@ -131,16 +122,17 @@ fn outside(group: &[Incident], context: LaunchContext) -> Finding {
                 .is_none()
                 .then(|| format!("a GPU reports no error for an access this near to valid memory: {effect}")),
         )
-        .caused_by(surplus.then_some(Cause::MissingGuard { axis: Axis::X, limit: Some(elements) }))
-        .fix(match (surplus, before) {
-            (true, _) if launch.shape.threads() >= 2 * elements => format!(
-                "make {} large enough for every thread, or launch fewer and guard the access with `if (i < n)`",
+        .caused_by(is_one_past.then_some(Cause::OffByOne { limit: elements }))
+        .fix(match (before, size) {
+            (true, _) => {
+                "find how the index comes to be negative; an element at the edge has no neighbour before it".into()
+            }
+            (_, 0) => "keep the index inside the array".to_owned(),
+            _ if is_one_past => format!(
+                "the index is off by one: keep it below {elements}, or make {} one longer",
                 context.name(object)
             ),
-            (true, _) => "make the surplus threads do nothing: guard the access with `if (i < n)`".into(),
-            (_, true) => "guard the access so that its index is never negative".into(),
-            _ if size > 0 => format!("keep the index below {elements}, or make {} larger", context.name(object)),
-            _ => "keep the index inside the array".to_owned(),
+            _ => format!("keep the index below {elements}, or make {} larger", context.name(object)),
         })
 }
 
@@ -212,6 +204,9 @@ fn unmapped(group: &[Incident], has_other_cause: bool, context: LaunchContext) -
             .note("`cudaMalloc` sets the pointer whose address it is given: a copy passed to a helper by value leaves the original null")
 .fix("allocate the buffer with `cudaMalloc(&pointer, bytes)` before the launch, and check what that returns")
     } else if hosts.iter().any(|range| range.contains(&pointer)) || (hosts.is_empty() && argument.is_some()) {
+        if let Some(finding) = host_objects::explain(&group[0], context) {
+            return Some(context.label(finding, group, label).launched(launch));
+        }
         finding(Mode::HostPointerOnDevice, &format!("host memory: {subject} is not a device pointer"))
             .note("a kernel can reach only memory from `cudaMalloc`, `cudaMallocManaged` or `cudaMallocHost`")
             .notes(
@@ -234,10 +229,7 @@ fn unmapped(group: &[Incident], has_other_cause: bool, context: LaunchContext) -
 fn argument_name(offset: u32, context: LaunchContext) -> String {
     let parameters = &context.launch().kernel.parameters;
     let index = parameters.iter().rposition(|parameter| parameter.offset <= offset).unwrap_or(0);
-    let name = match Statement::at(&context.launch().stack, context.sources).arguments(">>>").get(index) {
-        Some(text) => format!("`{text}`"),
-        None => format!("argument {}", index + 1),
-    };
+    let name = launch_argument(context.launch(), index, context.sources);
     if parameters.get(index).is_some_and(|parameter| parameter.size > 8) {
         format!("a pointer inside {name}")
     } else {

@@ -4,7 +4,6 @@ use super::access::{LaneRun, kind};
 use super::barrier;
 use super::context::LaunchContext;
 use super::incident::{Incident, Incidents, MemoryObject};
-use crate::checks::coverage::PITCHED;
 use crate::evidence::{Action, ByteSet, Memory, Site, each_lane};
 use crate::findings::{Cause, Finding, Mode, TouchKind};
 
@@ -54,6 +53,13 @@ pub(super) fn accumulates(read: &Incident, context: LaunchContext) -> bool {
             .any(|other| kind(other) == TouchKind::Write && other.stack == site.stack)
 }
 
+/// Whether an update can bring in anything but the element's own value.
+fn adds_other_data(read: &Incident, context: LaunchContext) -> bool {
+    let own = context.site(read.key.site);
+    let is_other_load = |site: &Site| matches!(site.action, Action::Load { .. }) && site.origin != own.origin;
+    kind(own) == TouchKind::Atomic || context.launch().kernel.sites.iter().any(is_other_load)
+}
+
 fn finding(group: &[Incident], context: LaunchContext) -> Finding {
     if let Some(finding) = group.iter().find_map(|read| barrier::left_unwritten(read, context)) {
         return finding.times(context.total(group));
@@ -87,14 +93,17 @@ fn finding(group: &[Incident], context: LaunchContext) -> Finding {
     });
     let fix = match buffer.memory {
         _ if !finding.fix.is_empty() => return finding,
-        _ if buffer.pitch.is_some() && partly_filled => PITCHED.into(),
         Memory::Variable => format!("copy its values to {name} with `cudaMemcpyToSymbol` before the launch"),
         _ if partly_filled => {
             format!("write every element of {name} that is read, or read only those that are written")
         }
-        _ if accumulates => {
+        // Clearing what a kernel only works on in place would hide that its input is missing.
+        _ if accumulates && adds_other_data(&group[0], context) => {
             let cause = Cause::AccumulatorNotZeroed { buffer: context.bare_name(object), bytes: buffer.size };
-            return finding.caused_by(cause).fix(format!("clear {name} with `cudaMemset` before the launch"));
+            let fix = format!(
+                "clear {name} with `cudaMemset` before the launch, or copy its starting values there if they are not zero"
+            );
+            return finding.caused_by(cause).fix(fix);
         }
         Memory::Device => format!("copy the input to {name} with `cudaMemcpy` before the launch"),
         _ => format!("fill {name} itself on the host before the launch"),

@@ -5,10 +5,11 @@ use std::ffi::{CStr, c_int, c_void};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::dwarf::DebugInfo;
+use super::dwarf::{DebugInfo, Scope};
 use super::frames::DEPTH;
 use super::objects::Objects;
 use crate::evidence::Stack;
@@ -71,15 +72,23 @@ impl Stacks {
         if let Some(stack) = self.stacks.get(backtrace) {
             return stack.clone();
         }
-        let mut lines = Vec::new();
-        if let Some(Loaded { addresses, debug }) = self.loaded() {
-            for address in backtrace.0.map(|address| address as u64).iter().filter(|&it| addresses.contains(it)) {
-                lines
-                    .extend(debug.scopes(address - addresses.start, files).iter().flat_map(|scope| scope.line.clone()));
-            }
-        }
+        let scopes = self.scopes(backtrace, files);
+        let mut lines: Vec<_> =
+            scopes.iter().flat_map(|scopes| &**scopes).flat_map(|scope| scope.line.clone()).collect();
         lines.dedup();
         self.stacks.entry(backtrace.clone()).or_insert(lines.into()).clone()
+    }
+
+    /// Whether the thread is inside a call to Thrust.
+    pub fn is_in_thrust(&self, backtrace: &Backtrace, files: &UserFiles) -> bool {
+        self.scopes(backtrace, files).iter().any(|scopes| scopes.iter().any(|scope| scope.is_thrusts))
+    }
+
+    /// For each frame that lies in the user's object, the functions that it is part of.
+    fn scopes(&self, backtrace: &Backtrace, files: &UserFiles) -> Vec<Arc<[Scope]>> {
+        let Some(Loaded { addresses, debug }) = self.loaded() else { return Vec::new() };
+        let own = backtrace.0.iter().map(|&address| address as u64).filter(|address| addresses.contains(address));
+        own.map(|address| debug.scopes(address - addresses.start, files)).collect()
     }
 
     /// The program's variables, as they are in the call that this thread is making.

@@ -10,7 +10,7 @@ use super::kernel_output::KernelOutput;
 use super::placeholders::Placeholders;
 use super::stacks::{Backtrace, Stacks};
 use crate::checks::End;
-use crate::evidence::{Address, HostObserver, Unwatched, Wait};
+use crate::evidence::{Address, HostAccess, HostObserver, Unwatched, Wait};
 use crate::gpu::Cudart;
 use crate::program::build::Manifest;
 use crate::program::message::{Message, report};
@@ -86,6 +86,7 @@ impl Host {
 
     pub fn report_access(&mut self, address: Address, write: bool, backtrace: &Backtrace) {
         let stack = self.stacks.stack(backtrace, &self.files);
-        self.session.observer.host_access(address, write, stack, &self.session.buffers);
+        let in_thrust = self.stacks.is_in_thrust(backtrace, &self.files);
+        self.session.observer.host_access(HostAccess { address, write, stack, in_thrust }, &self.session.buffers);
     }
 }

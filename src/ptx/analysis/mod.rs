@@ -7,6 +7,7 @@ mod idioms;
 mod indexing;
 mod influence;
 mod looks;
+mod objects;
 mod origins;
 mod passing;
 mod places;
@@ -26,6 +27,7 @@ use places::Places;
 use rustc_hash::FxHashSet;
 use value::Parameters;
 
+use super::names::lambda_scope;
 use super::{Body, Builtin, Function, Module, Operand, Special, StateSpace, Variable, VectorRegister, source_name};
 use crate::evidence::{Action, Kernel, Parameter, Site, SiteId};
 
@@ -76,6 +78,7 @@ pub(super) fn analyse(module: &Module, symbol: &str) -> Option<Analysis> {
             library: body.library,
             parameters: parameters(entry),
             max_threads: max_threads(entry),
+            lambda_scope: lambda_scope(symbol),
             ..Kernel::default()
         },
         functions: Vec::new(),
@@ -129,6 +132,9 @@ impl<'m> Analyser<'m> {
                 ids[at] = Some(SiteId(self.kernel.sites.len() as u32));
                 self.kernel.sites.push(site);
             }
+            self.kernel
+                .virtual_loads
+                .extend(objects::virtual_loads(&flow, &places).into_iter().filter_map(|at| ids[at]));
             for (_, instruction) in body.instructions().filter(|&(at, _)| ids[at].is_none()) {
                 unseen::add_instruction(&mut self.kernel.unseen, instruction, &origins);
             }

@@ -65,7 +65,7 @@ impl<'m> Places<'m> {
         places
     }
 
-    fn of(&self, operand: &'m Operand) -> Option<Place<'m>> {
+    pub fn of(&self, operand: &'m Operand) -> Option<Place<'m>> {
         match operand {
             Operand::Register(register) => Some(self.by_register[register.index as usize]),
             Operand::Integer(offset) => Some(Place { base: Base::Zero, offset: *offset }),

@@ -49,7 +49,9 @@ impl Replayer for Replays {
         let mut device = DeviceState::default();
         let copied = memory.keys().filter_map(|&address| buffers.at(Address(address)));
         let named = variables.iter().filter_map(|variable| buffers.variable(variable.handle));
-        device.global.map_at(launch.given(buffers).chain(copied).chain(named).map(Buffer::range).collect())?;
+        let with_margin =
+            |buffer: &Buffer| buffer.base.0.saturating_sub(experiment.margin)..buffer.range().end + experiment.margin;
+        device.global.map_at(launch.given(buffers).chain(copied).chain(named).map(with_margin).collect())?;
         let locate = |_: &mut _, variable: &Variable, _| Some(buffers.variable(variable.handle)?.base.0);
         module.place(variables, number, &mut device.global, locate).ok()?;
         for (&address, bytes) in &memory {

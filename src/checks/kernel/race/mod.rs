@@ -22,4 +22,4 @@ pub(super) use conflict::{Conflict, Excuse};
 pub(super) use excused::describe_excused;
 pub(super) use history::History;
 pub(super) use order::Clocks;
-pub(super) use wording::describe;
+pub(super) use wording::{describe, mode};

@@ -29,7 +29,7 @@ impl<'a> Pair<'a> {
     }
 }
 
-pub(super) fn mode(object: MemoryObject) -> Mode {
+pub(in crate::checks::kernel) fn mode(object: MemoryObject) -> Mode {
     if matches!(object, MemoryObject::Shared(_)) { Mode::SharedRace } else { Mode::GlobalRace }
 }
 
@@ -135,6 +135,17 @@ fn advise(finding: Finding, shown: Pair, reach: Distance, update: bool, context:
         _ => false,
     });
 
+    let is_dynamic =
+        matches!(shown.incident.key.object, MemoryObject::Shared(index) if context.targets.shared[index].dynamic);
+    if is_dynamic
+        && let [Some(one), Some(other)] =
+            [shown.earlier, shown.incident.key.site].map(|site| context.targets.target(site))
+        && one != other
+    {
+        return finding
+            .note(format!("{} and {} are the same memory: every `extern __shared__` array starts at the same address", context.name(one), context.name(other)))
+            .fix("declare one `extern __shared__` array, and let the second be a pointer to where the first one's elements end");
+    }
     if reach == Distance::Grid && has(narrow) {
         return finding
             .note("the kernel uses an atomic or a fence of block scope, which means nothing to threads of other blocks")
@@ -161,6 +172,14 @@ fn advise(finding: Finding, shown: Pair, reach: Distance, update: bool, context:
         .notes((signals && !kernel.publishes()).then(|| "an atomic or a flag does not order the other accesses around it: a lock or a hand-over needs a `__threadfence()` between the data and the flag".into()))
         .notes((reach == Distance::Grid && has(|action| matches!(action, Action::Barrier { .. }))).then(|| "`__syncthreads()` waits for one block only; blocks run in any order".into()));
 
+    // Threads that the kernel cannot tell apart repeat one another, and an atomic would only count that work twice.
+    let unused = coverage::unused_axis(context.launch());
+    if matches!(unused, Some(Cause::UnusedBlockAxis { .. }))
+        && kernel.thread_axes.contains(&true)
+        && (update || !shown.has(TouchKind::Read, context))
+    {
+        return finding.notes(coverage::unused_axes(context.launch())).caused_by(unused).fix(coverage::MISMATCHED);
+    }
     if update {
         let store = shown.incident.sites().find(|&site| kind(context.site(site)) == TouchKind::Write);
         return finding
@@ -174,11 +193,16 @@ fn advise(finding: Finding, shown: Pair, reach: Distance, update: bool, context:
         );
     }
     if !shown.has(TouchKind::Read, context) && !shown.has(TouchKind::Atomic, context) {
-        let one_writer =
-            "give each thread an element of its own, let one thread do the write, or put a barrier between the writes";
+        let one_writer = match reach != Distance::Grid
+            && context.line(shown.earlier) != context.line(shown.incident.key.site)
+        {
+            true => {
+                "give each thread an element of its own, or put `__syncthreads()` between the writes if the second is meant to replace the first"
+            }
+            false => "give each thread an element of its own, or let one thread do the write",
+        };
         return finding
             .notes(coverage::unused_axes(context.launch()))
-            .caused_by(coverage::unused_axis(context.launch()))
             .note("which value is left is a matter of timing")
             .fix(one_writer);
     }
@@ -193,7 +217,10 @@ fn advise(finding: Finding, shown: Pair, reach: Distance, update: bool, context:
             .fix("put `__syncthreads()` or `__syncwarp()` between the two accesses: read into a variable, wait, then write"),
         Distance::Block => finding
             .note("warps run at their own pace, so the result can change from run to run")
-            .fix("put `__syncthreads()` between the two accesses, where every thread of the block reaches it"),
+            .fix(match context.line(sites[0]) == context.line(sites[1]) {
+                true => "split the line with `__syncthreads()`, where every thread of the block reaches it: read into a variable, wait, then write",
+                false => "put `__syncthreads()` between the two accesses, where every thread of the block reaches it",
+            }),
         Distance::Grid if !shown.has(TouchKind::Read, context) => finding
 .note("a block that starts late wipes out what earlier blocks have added")
 .fix("set the starting value before the launch, with `cudaMemset`, and use only atomics in the kernel"),

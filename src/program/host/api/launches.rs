@@ -7,7 +7,7 @@ use std::{mem, slice};
 use cudarc::runtime::sys::cudaFuncAttributes;
 
 use super::call::{Call, INVALID_VALUE, NEXT_CALLER, Outcome, Refusal, ask, put, take};
-use crate::evidence::{Address, Dim3, HostObserver, LaunchRequest, Op, Shape, Stack};
+use crate::evidence::{Address, Dim3, HostAccess, HostObserver, LaunchRequest, Op, Shape, Stack};
 use crate::program::host::stacks::Backtrace;
 use crate::program::host::state::Host;
 use crate::runtime::{KernelAttribute, Query};
@@ -124,7 +124,8 @@ unsafe fn launch(
     Host::with(|host| {
         host.guard.lift();
         for handle in host.placeholders.take_changed() {
-            host.session.observer.host_access(handle, true, Stack::default(), &host.session.buffers);
+            let access = HostAccess { address: handle, write: true, stack: Stack::default(), in_thrust: false };
+            host.session.observer.host_access(access, &host.session.buffers);
         }
         let mut packed = Vec::new();
         for (index, parameter) in host.session.kernel(function).iter().flat_map(|kernel| &kernel.parameters).enumerate()

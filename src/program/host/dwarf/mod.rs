@@ -39,6 +39,8 @@ pub struct Scope {
     /// The line that it has reached, unless the function is a library's.
     pub line: Option<Location>,
     pub column: u64,
+    /// Whether the function is in one of Thrust's headers.
+    pub is_thrusts: bool,
     /// None for a library's function.
     pub variables: Vec<Variable>,
 }
@@ -88,6 +90,7 @@ impl DebugInfo {
                 function: function.as_ref().and_then(Entry::name),
                 returns: function.as_ref().and_then(Type::of),
                 column: at.and_then(|at| at.column).unwrap_or(0).into(),
+                is_thrusts: line.is_none() && at.and_then(|at| at.file).is_some_and(|file| file.contains("/thrust/")),
                 line,
             }
         };

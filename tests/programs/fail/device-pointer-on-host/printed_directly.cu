@@ -1,4 +1,5 @@
 // The result has to be copied back first.
+//@ cause: none
 #include <stdio.h>
 
 __global__ void answer(int *out) { *out = 42; }

@@ -1,4 +1,5 @@
 // Threads that meet in a bin overwrite each other's counts.
+//@ cause: lost-update
 #include "../../support.cuh"
 
 __global__ void histogram(const int *values, int *bins) {

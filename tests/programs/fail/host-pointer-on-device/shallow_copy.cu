@@ -1,4 +1,5 @@
 // The struct is copied to the device, and what it points at is not.
+//@ cause: none
 #include "../../support.cuh"
 
 struct Vector {

@@ -1,4 +1,5 @@
 // The first thread has no left neighbour.
+//@ cause: none
 #include "../../support.cuh"
 
 __global__ void differences(const int *in, int *out) {

@@ -1,4 +1,5 @@
 // <= lets one thread too many through.
+//@ cause: off-by-one
 #include "../../support.cuh"
 
 __global__ void fill(int *out, int n) {

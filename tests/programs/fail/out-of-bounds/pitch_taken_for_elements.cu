@@ -1,3 +1,4 @@
+//@ cause: pitch-in-elements
 __global__ void fill(float *rows, size_t pitch) {
     rows[threadIdx.y * pitch + threadIdx.x] = 1; //~ out-of-bounds
 }

@@ -1,4 +1,5 @@
 // A thread reads the far end of the tile, which another warp may not have filled.
+//@ cause: missing-barrier
 #include "../../support.cuh"
 
 __global__ void reverse(int *data) {

@@ -1,4 +1,5 @@
 // There is no barrier between using one tile and loading the next.
+//@ cause: missing-barrier-at-loop-end
 #include "../../support.cuh"
 
 __global__ void multiply(const float *a, const float *b, float *c, int n) {

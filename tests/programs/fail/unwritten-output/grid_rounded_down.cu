@@ -1,4 +1,5 @@
 // 1000 / 256 is 3 blocks.
+//@ cause: grid-too-small
 #include "../../support.cuh"
 
 __global__ void square(int *out, int n) {
