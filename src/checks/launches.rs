@@ -34,6 +34,7 @@ impl Checker {
         buffers: &Buffers,
         lab: &mut dyn Laboratory,
     ) {
+        running.doubt_layouts(buffers);
         let (traced, contested) = running.take_footprints();
         let footprints = ending.footprints.take().unwrap_or(traced);
         let (targets, launch) = (&running.targets, &Arc::new(running.targets.launch.clone()));

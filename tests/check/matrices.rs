@@ -21,7 +21,7 @@ fn rows_come_from_evidence(device: &str) {
     assert_eq!(shape("large"), Some(([4096, 4096], [Some(16); 2])));
     assert_eq!(shape("fixed"), Some(([32, 64], [Some(16); 2])));
     assert_eq!(shape("pitched"), Some(([6, 10], [None; 2])));
-    assert_eq!(["paired", "fixedPairs", "list", "reused"].map(shape), [None; 4]);
+    assert_eq!(["paired", "fixedPairs", "list", "reused", "overlapped"].map(shape), [None; 5]);
     let why: Vec<_> = run.diagnosis.why.iter().map(|history| history.value.as_deref()).collect();
     assert_eq!(why, [Some("304"), Some("304"), None, None]);
     assert!(run.diagnosis.why[1].steps[0].what.contains("`image[3][4]`"), "{:#?}", run.diagnosis.why);

@@ -1,6 +1,6 @@
 //! What a terminal is given.
 
-use pitfalls::findings::{Mode, Run, Subject, TouchKind, Values};
+use pitfalls::findings::{BufferAccount, Cell, Matrix, Mode, Run, Subject, TouchKind, Values};
 use pitfalls::report::Format;
 
 use crate::samples::*;
@@ -160,5 +160,29 @@ fn any_text_can_be_drawn() {
             let [program, ..] = filled_with(&text);
             assert!(written(format, program).contains("global-race"), "{text:?}");
         }
+    }
+}
+
+/// A square matrix of `int`s that was written from end to end, by square blocks.
+fn matrix(side: u64, block: u64) -> BufferAccount {
+    let (size, block) = ([side; 2], [Some(block); 2]);
+    let cell = Matrix::cell_size(size, block);
+    let (elements, count) = (cell[0] * cell[1], (side / cell[0]) as usize);
+    let cells = vec![vec![Cell { elements, written: elements, ..Cell::default() }; count]; count];
+    BufferAccount {
+        matrix: Some(Matrix { size, stride: side, block, cell, cells }),
+        ..buffer(side * side, side * side)
+    }
+}
+
+#[apply(discover!)]
+fn a_large_matrix_fits_a_terminal() {
+    for (side, label) in [(4096, "[3584]"), (1 << 20, "[917504]")] {
+        let mut run = failing(Mode::UnwrittenOutput);
+        run.diagnosis.findings[0].message = "`total` is wrong".into();
+        run.diagnosis.account.buffers = vec![matrix(side, side / 16)];
+        let text = text(run);
+        assert_eq!(text.lines().filter(|line| line.contains("■ ■│■ ■")).count(), 32, "{text}");
+        assert!(text.contains(label) && text.lines().all(|line| console::measure_text_width(line) <= 80), "{text}");
     }
 }

@@ -83,7 +83,7 @@ impl LaunchContext<'_> {
 
     fn layout(&self, object: MemoryObject, site: SiteId) -> Option<Layout> {
         let element = self.site(site).element.max(1).into();
-        layout::of(object, self.targets, self.buffers).filter(|it| it.fits && it.has_rows_of(element))
+        layout::of(object, self.targets, self.buffers).filter(|it| it.has_rows_of(element))
     }
 
     /// The row and column of a thread's access, if the object is a matrix.

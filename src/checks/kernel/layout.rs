@@ -1,6 +1,6 @@
 //! Tells rows, columns and edges of the data from how a launch's addresses step between threads.
 
-use super::incident::MemoryObject;
+use super::incident::{Incident, Incidents, Kind, MemoryObject};
 use super::targets::Targets;
 use crate::checks::words::Thread;
 use crate::evidence::{Buffer, Buffers, FactorSource, Linear, Shape, SiteId};
@@ -14,8 +14,8 @@ pub(in crate::checks) struct Layout {
     pub width: u64,
     /// The rows and the width that one block writes, where blocks lie side by side that way.
     pub block: [Option<u64>; 2],
-    /// Whether the launch has the matrix's shape. If not, and its accesses go wrong, the pitch may be the mistake.
-    pub fits: bool,
+    /// Whether the launch has the matrix's shape.
+    fits: bool,
 }
 
 impl Layout {
@@ -64,7 +64,8 @@ pub(super) fn edges(address: &Linear, size: u64, shape: Shape) -> Vec<Edge> {
     };
     let edge = |axis| {
         let own = step(axis)?;
-        let room = (0..3).filter_map(step).filter(|&other| other > own).min().unwrap_or(size);
+        let others = (0..3).filter(|&other| threads(other) > 1).map(|other| address.thread[other].value);
+        let room = others.filter(|&other| other > own as i64).min().map_or(size, |other| other as u64);
         Some(Edge { axis, limit: room.div_ceil(own) }).filter(|edge| edge.limit < threads(axis))
     };
     (0..3).filter_map(edge).collect()
@@ -79,7 +80,7 @@ pub(super) fn of(object: MemoryObject, targets: &Targets, buffers: &Buffers) -> 
         _ => buffer?.size,
     };
     let shape = targets.launch.shape;
-    if shape.grid.0[1] == 1 && shape.block.0[1] == 1 {
+    if shape.grid.0[1] == 1 && shape.block.0[1] == 1 || targets.doubted_layouts.contains(&object) {
         return pitched;
     }
     let sites = (0..targets.launch.kernel.sites.len() as u32).map(SiteId);
@@ -95,6 +96,25 @@ pub(super) fn of(object: MemoryObject, targets: &Targets, buffers: &Buffers) -> 
         Some(pitched) => Some(Layout { fits: true, ..seen.fold(pitched, |all, each| all.and(each).unwrap_or(all)) }),
         None => seen.next().and_then(|first| seen.try_fold(first, Layout::and)),
     }
+}
+
+/// The objects for which a wrong row length would explain what went wrong: the launch has another shape, or
+/// threads run from one row into the next although a guard keeps them inside the object.
+pub(super) fn doubted(incidents: &Incidents, targets: &Targets, buffers: &Buffers) -> Vec<MemoryObject> {
+    let shape = targets.launch.shape;
+    let is_doubted = |incident: &&Incident| {
+        let object = incident.key.object;
+        let Some(layout) = of(object, targets, buffers) else { return false };
+        let leaves_row = |site, thread| {
+            let (address, buffer) = (targets.address(site)?, &buffers[object.buffer()?]);
+            Some(column(address, buffer.base.0, layout, thread, shape)? >= layout.pitch as i64)
+        };
+        let Kind::Race(earlier, _) = incident.key.kind else { return !layout.fits };
+        let pair = [(incident.key.site, incident.example.thread), (earlier, incident.example.other)];
+        let has_strays = || incidents.iter().any(|each| (each.key.kind, each.key.object) == (Kind::Outside, object));
+        !layout.fits || pair.into_iter().any(|(site, thread)| leaves_row(site, thread) == Some(true)) && !has_strays()
+    };
+    incidents.iter().filter(is_doubted).map(|incident| incident.key.object).collect()
 }
 
 /// `units` are the sizes in which the kernel may count a row's length.

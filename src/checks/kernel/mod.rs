@@ -165,11 +165,13 @@ impl LaunchChecker {
         self.incidents.iter().any(|each| (each.key.kind, each.key.object) == (Kind::Outside, MemoryObject::Local))
     }
 
-    /// A buffer's rows as the launch indexes them, unless they may be its mistake.
+    /// To be called when the launch has ended, before anything is put into words.
+    pub fn doubt_layouts(&mut self, buffers: &Buffers) {
+        self.targets.doubted_layouts = layout::doubted(&self.incidents, &self.targets, buffers);
+    }
+
     pub fn layout(&self, buffer: BufferId, buffers: &Buffers) -> Option<Layout> {
-        let object = MemoryObject::Buffer(buffer);
-        let is_sound = || self.incidents.iter().all(|incident| incident.key.object != object);
-        layout::of(object, &self.targets, buffers).filter(|layout| layout.fits || is_sound())
+        layout::of(MemoryObject::Buffer(buffer), &self.targets, buffers)
     }
 
     pub fn touches(&self, context: LaunchContext) -> Vec<Touch> {

@@ -18,6 +18,8 @@ pub(in crate::checks) struct Targets {
     by_site: Vec<Option<MemoryObject>>,
     /// For each site, how its address steps from thread to thread. Most launches never need that.
     addresses: OnceLock<Vec<Option<Linear>>>,
+    /// The objects whose rows, as the kernel indexes them, may be its mistake. Known when the launch has ended.
+    pub(super) doubted_layouts: Vec<MemoryObject>,
     /// Whether races in global memory are looked for.
     pub(super) finds_races: bool,
     pub(super) follows_copies: bool,
@@ -37,6 +39,7 @@ impl Targets {
             shared: shared.to_vec(),
             by_site: launch.kernel.sites.iter().map(target).collect(),
             addresses: OnceLock::new(),
+            doubted_layouts: Vec::new(),
             follows_copies: launch.kernel.follows_copies(),
             finds_races: launch.kernel.may_race()
                 && !launch.kernel.unseen.as_ref().is_some_and(|unseen| unseen.synchronises),

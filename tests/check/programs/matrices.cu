@@ -10,6 +10,10 @@ __global__ void transpose(const int *in, int *out, int width, int height) {
     if (X < width && Y < height) out[X * height + Y] = in[Y * width + X];
 }
 
+__global__ void wrongStride(int *out, int width, int height) {
+    if (X < width && Y < height) out[Y * height + X] = X;
+}
+
 __global__ void fillFixed(int *out) { out[Y * 64 + X] = 1; }
 
 __global__ void fillPitched(char *out, size_t pitch) { ((int *)(out + blockIdx.x * pitch))[threadIdx.x] = 1; }
@@ -24,7 +28,16 @@ __global__ void twoFixedRowsEach(int *out) {
 
 __global__ void numbered(int *out) { out[(blockIdx.x * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x] = 1; }
 
+int *upload(int count) {
+    int *host = (int *)calloc(count, sizeof(int)), *device;
+    cudaMalloc(&device, count * sizeof(int));
+    cudaMemcpy(device, host, count * sizeof(int), cudaMemcpyHostToDevice);
+    free(host);
+    return device;
+}
+
 int main() {
+    int *overlapped = upload(20 * 30);
     int *image, *turned, *partial, *large, *fixed, *pitched, *paired, *fixedPairs, *list, *reused;
     cudaMalloc(&image, 20 * 40 * 4);
     cudaMalloc(&turned, 40 * 20 * 4);
@@ -51,5 +64,6 @@ int main() {
     fill<<<dim3(2, 3), block>>>(reused, 20, 40);
     static int host[20 * 40];
     cudaMemcpy(host, partial, sizeof host, cudaMemcpyDeviceToHost);
+    wrongStride<<<dim3(2, 2), block>>>(overlapped, 30, 20);
     cudaDeviceReset();
 }

@@ -44,7 +44,7 @@ fn bands(count: usize, side: u64, block: Option<u64>, gap: u64) -> Vec<Band> {
 
 pub fn picture(buffer: &BufferAccount) -> Option<Picture> {
     let matrix = buffer.matrix.as_ref()?;
-    let (across, [height, width]) = (matrix.cells.first()?.len(), matrix.size);
+    let (across, [_, width]) = (matrix.cells.first()?.len(), matrix.size);
     // A cell is two characters wide, and a label has two brackets and a space.
     let gap = (width.to_string().len() as u64 + 3).div_ceil(2).next_multiple_of(4);
     let map = MatrixMap {
@@ -57,11 +57,11 @@ pub fn picture(buffer: &BufferAccount) -> Option<Picture> {
     if matrix.cell != [1, 1] {
         caption += &format!(" Each cell stands for {}.", sides(matrix.cell));
     }
-    if matrix.block != [None; 2] {
+    let block = matrix.block.iter().zip(["row", "column"]).filter_map(|(side, noun)| Some(amount((*side)?, noun)));
+    if let block @ [_, ..] = &block.collect::<Vec<_>>()[..] {
         let is_outlined = map.rows.iter().chain(&map.columns).any(|band| band.starts_block);
-        let subject = if is_outlined { "Lines divide the blocks, which have" } else { "Blocks have" };
-        let block = [matrix.block[0].unwrap_or(height), matrix.block[1].unwrap_or(width)];
-        caption += &format!(" {subject} {}.", sides(block));
+        let subject = if is_outlined { "Lines divide the blocks, which take" } else { "Blocks take" };
+        caption += &format!(" {subject} {} each.", block.join(" by "));
     }
     let title = map::title(&buffer.name, matrix.cells.iter().flatten());
     Some(Picture { title, drawing: Drawing::Matrix(map), caption: Some(caption) })
