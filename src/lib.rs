@@ -31,6 +31,8 @@ pub mod evidence;
 pub mod explain;
 pub mod fatbin;
 pub mod findings;
+#[cfg(target_os = "linux")]
+mod fix;
 pub mod gpu;
 pub mod harness;
 mod pages;

@@ -16,6 +16,7 @@ impl Finding {
             notes: Vec::new(),
             fix: String::new(),
             cause: None,
+            edit: None,
             count: 1,
             consequences: Vec::new(),
             story: Vec::new(),

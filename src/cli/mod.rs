@@ -8,6 +8,8 @@ mod doctor;
 mod explain;
 mod export;
 mod files;
+#[cfg(target_os = "linux")]
+mod fix;
 mod list;
 mod new;
 mod output;
@@ -30,6 +32,7 @@ Examples:
   pitfalls list                See the other mistakes
   pitfalls demo                Walk a class through five of them
   pitfalls check main.cu       Find the mistake in a program of your own
+  pitfalls fix main.cu         Get a tested patch for it
   pitfalls explain 700         Learn what a CUDA error usually means
 
 Exit status:
@@ -57,6 +60,14 @@ enum Command {
         #[arg(allow_hyphen_values = true, hide = true)]
         words: Vec<std::ffi::OsString>,
     },
+    #[cfg(target_os = "linux")]
+    Fix(Box<fix::Args>),
+    /// Make and test a patch for a CUDA program of your own (on Linux only)
+    #[cfg(not(target_os = "linux"))]
+    Fix {
+        #[arg(allow_hyphen_values = true, hide = true)]
+        words: Vec<std::ffi::OsString>,
+    },
     Demo(demo::Args),
     Explain(explain::Args),
     Export(export::Args),
@@ -81,7 +92,9 @@ impl Command {
             #[cfg(target_os = "linux")]
             Self::Check(args) => check::run(&args),
             #[cfg(not(target_os = "linux"))]
-            Self::Check { .. } => Err(Error::NotLinux),
+            Self::Check { .. } | Self::Fix { .. } => Err(Error::NotLinux),
+            #[cfg(target_os = "linux")]
+            Self::Fix(args) => fix::run(&args),
             #[cfg(target_os = "linux")]
             Self::CheckWorker(worker) => check::serve(&worker),
             Self::Doctor(args) => doctor::run(&args),
@@ -124,10 +137,16 @@ enum Error {
     #[error(transparent)]
     Check(#[from] crate::program::Error),
     #[cfg(target_os = "linux")]
+    #[error(transparent)]
+    Fix(#[from] crate::fix::SearchError),
+    #[cfg(target_os = "linux")]
+    #[error(transparent)]
+    Write(#[from] crate::fix::WriteError),
+    #[cfg(target_os = "linux")]
     #[error("--model says which GPU the simulator stands for, so it cannot go with `--device gpu`")]
     ModelOnGpu,
     #[cfg(not(target_os = "linux"))]
-    #[error("`check` needs Linux; on Windows, use it inside WSL")]
+    #[error("`check` and `fix` need Linux; on Windows, use them inside WSL")]
     NotLinux,
     #[error(transparent)]
     Topic(#[from] crate::explain::UnknownTopic),

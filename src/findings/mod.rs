@@ -2,6 +2,7 @@
 
 mod account;
 mod cause;
+mod edit;
 mod mode;
 mod why;
 
@@ -13,6 +14,7 @@ pub use account::{
     Account, BufferAccount, CallAccount, Cell, Holdings, LaunchAccount, Matrix, Touch, TouchKind, Values,
 };
 pub use cause::{Axis, Cause};
+pub use edit::{LineChange, SuggestedEdit};
 pub use mode::Mode;
 pub use why::{ElementHistory, ElementName, HistoryStep};
 
@@ -59,12 +61,22 @@ pub struct Finding {
     /// The mistake behind it, where the evidence shows one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
+    /// The change to the source that `fix` describes, where one is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edit: Option<SuggestedEdit>,
     /// How many accesses or calls were seen to make this mistake.
     pub count: u64,
     /// What followed from it, and needs no fix of its own.
     pub consequences: Vec<Consequence>,
     /// For a race: accesses to one contested element, in the order they happened.
     pub story: Vec<Touch>,
+}
+
+impl Finding {
+    /// The kernels, calls and buffers that its message names, without any index.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.message.split('`').skip(1).step_by(2).filter_map(|code| code.split('[').next())
+    }
 }
 
 /// Something that went wrong only because of a finding.
@@ -159,12 +171,22 @@ pub struct Run {
     /// For a program that did not exit with status 0: how it ended, as "exited with status 1".
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ended: Option<String>,
+    /// For a program that did not print what was expected: the first difference, as "printed `0` on line 1, where ...".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missed: Option<String>,
     /// Why the run could not be judged to its end, if it could not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub incomplete: Option<String>,
     /// The text of each file that a location names.
     #[serde(skip)]
     pub sources: BTreeMap<String, String>,
+}
+
+impl Run {
+    /// How the program itself failed, if it did. Completes the sentence "the program ...".
+    pub fn failure(&self) -> Option<&String> {
+        self.ended.as_ref().or(self.missed.as_ref())
+    }
 }
 
 /// Both sides of a scenario, and what they were meant to show.

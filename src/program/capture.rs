@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 /// The bytes kept from each end.
-const KEPT: usize = 1 << 20;
+pub const KEPT: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Capture {

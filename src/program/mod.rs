@@ -8,6 +8,7 @@ mod allow;
 mod build;
 mod capture;
 mod conclusion;
+mod expected;
 #[expect(unsafe_code, reason = "asks the dynamic loader")]
 mod foreign;
 #[expect(unsafe_code, reason = "is the C interface that the program calls")]
@@ -28,6 +29,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use build::{Failure, flags};
+pub use expected::Expected;
 pub use host::heap;
 pub use message::Progress;
 pub use supervisor::{Console, check};
@@ -66,6 +68,9 @@ pub struct Options {
     pub allowed: Vec<Mode>,
     /// The elements whose histories are wanted.
     pub why: Vec<ElementName>,
+    /// What the program must print. Only the supervisor needs it.
+    #[serde(skip)]
+    pub expected: Option<Expected>,
 }
 
 /// What came of a check.
@@ -88,6 +93,9 @@ pub enum Error {
     /// The system refused a process, a pipe or a socket.
     #[error("cannot start a process for the program: {0}")]
     Start(#[from] io::Error),
+    /// The file of expected output, and why it is of no use.
+    #[error("cannot compare the output with {0}: {1}")]
+    Expected(String, String),
     /// The [`Console`] asked for the check to be given up.
     #[error("the check was interrupted")]
     Interrupted,

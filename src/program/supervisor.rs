@@ -33,6 +33,11 @@ pub trait Console: Sync {
         false
     }
 
+    /// The program's standard input.
+    fn input(&self) -> Stdio {
+        if self.is_attached() { Stdio::inherit() } else { Stdio::null() }
+    }
+
     /// Whether [`Console::output`] writes to a terminal.
     fn is_interactive(&self) -> bool {
         false
@@ -84,9 +89,13 @@ pub fn check(program: &Program, options: &Options, console: &dyn Console) -> Res
 fn start(console: &dyn Console) -> io::Result<(UnixStream, Child)> {
     let (ours, theirs) = UnixStream::pair()?;
     let descriptor = theirs.as_raw_fd();
-    let shared = || if console.is_attached() { Stdio::inherit() } else { Stdio::null() };
+    let stderr = if console.is_attached() { Stdio::inherit() } else { Stdio::null() };
     let mut command = Command::new(env::current_exe()?);
-    command.args([WORKER_COMMAND, &descriptor.to_string()]).stdin(shared()).stdout(Stdio::piped()).stderr(shared());
+    command
+        .args([WORKER_COMMAND, &descriptor.to_string()])
+        .stdin(console.input())
+        .stdout(Stdio::piped())
+        .stderr(stderr);
     // Only one GPU is watched, so the program must not be able to move to another.
     let visible = env::var("CUDA_VISIBLE_DEVICES").unwrap_or_else(|_| "0".into());
     command.env("CUDA_VISIBLE_DEVICES", visible.split(',').next().unwrap_or_default());
@@ -186,6 +195,8 @@ impl Received {
         };
         allow::apply(&mut run, &options.allowed);
         conclude(&mut run, termination);
+        run.missed =
+            options.expected.as_ref().filter(|_| run.incomplete.is_none()).and_then(|text| text.missed_by(&run.stdout));
         Ok(Checked { device, run, build_failure: self.build_failure })
     }
 }

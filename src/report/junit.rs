@@ -28,7 +28,7 @@ fn sides(scenario: &Comparison) -> [TestCase; 2] {
 
 fn program(run: &Run) -> TestCase {
     let first = run.diagnosis.alarms().next().map(|finding| finding.message.clone());
-    let ended = run.ended.as_ref().map(|how| format!("the program {how}"));
+    let ended = run.failure().map(|how| format!("the program {how}"));
     case(&run.name, run, run.incomplete.clone().or(first).or(ended))
 }
 
@@ -36,7 +36,7 @@ fn case(name: &str, run: &Run, problem: Option<String>) -> TestCase {
     let status = problem.map_or_else(TestCaseStatus::success, |problem| {
         let (kind, label) = match run.diagnosis.alarms().next() {
             _ if run.incomplete.is_some() => (NonSuccessKind::Error, "incomplete"),
-            None if run.ended.is_some() => (NonSuccessKind::Failure, PROGRAM_FAILED),
+            None if run.failure().is_some() => (NonSuccessKind::Failure, PROGRAM_FAILED),
             first => (NonSuccessKind::Failure, first.map_or("clean", |finding| finding.mode.into())),
         };
         let findings: Vec<_> = run.diagnosis.findings.iter().map(|finding| plain_finding(finding, run)).collect();

@@ -11,7 +11,7 @@ use super::page::remarks;
 use super::verdict::{PROGRAM_FAILED, Verdict, is_clean};
 use crate::evidence::Location;
 use crate::explain::Lesson;
-use crate::findings::{Finding, Label, Mode, Report, Run};
+use crate::findings::{Finding, Label, LineChange, Mode, Report, Run, SuggestedEdit};
 
 /// What may not stand for itself in the path of a URI.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -56,7 +56,7 @@ fn summary((run, verdict): (&Run, Verdict)) -> Value {
 
 /// The result for a program that failed, if no finding says why.
 fn failure(run: &Run) -> Option<Value> {
-    let how = run.ended.as_ref().filter(|_| run.diagnosis.alarms().next().is_none())?;
+    let how = run.failure().filter(|_| run.diagnosis.alarms().next().is_none())?;
     let start = Label { location: Location { file: run.name.as_str().into(), line: 1 }, label: "this program".into() };
     Some(json!({
         "ruleId": PROGRAM_FAILED,
@@ -92,7 +92,7 @@ fn result(run: &Run, finding: &Finding) -> Value {
     });
     let mut locations =
         finding.locations.iter().chain(&whole_program).enumerate().map(|(id, label)| location(id, label));
-    json!({
+    let mut result = json!({
         "ruleId": finding.mode,
         "level": finding.severity,
         "message": message(&(finding.message.clone() + &remarks)),
@@ -100,13 +100,37 @@ fn result(run: &Run, finding: &Finding) -> Value {
         "relatedLocations": locations.collect::<Vec<_>>(),
         "occurrenceCount": finding.count.max(1),
         "properties": {"run": run.name},
-    })
+    });
+    if let Some(edit) = &finding.edit {
+        result["fixes"] = json!([fix(edit)]);
+    }
+    result
+}
+
+fn fix(edit: &SuggestedEdit) -> Value {
+    let replacement = |change: &LineChange| {
+        let (start, end) = (change.line, change.line + change.removed);
+        json!({
+            "deletedRegion": {"startLine": start, "startColumn": 1, "endLine": end, "endColumn": 1},
+            "insertedContent": {"text": change.inserted},
+        })
+    };
+    let of_file = |changes: &[LineChange]| {
+        let replacements: Vec<_> = changes.iter().map(replacement).collect();
+        json!({"artifactLocation": {"uri": uri(&changes[0].file)}, "replacements": replacements})
+    };
+    let files: Vec<_> = edit.changes.chunk_by(|first, second| first.file == second.file).map(of_file).collect();
+    let caution = if edit.tested { "" } else { " (untested)" };
+    json!({"description": message(&format!("{}{caution}", edit.title)), "artifactChanges": files})
+}
+
+fn uri(file: &str) -> String {
+    let path = utf8_percent_encode(&file.replace(MAIN_SEPARATOR, "/"), RESERVED).to_string();
+    if Path::new(file).is_absolute() { format!("file:///{}", path.trim_start_matches('/')) } else { path }
 }
 
 fn location(id: usize, label: &Label) -> Value {
-    let file = &*label.location.file;
-    let path = utf8_percent_encode(&file.replace(MAIN_SEPARATOR, "/"), RESERVED).to_string();
-    let uri = if Path::new(file).is_absolute() { format!("file:///{}", path.trim_start_matches('/')) } else { path };
+    let uri = uri(&label.location.file);
     json!({
         "id": id,
         "physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": label.location.line.max(1)}},

@@ -30,7 +30,7 @@ impl Verdict {
     }
 
     pub(super) fn of_program(run: &Run) -> Self {
-        Self::of_run(run, run.diagnosis.alarms().next().is_some() || run.ended.is_some())
+        Self::of_run(run, run.diagnosis.alarms().next().is_some() || run.failure().is_some())
     }
 
     /// The verdicts on the buggy side and on the fixed one.

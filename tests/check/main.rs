@@ -1,9 +1,11 @@
-//! `pitfalls check`, `doctor` and `setup`, as a user meets them.
+//! `pitfalls check`, `fix`, `doctor` and `setup`, as a user meets them.
 
 #[cfg(unix)]
 mod architectures;
 mod building;
 mod caching;
+#[cfg(unix)]
+mod fixing;
 mod fixtures;
 mod folding;
 #[cfg(unix)]

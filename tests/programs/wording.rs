@@ -39,7 +39,8 @@ fn pinned<'a>(name: &str, arguments: impl IntoIterator<Item = &'a str>) -> Resul
         snapshot_path => Path::new(ROOT).join(folder).canonicalize()?,
         prepend_module_to_snapshot => false,
         omit_expression => true,
-        filters => [(r"0x[0-9a-f]{9,}", "ADDRESS")],
+        // Suggested edits have tests of their own.
+        filters => [(r"0x[0-9a-f]{9,}", "ADDRESS"), (r"(?s)= edit: .*?(= more: )", "$1")],
     }, {
         insta::assert_snapshot!(stem, lines.collect::<Vec<_>>().join("\n"));
     });

@@ -93,6 +93,7 @@ pub fn failing(mode: Mode) -> Run {
         notes: vec!["a note".into()],
         fix: "use `atomicAdd`".into(),
         cause: None,
+        edit: None,
         count: 64,
         consequences: Vec::new(),
         story: vec![touch(0, Read, "0"), touch(1, Read, "0"), touch(0, Write, "1"), touch(1, Write, "1")],

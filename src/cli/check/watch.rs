@@ -40,7 +40,7 @@ impl Stamps {
 /// Returns only with an error.
 pub fn forever(args: &Args) -> Result<ExitCode, Error> {
     let (screen, mut output) = (Term::stdout(), args.output.clone());
-    let mut stamps = Stamps::of(args.sources.clone());
+    let mut stamps = Stamps::of(args.program.sources.clone());
     loop {
         if screen.is_term() {
             screen.clear_screen().ok();

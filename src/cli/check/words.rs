@@ -8,12 +8,12 @@ use crate::program::flags;
 /// Our own options of one letter, after which a word is their value.
 const OURS: [&str; 6] = ["-I", "-D", "-l", "-L", "-o", "--nvcc"];
 
-/// Rewrites a `check` command line so that each word meant for nvcc is a `--nvcc` option.
+/// Rewrites a `check` or `fix` command line so that each word meant for nvcc is a `--nvcc` option.
 pub fn mark_nvcc_flags(words: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
     let mut words = words.into_iter();
     let mut marked: Vec<_> = words.by_ref().take(2).collect();
-    let is_check = marked.get(1).is_some_and(|command| command == "check");
-    while is_check && let Some(word) = words.next() {
+    let builds = marked.get(1).is_some_and(|command| command == "check" || command == "fix");
+    while builds && let Some(word) = words.next() {
         let text = word.to_str().unwrap_or_default();
         let for_nvcc = match flags::length(text) {
             _ if text == "--" => {

@@ -73,6 +73,11 @@ impl From<io::Error> for Failure {
 }
 
 impl Program {
+    /// The folders in which its flags have the compiler look for headers.
+    pub fn include_folders(&self) -> Vec<PathBuf> {
+        Flags::new(&self.flags, &[], 0).unwrap_or_default().include_folders()
+    }
+
     /// The user's files that building and running it may read, as far as that shows without a compiler.
     pub fn inputs(&self) -> Vec<PathBuf> {
         let flags = Flags::new(&self.flags, &[], 0).unwrap_or_default();

@@ -3,6 +3,7 @@
 //! Texts here are raw: whatever draws a block makes them safe. In prose, code stands between backticks.
 
 mod account;
+mod edit;
 pub mod lesson;
 mod listing;
 pub mod picture;
@@ -150,7 +151,8 @@ pub fn remarks(finding: &Finding, run: &Run) -> Vec<(&'static str, String)> {
         };
         ("effect", format!("{}{place}", consequence.message))
     });
-    let help = [("fix", finding.fix.clone()), ("more", format!("`pitfalls explain {}`", finding.mode))];
+    let edit = finding.edit.as_ref().map(|edit| edit::in_words(edit, home)).unwrap_or_default();
+    let help = [("fix", finding.fix.clone()), ("edit", edit), ("more", format!("`pitfalls explain {}`", finding.mode))];
     places.chain(notes).chain(consequences).chain(help).filter(|(_, text)| !text.is_empty()).collect()
 }
 

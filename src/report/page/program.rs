@@ -52,7 +52,7 @@ fn output(stdout: &str) -> Block<'static> {
 }
 
 fn conclusion(run: &Run) -> Vec<Block<'static>> {
-    let ended = run.ended.as_ref().map(|ended| format!(" The program {ended}.")).unwrap_or_default();
+    let ended = run.failure().map(|ended| format!(" The program {ended}.")).unwrap_or_default();
     if let Some(reason) = &run.incomplete {
         let rest = "Only what ran was examined.";
         return vec![Block::Outcome(Tone::Doubtful, "incomplete", reason.clone()), Block::Aside(rest.into())];
@@ -62,7 +62,7 @@ fn conclusion(run: &Run) -> Vec<Block<'static>> {
         let text = format!("{}{joint} {}.{ended}", tally(run), mode_and_place(first));
         return vec![Block::Outcome(Tone::Bad, "failed", text)];
     }
-    let outcome = match (&run.ended, why_not_clean(run).join(", ")) {
+    let outcome = match (run.failure(), why_not_clean(run).join(", ")) {
         (Some(how), _) => Block::Outcome(Tone::Bad, "failed", format!("the program {how}. No CUDA mistake was seen.")),
         (None, doubts) if doubts.is_empty() => {
             Block::Outcome(Tone::Good, "clean", "no CUDA mistake was seen in this run.".into())
@@ -138,8 +138,7 @@ fn class_row(run: &Run, folder: &Path) -> Vec<Entry> {
         (Verdict::Passed, doubts) if doubts.is_empty() => ["clean".into()].into_iter().chain(allowed).collect(),
         (Verdict::Passed, doubts) => doubts,
         _ => {
-            let reason =
-                run.incomplete.as_ref().or(run.ended.as_ref().filter(|_| run.diagnosis.alarms().next().is_none()));
+            let reason = run.incomplete.as_ref().or(run.failure().filter(|_| run.diagnosis.alarms().next().is_none()));
             reason
                 .and_then(|reason| reason.lines().next())
                 .map(|line| clipped(line, 64))

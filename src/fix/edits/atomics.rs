@@ -1,0 +1,134 @@
+//! Updates that must be atomic, and the fences that go with atomics.
+
+use super::case::{Candidate, Case};
+use crate::fix::source::Edit;
+use crate::fix::syntax::{Node, operand};
+
+/// The statement to replace, what it updates, the atomic function and its operand.
+type Update<'a> = (Node<'a>, Node<'a>, &'static str, String);
+
+/// Reads `x += v`, `x++`, `x = x + v`, `x = max(x, v)` and `if (v > x) x = v;`.
+fn as_update(node: Node) -> Option<Update> {
+    let target = node.assigned()?;
+    let is_statement = node.parent()?.is("expression_statement");
+    if node.is("update_expression") {
+        // An atomic returns the old value, as `x++` does and `++x` does not.
+        let function = if node.operator() == "++" { "atomicAdd" } else { "atomicSub" };
+        return (is_statement || target.start() == node.start()).then(|| (node, target, function, "1".into()));
+    }
+    let (_, operator, value) = node.binary().filter(|_| is_statement)?;
+    let other = |a: Node<'_>, b: Node<'_>| {
+        [(a, b), (b, a)].into_iter().find(|(own, _)| own.reads_as(target)).map(|(_, other)| other.text().to_owned())
+    };
+    let (operator, value) = match (operator, value.bare().binary(), &value.arguments()[..]) {
+        ("=", Some((left, "-", right)), _) if left.reads_as(target) => ("-", right.text().into()),
+        ("=", Some((left, operator @ ("+" | "|" | "&" | "^"), right)), _) if other(left, right).is_some() => {
+            (operator, other(left, right)?)
+        }
+        ("=", _, &[left, right]) => (value.callee()?, other(left, right)?),
+        ("=", ..) => return as_extreme(node, target, value),
+        _ => (operator.trim_end_matches('='), value.text().into()),
+    };
+    let function = match operator {
+        "+" => "atomicAdd",
+        // There is no `atomicSub` for real numbers.
+        "-" => return Some((node, target, "atomicAdd", format!("-{}", operand(&value)))),
+        "|" => "atomicOr",
+        "&" => "atomicAnd",
+        "^" => "atomicXor",
+        "max" => "atomicMax",
+        "min" => "atomicMin",
+        _ => return None,
+    };
+    Some((node, target, function, value))
+}
+
+fn as_extreme<'a>(assignment: Node<'a>, target: Node<'a>, value: Node<'a>) -> Option<Update<'a>> {
+    let branch = assignment.ancestors().find(|node| node.is("if_statement") && node.field("alternative").is_none())?;
+    let (left, operator, right) = branch.field("condition")?.bare().binary()?;
+    let is_greater = operator.starts_with('>');
+    let is_largest = match () {
+        _ if branch.field("consequence")?.statements() != [assignment.parent()?]
+            || !operator.starts_with(['<', '>']) =>
+        {
+            return None;
+        }
+        _ if left.reads_as(value) && right.reads_as(target) => is_greater,
+        _ if left.reads_as(target) && right.reads_as(value) => !is_greater,
+        _ => return None,
+    };
+    Some((branch, target, if is_largest { "atomicMax" } else { "atomicMin" }, value.text().into()))
+}
+
+fn atomic((whole, target, function, value): Update) -> Option<Vec<Edit>> {
+    // A member of a class is not among the variables.
+    let variable = target.base();
+    let is_own = variable.is_some_and(|each| {
+        !(each.is_pointer()
+            || each.is_global()
+            || each.is_marked("__shared__")
+            || each.is_parameter() && each.is_array())
+    });
+    // Where the operand is another element of the array, the threads need an order, which an atomic does not give.
+    let needs_order = whole.field("right").is_some_and(|right| {
+        right.all("subscript_expression").any(|read| read.base() == variable && !read.reads_as(target))
+    });
+    if is_own || needs_order {
+        return None;
+    }
+    let address = target.under("*").map_or(format!("&{}", target.bare().text()), |pointer| pointer.text().into());
+    let end = if whole.is("if_statement") { ";" } else { "" };
+    // The atomic functions take no volatile pointer.
+    let qualifiers =
+        variable.into_iter().flat_map(|each| each.declaration.children()).filter(|word| word.text() == "volatile");
+    let unqualified = qualifiers.map(|word| Edit { range: word.start()..word.end() + 1, ..word.replace("") });
+    Some(unqualified.chain([whole.replace(format!("{function}({address}, {value}){end}"))]).collect())
+}
+
+pub fn update(case: &Case) -> Option<Candidate> {
+    let launch = case.launch();
+    let racing = case
+        .lines
+        .iter()
+        .take(2)
+        .flatten()
+        .filter(|node| launch.is_none_or(|launch| node.function() != launch.call.function()));
+    let edits: Vec<_> = racing.copied().filter_map(as_update).filter_map(atomic).flatten().collect();
+    Some(Candidate::new("make the update atomic", edits))
+}
+
+/// Drops the `_block` from fences and atomics.
+pub fn widen_scope(case: &Case) -> Option<Candidate> {
+    let narrow = case.first().next()?.function()?.all("call_expression").filter_map(|call| {
+        let name = call
+            .callee()?
+            .strip_suffix("_block")
+            .filter(|name| name.starts_with("atomic") || *name == "__threadfence")?;
+        Some(call.field("function")?.replace(name))
+    });
+    Some(Candidate::new("order the accesses for the whole grid, not only the block", narrow))
+}
+
+/// Fences the racing statements off from the atomics that take and release a lock, or that pass a flag.
+pub fn fence(case: &Case) -> Option<Candidate> {
+    let is_fence =
+        |statement: Option<&Node>| statement.is_some_and(|statement| statement.calls("__threadfence").next().is_some());
+    let has = |statement: &Node, name| statement.calls(name).next().is_some();
+    let mut edits = Vec::new();
+    for statement in case.statements().take(2).filter(|statement| !has(statement, "atomic")) {
+        let block = statement.parent()?.children();
+        let (earlier, later) = block.split_at(block.iter().position(|each| *each == statement)?);
+        if let Some(release) = later.iter().position(|each| each.is_simple_statement() && has(each, "atomicExch"))
+            && !is_fence(later[..release].last())
+        {
+            edits.extend(later[release].insert_before("__threadfence();"));
+        }
+        if let Some(wait) = earlier.iter().rposition(|each| each.is_loop() && has(each, "atomic"))
+            && !is_fence(block.get(wait + 1))
+        {
+            edits.extend(block[wait + 1].insert_before("__threadfence();"));
+        }
+    }
+    edits.retain(|edit| !edit.text.is_empty());
+    Some(Candidate::new("add a fence between the data and the atomic that guards it", edits))
+}

@@ -1,0 +1,145 @@
+//! Barriers that are missing, or that only some threads reach.
+
+use super::case::{Candidate, Case};
+use crate::findings::Cause;
+use crate::fix::syntax::{Node, Variable};
+
+const BARRIER: &str = "__syncthreads();";
+
+/// The two statements that race, in the order of the text. They may be one.
+fn racing<'a>(case: &Case<'a>) -> Option<(Node<'a>, Node<'a>)> {
+    let first = case.statements().next()?;
+    let beside = |other: &Node| {
+        other.function() == first.function()
+            && !other.is_barrier()
+            && (!other.is("declaration") || other.all("subscript_expression").next().is_some())
+    };
+    let second = case.statements().take(2).skip(1).find(beside).unwrap_or(first);
+    Some(if first.start() <= second.start() { (first, second) } else { (second, first) })
+}
+
+/// Whether only some threads of a block may come to `node`.
+fn is_divergent(node: Node) -> bool {
+    let mut conditions = node.ancestors().skip(1).filter_map(|owner| owner.field("condition"));
+    conditions.any(|condition| !condition.axes_of("threadIdx").is_empty())
+}
+
+/// Puts a barrier before the later of two statements.
+pub fn between(case: &Case) -> Option<Candidate> {
+    let (earlier, later) = racing(case).filter(|_| case.kernel().is_none_or(|kernel| kernel.has_shared_memory()))?;
+    let block = earlier.block_with(later)?;
+    let (earlier, later) = (earlier.statement_in(block)?, later.statement_in(block)?);
+    let is_parted =
+        block.children().iter().any(|each| each.is_barrier() && (earlier.end()..later.start()).contains(&each.start()));
+    (earlier != later && !is_parted && !is_divergent(later))
+        .then(|| Candidate::new("wait for the whole block between the two accesses", later.insert_before(BARRIER)))
+}
+
+/// Keeps the next pass of a loop from starting while other threads are in this one.
+pub fn at_loop_end(case: &Case) -> Option<Candidate> {
+    let (earlier, later) = racing(case)?;
+    let body = earlier
+        .ancestors()
+        .filter(|node| node.is_loop() && node.holds(later))
+        .find_map(|node| node.field("body").filter(|body| !is_divergent(*body)))?;
+    let last = body.statements().pop().filter(|last| !last.is_barrier())?;
+    let is_shown = matches!(case.finding.cause, Some(Cause::MissingBarrierAtLoopEnd { .. }))
+        || earlier != later
+        || reads_other_element(earlier).is_some();
+    Some(
+        Candidate::new("wait for the whole block at the end of each pass", last.insert_after(BARRIER))
+            .guess_if(!is_shown),
+    )
+}
+
+/// In `a[i] += a[j]`, the `a[j]`.
+fn reads_other_element(statement: Node) -> Option<Node> {
+    let (target, _, value) = statement.all("assignment_expression").next()?.binary()?;
+    value.all("subscript_expression").find(|read| read.base() == target.base() && !read.reads_as(target))
+}
+
+/// Has all threads read before any writes.
+pub fn split_update(case: &Case) -> Option<Candidate> {
+    let statement = case.statements().next()?;
+    let read = reads_other_element(statement)?;
+    let (_, _, value) = statement.all("assignment_expression").next()?.binary()?;
+    let whole = statement.ancestors().take_while(|node| !node.is_loop()).find(|node| !is_divergent(*node))?;
+    let kind = read.base()?.base_type()?;
+    let name = ["value", "operand", "fetched"]
+        .into_iter()
+        .find(|name| statement.function().is_some_and(|function| !function.mentions(name)))?;
+    let load = match whole.field("condition") {
+        None => value.text().into(),
+        Some(condition) if whole.field("consequence")?.statements() == [statement] => {
+            format!("{} ? {} : 0", condition.bare().text(), value.text())
+        }
+        Some(_) => return None,
+    };
+    let edits =
+        whole.surround(&[&format!("{kind} {name} = {load};"), BARRIER], &[]).into_iter().chain([value.replace(name)]);
+    Some(Candidate::new("read, wait for the whole block, and only then write", edits))
+}
+
+/// Turns a `__syncwarp` between the two accesses into a barrier.
+pub fn whole_block(case: &Case) -> Option<Candidate> {
+    let (earlier, later) = racing(case)?;
+    let waits = earlier
+        .function()?
+        .calls("__syncwarp")
+        .filter(|wait| (earlier.end()..later.start()).contains(&wait.start()) && !is_divergent(*wait));
+    Some(Candidate::new(
+        "wait for the whole block, not only the warp",
+        waits.map(|wait| wait.replace("__syncthreads()")),
+    ))
+}
+
+/// Whether `statement` can be run by threads that fail `condition`: it uses nothing that the condition tests.
+fn is_independent(statement: Node, condition: Node) -> bool {
+    let tested: Vec<_> =
+        condition.names().filter_map(Node::variable).filter(|variable| !variable.is_global()).collect();
+    !tested.is_empty()
+        && statement.expanded().into_iter().filter_map(Node::variable).all(|variable| !tested.contains(&variable))
+}
+
+pub fn out_of_branch(case: &Case) -> Option<Candidate> {
+    let barrier = case.nodes().find(|node| node.is_barrier())?;
+    let branch = barrier
+        .parent()?
+        .parent()
+        .filter(|branch| branch.is("if_statement") && branch.field("alternative").is_none())?;
+    let (condition, statements) = (branch.field("condition")?, barrier.parent()?.children());
+    let (before, from) = statements.split_at(statements.iter().position(|each| *each == barrier)?);
+    let edits = if from.len() == 1 {
+        [vec![barrier.remove()], branch.insert_after(BARRIER)].concat()
+    } else if before.iter().all(|statement| is_independent(*statement, condition)) {
+        let moved = &statements[..=before.len()];
+        let texts: Vec<_> = moved.iter().map(|statement| statement.text()).collect();
+        branch.surround(&texts, &[]).into_iter().chain(moved.iter().map(|statement| statement.remove())).collect()
+    } else if before.iter().flat_map(|statement| Variable::declared_by(*statement)).next().is_none() {
+        let (line, head) = (branch.separator(), &branch.source()[branch.start()..barrier.parent()?.start()]);
+        let mut split = barrier.replace(format!("{line}}}{line}{BARRIER}{line}{head}{{"));
+        split.range.start = barrier.source()[..barrier.start()].trim_end().len();
+        vec![split]
+    } else {
+        return None;
+    };
+    Some(Candidate::new("let every thread of the block reach the barrier", edits))
+}
+
+/// Has spare threads return only after they have done their share for the block.
+pub fn before_return(case: &Case) -> Option<Candidate> {
+    let barrier = case.nodes().find(|node| node.is_barrier())?;
+    let statements = barrier.parent()?.children();
+    let returns = |each: &Node| {
+        each.is("if_statement") && each.end() < barrier.start() && each.all("return_statement").next().is_some()
+    };
+    let exit = statements.iter().copied().find(returns)?;
+    let mut skipped = statements.iter().filter(|each| (exit.end()..barrier.start()).contains(&each.start()));
+    let condition = exit.field("condition")?;
+    skipped.all(|statement| is_independent(*statement, condition)).then(|| {
+        Candidate::new(
+            "return only after the barrier",
+            barrier.insert_after(exit.text()).into_iter().chain([exit.remove()]),
+        )
+    })
+}

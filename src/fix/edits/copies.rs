@@ -1,0 +1,162 @@
+//! Copies that are missing, or that go the wrong way.
+
+use super::case::{Candidate, Case};
+use crate::fix::syntax::{Allocation, Launch, Node, Transfer, Variable};
+
+const UP: &str = "cudaMemcpyHostToDevice";
+const DOWN: &str = "cudaMemcpyDeviceToHost";
+
+/// Whether two names differ only in how they say where the memory is, as `d_out`, `outHost` and `out` do.
+pub fn are_counterparts(first: &str, second: &str) -> bool {
+    let stem = |name: &str| {
+        let spaced: String = name
+            .chars()
+            .flat_map(|letter| letter.is_uppercase().then_some('_').into_iter().chain(letter.to_lowercase()))
+            .collect();
+        let words: Vec<_> = spaced.split('_').filter(|word| !word.is_empty()).collect();
+        let is_place =
+            |word: &&&str| words.len() > 1 && ["d", "dev", "device", "gpu", "h", "host", "cpu"].contains(word);
+        words.iter().filter(|word| !is_place(word)).copied().collect::<String>()
+    };
+    first != second && stem(first) == stem(second)
+}
+
+/// A variable's address, as a copy takes it.
+fn address(variable: Variable) -> String {
+    match variable.text() {
+        name if variable.is_pointer() || variable.is_array() => name.into(),
+        name if variable.base_type().is_some_and(|kind| kind.contains("vector") || kind.contains("array")) => {
+            format!("{name}.data()")
+        }
+        name if variable.base_type().is_some_and(|kind| kind.contains("string")) => format!("&{name}[0]"),
+        name => format!("&{name}"),
+    }
+}
+
+/// The host's side of an allocation: what it is copied to or from, is named after, or takes its size from.
+fn counterpart<'a>(allocation: Allocation<'a>, at: Node<'a>) -> Option<Variable<'a>> {
+    let is_host = |variable: &Variable<'a>| {
+        Allocation::all(at.code).all(|each| !each.is_on_device() || each.pointer.base() != Some(*variable))
+    };
+    let other_end = |copy: Transfer<'a>| if allocation.is_named_by(copy.to) { copy.from } else { copy.to }.base();
+    let named = at.visible().filter(|variable| are_counterparts(variable.text(), allocation.pointer.text()));
+    let measured = allocation.size.definition().measured().filter(|array| {
+        Transfer::all(at.code).all(|copy| copy.to.base() != Some(*array) && copy.from.base() != Some(*array))
+    });
+    let downloads = allocation.transfers().filter(|copy| allocation.is_named_by(copy.from)).filter_map(other_end);
+    downloads.chain(named).chain(allocation.transfers().filter_map(other_end)).chain(measured).find(is_host)
+}
+
+/// Makes a copy's pointers and its kind agree. Before the kernels that use the memory it is an upload, and after them a download.
+pub fn direction(case: &Case) -> Option<Candidate> {
+    let corrected = |copy: Transfer| {
+        let on_device = |pointer| Allocation::behind(pointer).filter(|allocation| allocation.is_on_device());
+        let (allocation, is_to_device) = match (on_device(copy.to), on_device(copy.from)) {
+            (Some(allocation), None) => (allocation, true),
+            (None, Some(allocation)) => (allocation, false),
+            _ => return None,
+        };
+        let (kind, function) = (copy.kind?, copy.call.function()?);
+        let mut users = Launch::all(case.code).filter(|launch| {
+            function.holds(launch.call) && launch.call.arguments().iter().any(|each| allocation.is_named_by(*each))
+        });
+        let is_upload = users.next().map_or(is_to_device, |first| copy.call.start() < first.call.start());
+        let right = if is_upload { UP } else { DOWN };
+        let is_consistent = kind.text() == if is_to_device { UP } else { DOWN } || kind.text() == "cudaMemcpyDefault";
+        // A copy that agrees with itself is suspect only if it is the allocation's only one.
+        if is_consistent && (is_upload == is_to_device || allocation.transfers().count() > 1) {
+            return None;
+        }
+        let pointers = if is_upload == is_to_device { Vec::new() } else { copy.to.exchange(copy.from) };
+        Some(pointers.into_iter().chain([kind.replace(right)]).collect::<Vec<_>>())
+    };
+    let of_buffer = case.allocation().into_iter().flat_map(Allocation::transfers);
+    Some(Candidate::new(
+        "copy in the right direction",
+        case.nodes().filter_map(Transfer::of).chain(of_buffer).find_map(corrected)?,
+    ))
+}
+
+/// Copies a result to a host variable that is read afterwards.
+pub fn download(case: &Case) -> Option<Candidate> {
+    let (launch, allocation) = (case.launch()?, case.allocation()?);
+    let block = launch.call.block_with(allocation.call)?;
+    let start = launch.call.statement_in(block)?;
+    let later: Vec<_> = block.children().into_iter().filter(|each| each.start() > start.start()).collect();
+    let host = counterpart(allocation, *later.last().unwrap_or(&start))?;
+    let is_wanted = host.is_parameter() || host.uses().any(|name| name.start() > start.end());
+    let is_fetched =
+        allocation.transfers().any(|copy| allocation.is_named_by(copy.from) && copy.call.start() > start.start());
+    let waits = |each: &&Node| {
+        ["cudaGetLastError", "cudaDeviceSynchronize", "cudaStreamSynchronize"]
+            .into_iter()
+            .any(|name| each.calls(name).next().is_some())
+    };
+    let place = later
+        .iter()
+        .take_while(|each| waits(each) || each.mentions(host.text()) && **each == host.declaration)
+        .last()
+        .unwrap_or(&start);
+    let copy =
+        format!("cudaMemcpy({}, {}, {}, {DOWN})", address(host), allocation.pointer.text(), allocation.size.text());
+    (is_wanted && !is_fetched).then(|| {
+        Candidate::new(format!("copy the result back to `{}`", host.text()), place.insert_after(&place.checked(&copy)))
+    })
+}
+
+/// Whether the host gives a variable values before `node`, other than the zeros of its declaration.
+fn is_filled_before(variable: Variable, node: Node) -> bool {
+    let has_values = |value: Node| {
+        value.is("initializer_list") && value.children().len() > 1
+            || value.is("string_literal")
+            || value.is("argument_list") && value.children().len() > 1
+    };
+    variable.is_parameter()
+        || variable.initializer().is_some_and(has_values)
+        || variable.uses().any(|name| {
+            name.start() < node.start()
+                && name.ancestors().all(|user| !user.is("sizeof_expression") && Allocation::of(user).is_none())
+        })
+}
+
+pub fn upload(case: &Case) -> Option<Candidate> {
+    let (launch, allocation) = (case.launch()?, case.allocation()?);
+    let place = launch.call.statement_in(launch.call.block_with(allocation.call)?)?;
+    let host = counterpart(allocation, place).filter(|host| is_filled_before(*host, place))?;
+    let copy =
+        format!("cudaMemcpy({}, {}, {}, {UP})", allocation.pointer.text(), address(host), allocation.size.text());
+    (case.buffer()?.uploaded == 0).then(|| {
+        Candidate::new(format!("copy `{}` to the device", host.text()), place.insert_before(&place.checked(&copy)))
+    })
+}
+
+/// Fills a `__constant__` or `__device__` array from the one host array of its type and size that goes nowhere else.
+pub fn upload_symbol(case: &Case) -> Option<Candidate> {
+    let (place, buffer) = (case.launch()?.call.statement()?, case.buffer()?);
+    let symbol = place.visible().find(|each| each.text() == buffer.name && each.is_global() && each.is_array())?;
+    let lengths = |array: Variable| array.lengths().into_iter().map(Node::value).collect::<Vec<_>>();
+    let is_like = |host: &Variable| {
+        (host.base_type(), lengths(*host)) == (symbol.base_type(), lengths(symbol))
+            && *host != symbol
+            && is_filled_before(*host, place)
+            && Transfer::all(case.code).all(|copy| copy.to.base() != Some(*host) && copy.from.base() != Some(*host))
+    };
+    let [host] = place.visible().filter(is_like).collect::<Vec<_>>()[..] else { return None };
+    let copy = format!("cudaMemcpyToSymbol({}, {1}, sizeof({1}))", symbol.text(), host.text());
+    (buffer.uploaded == 0).then(|| {
+        Candidate::new(format!("copy `{}` to the device", host.text()), place.insert_before(&place.checked(&copy)))
+    })
+}
+
+/// Moves an upload to after the host has filled the array.
+pub fn upload_later(case: &Case) -> Option<Candidate> {
+    let copy = case.nodes().filter_map(Transfer::of).find(|copy| Allocation::behind(copy.to).is_some())?;
+    let (statement, host) = (copy.call.statement()?, copy.from.base()?);
+    let later = statement.parent()?.children().into_iter().filter(|each| each.start() > statement.start());
+    let before_launch = later.take_while(|each| each.descendants().all(|node| Launch::of(node).is_none()));
+    let fill = before_launch
+        .filter(|each| each.descendants().any(|node| node.assigned().and_then(Node::base) == Some(host)))
+        .last()?;
+    let edits = fill.insert_after(statement.text()).into_iter().chain([statement.remove()]);
+    Some(Candidate::new(format!("copy `{}` only after it is filled", host.text()), edits))
+}

@@ -1,0 +1,124 @@
+//! The edits that may cure a finding. Each file holds one family, and offers an edit only where the source shows its mistake.
+
+mod arguments;
+mod arithmetic;
+mod atomics;
+mod barriers;
+mod case;
+mod copies;
+mod frees;
+mod grid;
+mod guards;
+mod indices;
+mod sizes;
+#[cfg(test)]
+mod tests;
+mod waits;
+mod zeroing;
+
+pub use case::Candidate;
+
+use super::syntax::Code;
+use crate::findings::{Account, Cause, Finding, Mode, Severity};
+use case::Case;
+
+type Maker = fn(&Case) -> Option<Candidate>;
+
+/// The edits for `finding`, best first.
+pub fn candidates(code: &Code, finding: &Finding, account: &Account) -> Vec<Candidate> {
+    let case = Case::new(code, finding, account);
+    let makers = finding.cause.iter().flat_map(for_cause).chain(for_mode(finding.mode));
+    let mut found: Vec<Candidate> = Vec::new();
+    for candidate in makers.filter_map(|maker| maker(&case)) {
+        // A note may be about something that the author meant.
+        let is_too_bold = candidate.is_guess && finding.severity == Severity::Note;
+        if !is_too_bold && !candidate.edits.is_empty() && found.iter().all(|known| known.edits != candidate.edits) {
+            found.push(candidate);
+        }
+    }
+    found.sort_by_key(|candidate| candidate.is_guess);
+    found
+}
+
+/// What goes first, where the check could name the cause.
+fn for_cause(cause: &Cause) -> &'static [Maker] {
+    match cause {
+        Cause::GridTooSmall { rounded_down: true, .. } => &[grid::round_up],
+        Cause::GridAxesExchanged => &[grid::exchange_axes],
+        Cause::GridAndBlockExchanged => &[grid::exchange_grid_and_block],
+        Cause::BlockIndexNotScaled { .. } => &[indices::global_index],
+        Cause::MissingGuard { .. } => &[guards::add],
+        Cause::WidthAsPitch { .. } => &[arguments::pitch],
+        Cause::OffByOne { .. } => &[guards::exclude_limit],
+        Cause::WrongRowStride { .. } => &[indices::row_stride],
+        Cause::IndexWrapped => &[indices::widen],
+        Cause::ArgumentsExchanged { .. } => &[arguments::exchange],
+        Cause::SizeInElements { .. } | Cause::SizeOfPointer { .. } => &[sizes::in_bytes],
+        Cause::MissingBarrierAtLoopEnd { .. } => &[barriers::at_loop_end],
+        _ => &[],
+    }
+}
+
+fn for_mode(mode: Mode) -> &'static [Maker] {
+    match mode {
+        Mode::UnwrittenOutput | Mode::UnreadInput => &[
+            indices::global_index,
+            indices::row_stride,
+            grid::round_up,
+            grid::exchange_axes,
+            grid::cover,
+            arguments::exchange,
+            copies::direction,
+            sizes::in_bytes,
+        ],
+        Mode::LaunchFailed => &[grid::round_up_from_zero, grid::exchange_grid_and_block, grid::smaller_block],
+        Mode::OutOfBounds => &[
+            sizes::in_bytes,
+            indices::widen,
+            indices::global_index,
+            indices::row_stride,
+            guards::exclude_limit,
+            grid::one_block,
+            guards::add,
+            grid::exchange_axes,
+        ],
+        Mode::GlobalRace => &[
+            indices::global_index,
+            indices::row_stride,
+            atomics::widen_scope,
+            atomics::fence,
+            zeroing::move_to_host,
+            atomics::update,
+        ],
+        Mode::SharedRace => {
+            &[barriers::whole_block, barriers::between, barriers::at_loop_end, barriers::split_update, atomics::update]
+        }
+        Mode::DivergentBarrier => &[barriers::out_of_branch, barriers::before_return],
+        Mode::MissingSharedMemory => &[sizes::shared_bytes, sizes::twice_the_shared_bytes],
+        Mode::InvalidSymbol => &[arguments::symbol],
+        Mode::BadCopy => &[copies::direction, sizes::in_bytes, sizes::host_type, sizes::of_host_array],
+        Mode::ResultNotCopied => &[copies::direction, sizes::in_bytes, copies::download, arguments::exchange],
+        Mode::UninitializedRead => &[
+            sizes::in_bytes,
+            copies::direction,
+            zeroing::local,
+            zeroing::shared,
+            arguments::exchange,
+            copies::upload,
+            zeroing::buffer,
+            copies::upload_symbol,
+            grid::round_up,
+            barriers::between,
+        ],
+        Mode::MissingSync => &[waits::instead_of_query, waits::before_use],
+        Mode::StreamRace => &[waits::before_use],
+        Mode::UncheckedError => &[waits::for_event],
+        Mode::HostPointerOnDevice => &[arguments::device_pointer, arguments::captured_members],
+        Mode::DevicePointerOnHost => &[arguments::thrust_policy, zeroing::instead_of_store],
+        Mode::UseAfterFree => &[frees::by_reference, frees::later],
+        Mode::InvalidFree => &[frees::matching_call, frees::other_pointer, frees::once],
+        Mode::MisalignedAccess => &[arithmetic::load_by_element],
+        Mode::ZeroResult => &[arithmetic::real_division, copies::upload_later],
+        _ => &[],
+    }
+}

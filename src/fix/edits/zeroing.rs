@@ -1,0 +1,122 @@
+//! Sums and counters that need a starting value. Only they are cleared: zeros would hide any other missing value.
+
+use super::case::{Candidate, Case};
+use crate::fix::syntax::{Allocation, Node, Variable};
+
+/// What this node adds to, or multiplies, and the value that leaves the result as it is.
+fn accumulated(node: Node) -> Option<(Variable, &'static str)> {
+    if node
+        .callee()
+        .is_some_and(|name| ["atomicAdd", "atomicSub", "atomicInc", "atomicOr", "atomicXor"].contains(&name))
+    {
+        return Some((node.arguments().first()?.base()?, "0"));
+    }
+    let target = node.assigned()?;
+    let operator = match node.field("right").and_then(|value| value.bare().binary()) {
+        Some((left, operator, right))
+            if node.operator() == "=" && (left.reads_as(target) || right.reads_as(target)) =>
+        {
+            operator
+        }
+        _ => node.operator().trim_end_matches('='),
+    };
+    match operator {
+        "+" | "++" | "-" | "|" | "^" => Some((target.base()?, "0")),
+        "*" => Some((target.base()?, "1")),
+        _ => None,
+    }
+}
+
+pub fn local(case: &Case) -> Option<Candidate> {
+    let (variable, start) = case.first().filter_map(accumulated).find(|(variable, start)| {
+        let is_local = !(variable.is_global()
+            || variable.is_parameter()
+            || variable.is_pointer()
+            || variable.is_marked("__shared__"));
+        is_local && variable.initializer().is_none() && (*start == "0" || !variable.is_array())
+    })?;
+    let value = if variable.is_array() { "{}" } else { start };
+    Some(Candidate::new(
+        format!("start `{}` at {start}", variable.text()),
+        [variable.declarator.suffix(format!(" = {value}"))],
+    ))
+}
+
+pub fn shared(case: &Case) -> Option<Candidate> {
+    let (variable, _) = case
+        .first()
+        .filter_map(accumulated)
+        .find(|(variable, start)| variable.is_marked("__shared__") && *start == "0")?;
+    let is_stored = |name: Node| {
+        name.ancestors().any(|node| node.operator() == "=" && node.assigned().is_some_and(|target| target.holds(name)))
+    };
+    let name = variable.text();
+    let clear = match variable.lengths()[..] {
+        _ if variable.is_global() || variable.uses().any(is_stored) || case.shape()?.block.0[1..] != [1, 1] => {
+            return None;
+        }
+        [length] => format!("for (int k = threadIdx.x; k < {}; k += blockDim.x) {name}[k] = 0;", length.text()),
+        [] if !variable.is_array() => format!("if (threadIdx.x == 0) {name} = 0;"),
+        _ => return None,
+    };
+    Some(Candidate::new(
+        format!("clear `{name}` first"),
+        variable.declaration.surround(&[], &[&clear, "__syncthreads();"]),
+    ))
+}
+
+fn memset(allocation: Allocation, near: Node) -> String {
+    near.checked(&format!("cudaMemset({}, 0, {})", allocation.pointer.text(), allocation.size.text()))
+}
+
+pub fn buffer(case: &Case) -> Option<Candidate> {
+    let (launch, allocation) = (case.launch()?, case.allocation()?);
+    let is_buffer = |variable| launch.argument_for(variable).is_some_and(|argument| allocation.is_named_by(argument));
+    case.first().filter_map(accumulated).find(|(variable, start)| *start == "0" && is_buffer(*variable))?;
+    let place = launch.call.statement_in(launch.call.block_with(allocation.call)?)?;
+    let title = format!("clear `{}` before the launch", allocation.pointer.text());
+    (case.buffer()?.uploaded == 0).then(|| Candidate::new(title, place.insert_before(&memset(allocation, place))))
+}
+
+/// Whether `node` is the statement `target = 0;`.
+fn cleared(node: Node) -> Option<Node> {
+    let (target, "=", value) = node.binary()? else { return None };
+    value.text().trim_end_matches('f').parse::<f64>().is_ok_and(|value| value == 0.0).then_some(target)
+}
+
+/// A kernel cannot clear a sum that its other blocks may already be adding to.
+pub fn move_to_host(case: &Case) -> Option<Candidate> {
+    let (launch, kernel, allocation) = (case.launch()?, case.kernel()?, case.allocation()?);
+    let is_buffer =
+        |variable: &Variable| launch.argument_for(*variable).is_some_and(|argument| allocation.is_named_by(argument));
+    let (store, sum) =
+        case.in_kernel().find_map(|node| Some((node.statement()?, cleared(node)?.base().filter(is_buffer)?)))?;
+    kernel.0.descendants().filter_map(accumulated).find(|(variable, _)| *variable == sum)?;
+    let is_alone = |branch: &Node| {
+        branch.field("alternative").is_none()
+            && branch.field("consequence").is_some_and(|body| body.statements() == [store])
+    };
+    let mut edits = vec![store.ancestors().find(is_alone).unwrap_or(store).remove()];
+    for launch in kernel.launches() {
+        let place = launch.call.statement()?;
+        let allocation = Allocation::behind(launch.argument_for(sum)?)?;
+        let earlier = place
+            .parent()?
+            .children()
+            .into_iter()
+            .rfind(|each| each.end() <= place.start() && each.mentions(allocation.pointer.text()));
+        if earlier.is_none_or(|earlier| earlier.calls("cudaMemset").next().is_none()) {
+            edits.extend(place.insert_before(&memset(allocation, place)));
+        }
+    }
+    Some(Candidate::new("clear the sum before the launch, not in the kernel", edits))
+}
+
+/// Turns the host's `*pointer = 0` into a memset.
+pub fn instead_of_store(case: &Case) -> Option<Candidate> {
+    let (store, target) = case.first().find_map(|node| Some((node.statement()?, cleared(node)?)))?;
+    let kind = target.base()?.base_type()?;
+    let address = target.under("*").map_or(format!("&{}", target.text()), |pointer| pointer.text().into());
+    let call = store.checked(&format!("cudaMemset({address}, 0, sizeof({kind}))"));
+    Some(Candidate::new("clear device memory with `cudaMemset`", [store.replace(call)]))
+}

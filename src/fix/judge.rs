@@ -1,0 +1,111 @@
+//! Tells an edit that removes a finding's cause from one that only hides the finding.
+
+use crate::findings::{Account, BufferAccount, Finding, Mode, Run, Severity};
+
+/// What an edit did to the finding that it was made for.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// The program passes.
+    Repaired,
+    /// The finding has gone, and all that is left was there before.
+    Fewer,
+    /// The finding has gone, and there is a new one: the edit uncovered it, or caused it.
+    Different,
+    /// Completes the sentence "it was rejected, since ...".
+    Rejected(String),
+}
+
+/// The finding to work on. A note counts only where there is no error or warning.
+pub fn target(run: &Run) -> Option<&Finding> {
+    run.diagnosis.alarms().chain(&run.diagnosis.findings).find(|finding| finding.mode != Mode::Leak)
+}
+
+/// What stays the same of a finding when lines move and counts change: its mode, the text of its first line, and
+/// the names in its message.
+fn identity<'a>(finding: &'a Finding, run: &'a Run) -> (Mode, Option<&'a str>, Vec<&'a str>) {
+    let place = finding.locations.first().map(|label| &label.location);
+    let line = place.and_then(|place| run.sources.get(&*place.file)?.lines().nth(place.line.checked_sub(1)? as usize));
+    (finding.mode, line.map(str::trim), finding.names().collect())
+}
+
+fn has(run: &Run, finding: &Finding, of: &Run) -> bool {
+    run.diagnosis.findings.iter().any(|other| identity(other, run) == identity(finding, of))
+}
+
+/// `first` is the run of the user's own program, and `before` that of the version that the edit was made to.
+pub fn judge(first: &Run, before: &Run, after: &Run) -> Outcome {
+    let reject = |reason: String| Outcome::Rejected(reason);
+    if let Some(reason) = &after.incomplete {
+        return reject(format!("it could not be judged: {reason}"));
+    }
+    if let Some(finding) = target(before).filter(|finding| has(after, finding, before)) {
+        return reject(format!("`{}` remained", finding.mode));
+    }
+    if after.allowed.len() > first.allowed.len() {
+        return reject("it made more of the findings that are allowed".into());
+    }
+    if after.diagnosis.alarms().next().is_some() {
+        let is_fewer = after.diagnosis.alarms().all(|finding| has(before, finding, after));
+        return if is_fewer { Outcome::Fewer } else { Outcome::Different };
+    }
+    let had_note = |mode| first.diagnosis.findings.iter().any(|old| old.mode == mode && old.severity == Severity::Note);
+    if let Some(note) = after.diagnosis.findings.iter().find(|note| note.mode != Mode::Leak && !had_note(note.mode)) {
+        return reject(format!("it left a note of `{}`", note.mode));
+    }
+    if let Some(how) = after.failure() {
+        return reject(format!("the program {how}"));
+    }
+    let lost = |earlier: &Run| lost_work(&earlier.diagnosis.account, &after.diagnosis.account);
+    lost(first).or_else(|| lost(before)).map_or(Outcome::Repaired, |reason| reject(reason.into()))
+}
+
+/// What a run does less of than an earlier one. Buffers are summed, since an edit may rightly exchange two.
+fn lost_work(before: &Account, after: &Account) -> Option<&'static str> {
+    let launches = |account: &Account| account.launches.iter().map(|launch| launch.count).sum::<u64>();
+    // Threads that stray into the spare end of a buffer do no work that is wanted.
+    let within = |used: u64, wanted: u64| if wanted > 0 { used.min(wanted) } else { used };
+    let total = |account: &Account, each: &dyn Fn(&BufferAccount) -> u64| account.buffers.iter().map(each).sum::<u64>();
+    let is_less = |each: &dyn Fn(&BufferAccount) -> u64| total(after, each) < total(before, each);
+    let losses = [
+        (launches(after) < launches(before), "it launches fewer kernels"),
+        (is_less(&|buffer| within(buffer.written, buffer.copied_back)), "it writes less of the result"),
+        // An atomic counts as a write alone.
+        (is_less(&|buffer| buffer.read.max(buffer.written).min(buffer.uploaded)), "it uses less of the input"),
+    ];
+    losses.into_iter().find_map(|(is_lost, reason)| is_lost.then_some(reason))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// A run that writes so many of the 400 bytes that it copies back, with findings of these modes and severities.
+    fn run(written: u64, findings: &[(&str, &str)]) -> Run {
+        let finding = |&(mode, severity): &(&str, &str)| {
+            json!({"mode": mode, "severity": severity, "message": "", "locations": [], "notes": [], "fix": "",
+                   "count": 1, "consequences": [], "story": []})
+        };
+        let buffer = json!({"name": "out", "memory": "device", "bytes": 512, "element": 4, "uploaded": 0, "read": 0,
+                            "written": written, "copied_back": 400, "map": []});
+        let mut run = Run::default();
+        run.diagnosis.findings = serde_json::from_value(findings.iter().map(finding).collect()).unwrap();
+        run.diagnosis.account.buffers.push(serde_json::from_value(buffer).unwrap());
+        run
+    }
+
+    #[test]
+    fn an_edit_must_keep_the_wanted_work_and_leave_no_doubt() {
+        let before = run(512, &[("out-of-bounds", "error"), ("global-race", "error")]);
+        let outcome = |after: Run| judge(&before, &before, &after);
+        let rejected = |reason: &str| Outcome::Rejected(reason.into());
+        assert_eq!(outcome(run(400, &[("leak", "note")])), Outcome::Repaired);
+        assert_eq!(outcome(run(400, &[("global-race", "error")])), Outcome::Fewer);
+        assert_eq!(outcome(run(400, &[("bad-copy", "error")])), Outcome::Different);
+        assert_eq!(outcome(run(396, &[])), rejected("it writes less of the result"));
+        assert_eq!(outcome(run(400, &[("out-of-bounds", "note")])), rejected("`out-of-bounds` remained"));
+        assert_eq!(outcome(run(400, &[("zero-result", "note")])), rejected("it left a note of `zero-result`"));
+        assert_eq!(outcome(Run { ended: Some("crashed".into()), ..run(400, &[]) }), rejected("the program crashed"));
+    }
+}
