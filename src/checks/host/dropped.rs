@@ -53,7 +53,7 @@ struct Output {
 #[derive(Default)]
 struct Holder {
     outputs: Vec<Output>,
-    /// Whether a launch has read what another wrote here, or threads take turns by it.
+    /// Whether kernels read what they write here, or threads signal or take turns by it.
     is_state: bool,
     /// The number of the latest launch that read it.
     last_read: u64,
@@ -89,7 +89,9 @@ impl Results {
                 continue;
             }
             writes = true;
-            holder.is_state |= !footprint.updated.is_empty() && targets.takes_turns_by(id);
+            holder.is_state |= footprint.read.overlaps(&written)
+                || !footprint.signalled.is_empty()
+                || !footprint.updated.is_empty() && targets.takes_turns_by(id);
             self.delivered.extend(buffers[id].memory.is_host_visible().then_some(launch.function));
             let (mut bytes, mut unread) = (written.clone(), footprint.unread.clone());
             holder.outputs.retain_mut(|output| {
