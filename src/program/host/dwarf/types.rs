@@ -1,5 +1,8 @@
 //! The sizes, names and layouts of types.
 
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
 use super::entry::Entry;
 use crate::evidence::{ElementType, Field, FieldKind, NumberType};
 
@@ -66,13 +69,18 @@ impl Type {
     }
 
     /// A record's base classes, and its members that are not static.
-    fn members(&self) -> Vec<Entry> {
-        let mut members = if self.is_record() { self.0.children() } else { Vec::new() };
-        members.retain(|member| {
+    fn members(&self) -> &'static [Entry] {
+        /// Finding them means reading past all of a class's methods, which is too slow for each allocation.
+        static KNOWN: Mutex<BTreeMap<usize, &[Entry]>> = Mutex::new(BTreeMap::new());
+        let is_member = |member: &Entry| {
             [gimli::DW_TAG_member, gimli::DW_TAG_inheritance].contains(&member.tag())
                 && !member.die.has_attr(gimli::DW_AT_declaration)
-        });
-        members
+        };
+        let find = || &*Vec::from_iter(self.0.children().into_iter().filter(is_member)).leak();
+        if !self.is_record() {
+            return &[];
+        }
+        KNOWN.lock().unwrap_or_else(PoisonError::into_inner).entry(self.id()).or_insert_with(find)
     }
 
     fn name(&self) -> String {
