@@ -143,8 +143,12 @@ impl ByteSet {
         }
     }
 
+    #[inline]
     pub fn touches(&self, range: Range<u64>) -> bool {
-        self.find(range, true).is_some()
+        match in_one_word(&range) {
+            Some((chunk, word, bits)) => self.chunk(chunk).words()[word] & bits != 0,
+            None => self.find(range, true).is_some(),
+        }
     }
 
     fn everything(&self) -> Range<u64> {

@@ -18,6 +18,8 @@ use crate::evidence::{
 
 /// The instructions that one set of added blocks may run.
 const MOST_WORK: u64 = 1 << 20;
+/// Those after which it is asked whether they are only repeating the launch's work.
+const FIRST_LOOK: u64 = 1 << 13;
 
 /// Whether elements are a launch's results or its input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -46,6 +48,7 @@ struct Added {
     stored: BTreeSet<BufferId>,
     overran: BTreeSet<BufferId>,
     has_atomics: bool,
+    is_cut_short: bool,
     /// Whether they read outside an object, or what nothing wrote, or did not run to their end.
     lacks_input: bool,
     /// Whether several threads of one block had no room for their results.
@@ -80,7 +83,14 @@ pub(super) fn reach(finished: Finished, sandbox: &mut Sandbox) -> Vec<Reached> {
 impl Finished<'_> {
     /// Goes twice as far out each time, until the added threads stop or stray.
     fn grow(self, growth: Growth, sandbox: &mut Sandbox) -> Option<Vec<Reached>> {
-        let mut latest = self.add(growth, 0, sandbox)?;
+        let mut latest = self.add(growth, 0, FIRST_LOOK, sandbox)?;
+        if latest.is_cut_short {
+            // Under the usual index, more threads in a block only do the work of the next block.
+            let is_next_block = matches!(growth, Growth::Threads(axis) if self.launch.kernel.block_axes[axis]);
+            let only_repeats = latest.new.is_empty() && (is_next_block || !latest.stored.is_empty());
+            (!only_repeats).then_some(())?;
+            latest = self.add_whole(growth, 0, sandbox)?;
+        }
         let (nearest, has_atomics) = (latest.new.clone(), latest.has_atomics);
         (!nearest.is_empty()).then_some(())?;
         let (mut all, mut distance) = (Added::default(), 0);
@@ -97,7 +107,8 @@ impl Finished<'_> {
                 break;
             }
             distance = 2 * distance + 1;
-            latest = self.add(growth, distance, sandbox).unwrap_or(Added { lacks_input: true, ..Added::default() });
+            latest =
+                self.add_whole(growth, distance, sandbox).unwrap_or(Added { lacks_input: true, ..Added::default() });
         }
 
         let stops = !all.lacks_input && !all.lacks_room;
@@ -136,8 +147,12 @@ impl Finished<'_> {
         new.into_iter().filter(|(key, _)| continues(key)).map(reached).collect()
     }
 
+    fn add_whole(self, growth: Growth, distance: u32, sandbox: &mut Sandbox) -> Option<Added> {
+        self.add(growth, distance, MOST_WORK, sandbox).filter(|added| !added.is_cut_short)
+    }
+
     /// Runs a few blocks that lie `distance` blocks beyond the launch: at the start, middle and end of that layer.
-    fn add(self, growth: Growth, distance: u32, sandbox: &mut Sandbox) -> Option<Added> {
+    fn add(self, growth: Growth, distance: u32, work: u64, sandbox: &mut Sandbox) -> Option<Added> {
         let (grid, block) = (self.launch.shape.grid.0, self.launch.shape.block.0);
         let mut blocks = vec![[0; 3], grid.map(|side| side / 2), grid.map(|side| side - 1)];
         let mut thread_offset = [0; 3];
@@ -151,8 +166,8 @@ impl Finished<'_> {
             Growth::Threads(axis) => thread_offset[axis] = fitting(axis, distance + 1)?,
         }
         blocks.dedup();
-        let experiment = Experiment { thread_offset, ..Experiment::of(self.launch, &blocks, MOST_WORK) };
-        let replay = sandbox.run(&experiment, |_, _, _| {}).filter(|replay| replay.end != ReplayEnd::GivenUp)?;
+        let experiment = Experiment { thread_offset, ..Experiment::of(self.launch, &blocks, work) };
+        let replay = sandbox.run(&experiment, |_, _, _| {})?;
         Some(self.read(&replay, sandbox.buffers))
     }
 
@@ -163,7 +178,13 @@ impl Finished<'_> {
             let buffer = targets[access.record.site.0 as usize].or(buffers.at(Address(access.addresses.start)));
             (buffer, buffer.filter(|buffer| buffer.freed.is_none()).and_then(|buffer| access.offsets(buffer)))
         };
-        let mut added = Added { lacks_input: replay.end != ReplayEnd::Finished, ..Added::default() };
+        let (lacks_input, is_cut_short) = (replay.end != ReplayEnd::Finished, replay.end == ReplayEnd::GivenUp);
+        let mut added = Added { lacks_input, is_cut_short, ..Added::default() };
+        let mut defined = BTreeMap::new();
+        let mut has_value = |buffer: &Buffer, bytes: Range<u64>| {
+            let before = *defined.entry(buffer.id).or_insert_with(|| self.contents.defined(buffer));
+            before.is_none_or(|before| before.touches(bytes.clone())) || self.has_changed(buffer, bytes)
+        };
 
         // A thread that strays shows nothing. A block's one result may lack room, as its array is sized by the grid.
         let (mut strayed, mut overrunning) = (BTreeSet::new(), BTreeMap::<u64, Thread>::new());
@@ -175,7 +196,7 @@ impl Finished<'_> {
                 (Space::Shared, _) => replay.shared.iter().any(|array| {
                     array.start <= access.addresses.start && access.addresses.end <= array.start + array.size
                 }),
-                (_, (Some(buffer), Some(bytes))) => is_store || self.has_value(buffer, bytes),
+                (_, (Some(buffer), Some(bytes))) => is_store || has_value(buffer, bytes),
                 (_, (Some(buffer), None)) if !matches!(site.action, Action::Load { .. }) => {
                     added.overran.insert(buffer.id);
                     added.lacks_room |=
@@ -197,8 +218,7 @@ impl Finished<'_> {
             let action = &kernel.site(access.record.site).action;
             let group = (access.trace.block, if meet { 0 } else { access.record.warp });
             let footprint = self.footprints.get(&buffer.id);
-            let was_changed = footprint
-                .is_some_and(|each| each.written.touches(bytes.clone()) || each.updated.touches(bytes.clone()));
+            let was_changed = self.has_changed(buffer, bytes.clone());
             let new = match action {
                 Action::Store { .. } => {
                     added.stored.insert(buffer.id);
@@ -221,12 +241,8 @@ impl Finished<'_> {
         added
     }
 
-    /// Whether any of the bytes had been written before the launch, or was by it.
-    fn has_value(self, buffer: &Buffer, bytes: Range<u64>) -> bool {
-        self.contents.defined(buffer).is_none_or(|defined| defined.touches(bytes.clone()))
-            || self
-                .footprints
-                .get(&buffer.id)
-                .is_some_and(|each| each.written.touches(bytes.clone()) || each.updated.touches(bytes))
+    fn has_changed(self, buffer: &Buffer, bytes: Range<u64>) -> bool {
+        let footprint = self.footprints.get(&buffer.id);
+        footprint.is_some_and(|each| each.written.touches(bytes.clone()) || each.updated.touches(bytes))
     }
 }
