@@ -4,7 +4,6 @@ use rustc_hash::FxHashMap;
 
 use super::host::Contents;
 use super::log::FindingId;
-use super::matrices::Layouts;
 use super::source::{Sources, Statement};
 use super::values::ValueChecker;
 use super::words::{bare_name, name};
@@ -19,7 +18,6 @@ type CallKey = (&'static str, Option<Location>, Option<CudaError>);
 #[derive(Clone, Default)]
 pub(super) struct AccountBuilder {
     account: Account,
-    pub layouts: Layouts,
     calls: FxHashMap<CallKey, usize>,
     launches: FxHashMap<(Address, Option<Location>, Shape), usize>,
     errors: Vec<ReturnedError>,
@@ -109,8 +107,7 @@ impl AccountBuilder {
         let mut account = self.account;
         self.refusals.iter().for_each(|&(index, cause)| account.calls[index].dropped = unseen(cause));
         let mut rest = buffers.iter();
-        account.buffers =
-            rest.by_ref().filter_map(|buffer| summary(buffer, contents, values, &self.layouts)).take(MOST).collect();
+        account.buffers = rest.by_ref().filter_map(|buffer| summary(buffer, contents, values)).take(MOST).collect();
         account.omitted += rest.count() as u64;
         (account, self.errors)
     }
@@ -143,7 +140,7 @@ fn detail(call: &Call, buffers: &Buffers) -> String {
 }
 
 /// `None` for a variable that the run never used.
-fn summary(buffer: &Buffer, contents: &Contents, values: &ValueChecker, layouts: &Layouts) -> Option<BufferAccount> {
+fn summary(buffer: &Buffer, contents: &Contents, values: &ValueChecker) -> Option<BufferAccount> {
     let state = contents.state(buffer.id)?;
     let [uploaded, read, written, copied_back] =
         [&state.uploaded, &state.read, &state.written, &state.copied_back].map(|set| set.len());
@@ -175,7 +172,7 @@ fn summary(buffer: &Buffer, contents: &Contents, values: &ValueChecker, layouts:
         written,
         copied_back,
         map: (0..elements).step_by(span as usize).take_while(|_| mapped).map(cell).collect(),
-        matrix: mapped.then(|| layouts.map(buffer, element, &state.written, &state.contested)).flatten(),
+        matrix: mapped.then(|| contents.layouts.map(buffer, element, &state.written, &state.contested)).flatten(),
         holds: values.holdings(buffer.id),
     })
 }

@@ -40,7 +40,7 @@ impl Checker {
         self.refusals.conclude(&mut log);
         self.failures.conclude(*end == End::Finished, &mut log);
         let has_finished = self.fault.is_none() && *end == End::Finished;
-        self.shortfalls.conclude(has_finished, buffers, &mut log);
+        self.shortfalls.conclude(has_finished, buffers, &self.contents.layouts, &mut log);
         self.causes.conclude(&mut log);
         let is_wanted =
             |buffer: &Buffer| !has_finished || buffer.memory.is_host_visible() || self.explanation(buffer.id).is_some();

@@ -56,6 +56,12 @@ impl Checker {
             self.fault = Some(KernelFault { cause, error, failed_calls: 0, first_failed: None });
         }
 
+        for id in footprints.keys().copied().chain(launch.given(buffers).map(|buffer| buffer.id)) {
+            if let Some(layout) = running.layout(id, buffers) {
+                self.contents.layouts.add(id, layout);
+                self.values.set_layout(id, self.contents.layouts.of(&buffers[id], 1));
+            }
+        }
         self.shortfalls.follow(launch, &footprints);
         let spread =
             self.examine_garbage(&running, &footprints, found.unset_reads, ending.fault.is_some(), (buffers, lab));
@@ -73,12 +79,6 @@ impl Checker {
             lab,
         );
         self.account.launch(launch, ending.fault, touches);
-        for id in footprints.keys().copied().chain(launch.given(buffers).map(|buffer| buffer.id)) {
-            if let Some(layout) = running.layout(id, buffers) {
-                self.account.layouts.add(id, layout);
-                self.values.set_layout(id, self.account.layouts.of(&buffers[id], 1));
-            }
-        }
         self.contents.launch((launch, targets), &footprints, &contested, buffers);
         self.results.launch((launch, targets), &footprints, buffers);
         footprints.iter().for_each(|(&id, footprint)| self.garbage.overwrite_by_launch(id, footprint));

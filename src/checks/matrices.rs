@@ -5,11 +5,12 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::kernel::Layout;
+use super::words::bare_name;
 use crate::evidence::{Buffer, BufferId, ByteSet};
 use crate::findings::{Cell, Matrix};
 
 /// Holds `None` for a buffer on which launches disagree.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Layouts(FxHashMap<BufferId, Option<Layout>>);
 
 impl Layouts {
@@ -22,6 +23,12 @@ impl Layouts {
     pub fn of(&self, buffer: &Buffer, element: u64) -> Option<Layout> {
         let layout = self.0.get(&buffer.id).copied().flatten().or(Layout::of_pitched(buffer));
         layout.filter(|layout| layout.has_rows_of(element))
+    }
+
+    /// "`out[2][5]`" or "`out[85]`", for an offset and elements of this size.
+    pub fn element_name(&self, buffer: &Buffer, offset: u64, element: u64) -> String {
+        let index = self.of(buffer, element).map(|layout| layout.index(offset, element));
+        format!("`{}{}`", bare_name(buffer), index.unwrap_or_else(|| format!("[{}]", offset / element)))
     }
 
     pub fn map(&self, buffer: &Buffer, element: u64, written: &ByteSet, contested: &ByteSet) -> Option<Matrix> {

@@ -43,6 +43,7 @@ fn a_kernels_mistake_is_one_finding_wherever_it_is_launched() {
 #[needs(check_lacks)]
 fn two_mistakes_in_one_kernel_are_two_findings() {
     has_alarms("overruns", &[(Mode::OutOfBounds, &["no guard"]), (Mode::OutOfBounds, &["too short"])]);
+    has_alarms("ends", &[(Mode::OutOfBounds, &["before"]), (Mode::OutOfBounds, &["after"])]);
     has_alarms("both", &[(Mode::OutOfBounds, &["overrun"]), (Mode::GlobalRace, &["race"])]);
     has_alarms("races", &[(Mode::GlobalRace, &["one race"]), (Mode::GlobalRace, &["another race"])]);
 }

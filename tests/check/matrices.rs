@@ -47,5 +47,5 @@ fn rows_on_the_gpu() {
 fn a_matrix_is_drawn_with_its_blocks() {
     let text = Answer::of(MATRICES.command("sim").env("NO_COLOR", "1")).stdout;
     assert!(text.contains("  [16] ■ ■ ■ ■ ■ ■ ■ ■│■ ■ ■ ■ ■ ■ ■ ■│· · · ·\n"), "{text}");
-    assert!(text.contains("────┼────"), "{text}");
+    assert!(text.contains("────┼────") && text.contains("`partial[0][32]`"), "{text}");
 }

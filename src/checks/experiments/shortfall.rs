@@ -13,7 +13,8 @@ use crate::checks::coverage;
 use crate::checks::host::Contents;
 use crate::checks::kernel::{MemoryObject, Targets};
 use crate::checks::log::{FindingId, FindingLog};
-use crate::checks::words::{bare_name, name, unit};
+use crate::checks::matrices::Layouts;
+use crate::checks::words::{name, unit};
 use crate::evidence::{
     Address, Buffer, BufferId, Buffers, ByteSet, Footprint, Footprints, Laboratory, Launch, Moment, Shape, Stack,
 };
@@ -225,7 +226,7 @@ impl Shortfalls {
     }
 
     /// Reports each launch once. Unless the program `has_finished`, a later launch could still have come.
-    pub fn conclude(&self, has_finished: bool, buffers: &Buffers, log: &mut FindingLog) {
+    pub fn conclude(&self, has_finished: bool, buffers: &Buffers, layouts: &Layouts, log: &mut FindingLog) {
         let matters = |each: &&Shortfall| {
             let is_seen = each.missing.side == Side::Input || buffers[each.missing.buffer].memory.is_host_visible();
             each.used.is_some() || is_seen && has_finished
@@ -233,7 +234,7 @@ impl Shortfalls {
         let mut due: Vec<_> = self.open.iter().filter(matters).collect();
         due.sort_by_key(|each| (each.id, each.severity(), each.missing.side));
         due.dedup_by_key(|each| each.id);
-        due.into_iter().for_each(|each| log.confirm_as(each.id, each.finding(&buffers[each.missing.buffer])));
+        due.into_iter().for_each(|each| log.confirm_as(each.id, each.finding(&buffers[each.missing.buffer], layouts)));
     }
 }
 
@@ -249,7 +250,7 @@ impl Shortfall {
         }
     }
 
-    fn finding(&self, buffer: &Buffer) -> Finding {
+    fn finding(&self, buffer: &Buffer, layouts: &Layouts) -> Finding {
         let Self { launch, element, missing, .. } = self;
         let (kernel, name, unit) = (format!("`{}`", launch.kernel.name), name(buffer), unit(*element));
         let (done, all) = (self.done.len() / element, buffer.payload() / element);
@@ -277,7 +278,7 @@ impl Shortfall {
             Some(Use::ReadBy(reader)) => finding.at(&reader.stack, format!("`{}` reads them", reader.kernel.name)),
             None => finding,
         };
-        let first = format!("`{}[{}]`", bare_name(buffer), missing.bytes.first().unwrap_or(0) / element);
+        let first = layouts.element_name(buffer, missing.bytes.first().unwrap_or(0), *element);
         let experiment = match missing.guarded {
             true => format!("tried with {}, the kernel's own guard lets it {verb} {first}", missing.growth),
             false => format!(

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::checks::coverage;
 use crate::checks::kernel::{MemoryObject, Targets};
 use crate::checks::log::FindingId;
+use crate::checks::matrices::Layouts;
 use crate::checks::scalars::ScalarSizes;
 use crate::checks::words::{name, unit};
 use crate::evidence::{Buffer, BufferId, Buffers, ByteSet, Footprints, Launch, Memory, Stack};
@@ -43,6 +44,7 @@ pub(in crate::checks) struct BufferState {
 #[derive(Default)]
 pub(in crate::checks) struct Contents {
     states: Vec<BufferState>,
+    pub layouts: Layouts,
     /// The pinned and managed buffers that have unwritten bytes, until the host may have written those.
     host_visible: Vec<BufferId>,
     /// Whether memory may have been used without being seen.

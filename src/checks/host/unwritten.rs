@@ -5,7 +5,7 @@
 
 use super::contents::Contents;
 use crate::checks::coverage;
-use crate::checks::words::{bare_name, name, unit};
+use crate::checks::words::{name, unit};
 use crate::evidence::{Buffer, ByteSet, Memory, Stack};
 use crate::findings::{Finding, Mode, Severity, amount};
 
@@ -39,7 +39,8 @@ pub(in crate::checks) fn unwritten_output(
     };
     let finding = Finding::error(Mode::UnwrittenOutput, message).times(lacking);
     let (finding, is_partly_filled) = contents.explain_gaps(finding, buffer, state.widths);
-    let first = format!("the first that is missing is `{}[{}]`", bare_name(buffer), missing.first()? / element);
+    let first =
+        format!("the first that is missing is {}", contents.layouts.element_name(buffer, missing.first()?, element));
     let finding = match (is_partly_filled, &state.given_to) {
         (true, _) if state.written.overlaps(&row_ends) => {
             let (cause, note) = coverage::width_as_pitch(buffer, &state.written, "the kernel").unzip();

@@ -41,7 +41,7 @@ pub(super) fn file_all(
     }
     // Each finding about threads past the edges of the data, with those edges.
     let mut overhangs = Vec::new();
-    for (finding, group) in folding::join_strays(stray::describe(incidents, context), context) {
+    for (finding, group) in stray::describe(incidents, context) {
         // A copy that was too long for its buffer has already shown that the buffer is too small.
         let explained = earlier(&group)
             .filter(|&cause| finding.mode == Mode::OutOfBounds && log.finding(cause).mode == Mode::BadCopy);

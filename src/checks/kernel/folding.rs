@@ -10,29 +10,11 @@ use crate::checks::log::{FindingId, FindingLog, KernelLines};
 use crate::evidence::BufferId;
 use crate::findings::{Finding, Label, Mode};
 
-/// Makes one of the findings whose threads went past the same edge of the data.
-pub(super) fn join_strays(
-    strays: Vec<(Finding, Vec<Incident>)>,
-    context: LaunchContext,
-) -> Vec<(Finding, Vec<Incident>)> {
-    let edges_of = |(finding, group): &(Finding, Vec<Incident>)| edges(finding, group, context);
-    let mut joined: Vec<(Finding, Vec<Incident>)> = Vec::new();
-    for stray in strays {
-        let own = edges_of(&stray);
-        let shares_an_edge = |known: &(Finding, Vec<Incident>)| edges_of(known).iter().any(|edge| own.contains(edge));
-        let Some(first) = joined.iter().position(shares_an_edge) else {
-            joined.push(stray);
-            continue;
-        };
-        let others: Vec<_> = joined.extract_if(first + 1.., |known| shares_an_edge(known)).collect();
-        for (finding, group) in others.into_iter().chain([stray]) {
-            let (known, incidents) = &mut joined[first];
-            known.count += finding.count;
-            add_labels(known, finding.locations.into_iter().filter(|label| is_in_kernel(label, context)));
-            incidents.extend(group);
-        }
-    }
-    joined
+/// Whether the same threads make two stray accesses: those past one edge of the data, or
+/// those that start with the same thread and leave by the same end.
+pub(super) fn have_same_threads(a: &Incident, b: &Incident, context: LaunchContext) -> bool {
+    let start = |incident: &Incident| (incident.example.thread, (incident.example.offset as i64) < 0);
+    start(a) == start(b) || context.edges(a).iter().any(|edge| context.edges(b).contains(edge))
 }
 
 /// The edges of the data that the strays of a finding lie past.
@@ -104,9 +86,5 @@ fn origin(finding: &Finding, buffer: Option<BufferId>, context: LaunchContext) -
 fn add_launch(known: &mut Finding, later: &Finding, context: LaunchContext) {
     let is_launch = |label: &Label| context.launch().stack.first() == Some(&label.location);
     let labels = later.locations.iter().filter(|label| is_launch(label) || is_in_kernel(label, context));
-    add_labels(known, labels.cloned());
-}
-
-fn add_labels(known: &mut Finding, labels: impl Iterator<Item = Label>) {
-    *known = labels.fold(known.clone(), |known, label| known.line(Some(&label.location), label.label));
+    *known = labels.fold(known.clone(), |known, label| known.line(Some(&label.location), &label.label));
 }

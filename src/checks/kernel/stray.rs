@@ -3,6 +3,7 @@
 
 use super::access::{kind, verb};
 use super::context::LaunchContext;
+use super::folding::have_same_threads;
 use super::host_objects;
 use super::incident::{Incident, Incidents, Kind, MemoryObject};
 use crate::checks::source::launch_argument;
@@ -25,7 +26,7 @@ pub(super) fn describe(incidents: &Incidents, context: LaunchContext) -> Vec<(Fi
         (kind, alike) if kind != b.key.kind || !alike => false,
         (Kind::Freed, _) => a.key.object == b.key.object,
         (Kind::Unmapped, _) => context.site(a.key.site).origin == context.site(b.key.site).origin,
-        _ => a.key.object == b.key.object || context.share_a_line(a, b) || a.example.thread == b.example.thread,
+        _ => a.key.object == b.key.object || context.share_a_line(a, b) || have_same_threads(a, b, context),
     };
     let has_other =
         incidents.iter().any(|incident| matches!(incident.key.kind, Kind::Freed | Kind::Outside | Kind::Misaligned));

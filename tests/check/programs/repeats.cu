@@ -44,6 +44,12 @@ __global__ void twoOverruns(const int *a, const int *b, int *out) {
     out[threadIdx.x] = sum;
 }
 
+__global__ void twoEnds(const int *a, const int *b, int *out) {
+    int sum = a[(int)threadIdx.x - 1]; // before
+    sum += b[20 - threadIdx.x]; // after
+    out[threadIdx.x] = sum;
+}
+
 __global__ void overrunAndRace(const int *a, int *sum) {
     int value = a[threadIdx.x]; // overrun
     *sum += value; // race
@@ -71,6 +77,7 @@ int main(int, char **words) {
         unset<<<1, 64>>>(out); // unset again
     }
     if (is("overruns")) twoOverruns<<<1, 64>>>(columns, rows, out);
+    if (is("ends")) twoEnds<<<1, 20>>>(columns, rows, out);
     if (is("both")) overrunAndRace<<<1, 64>>>(columns, sum);
     if (is("races")) twoRaces<<<1, 64>>>(sum, out);
     out.print(), sum.print(), reals.print();
