@@ -1,6 +1,6 @@
 //! One mistake is one finding, and two are two.
 
-use pitfalls::findings::{Finding, Mode};
+use pitfalls::findings::{Cause, Finding, Mode};
 
 use crate::fixtures::Fixture;
 use crate::support::{apply, check_lacks, discover};
@@ -27,6 +27,7 @@ fn has_alarms(case: &str, expected: &[(Mode, &[&str])]) -> Vec<Finding> {
 fn a_missing_guard_is_one_finding() {
     let alarms = has_alarms("unguarded", &[(Mode::OutOfBounds, &["by row", "by column", "input", "output"])]);
     assert!(alarms[0].consequences.iter().any(|effect| effect.mode == Some(Mode::GlobalRace)));
+    assert!(matches!(alarms[0].cause, Some(Cause::MissingGuard { .. })), "{alarms:#?}");
     assert!(alarms[0].locations.iter().any(|at| at.label.ends_with("`in.device[20][0]` (element 800)")), "{alarms:#?}");
     has_alarms("stencil", &[(Mode::OutOfBounds, &["far left", "far right"])]);
 }

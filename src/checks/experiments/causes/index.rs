@@ -253,7 +253,8 @@ impl Index<'_> {
             let fits = |(&id, each): (_, &Footprint)| {
                 id != self.buffer.id
                     && dimensions.len() == 1
-                    && each.read.len().max(each.written.len()) >= threads * dimension.step
+                    && each.read.len().max(each.written.len())
+                        >= threads.max(self.launch.shape.threads()) * dimension.step
             };
             return Some(if self.footprints.iter().any(fits) {
                 Explanation::new(
