@@ -97,6 +97,7 @@ pub(super) fn explain(
     launch: &Launch,
     growth: Growth,
     guarded: bool,
+    is_one_short: bool,
     done: u64,
     elements: u64,
 ) -> (Vec<String>, String, Cause) {
@@ -112,12 +113,18 @@ pub(super) fn explain(
     }
     let guard = if guarded { "" } else { ", and guard the kernel with `if (i < n)`" };
     let rounded_down = too_few && block > 1 && launch.shape.grid.count() == elements / block;
+    let has_rows = launch.kernel.block_axes[1] && launch.shape.block.0[1] > 1;
+    let is_edge_left = has_rows && is_one_short && matches!(growth, Growth::Blocks(_));
     let cause = unused_axis(launch).unwrap_or(match growth {
-        Growth::Blocks(axis) => Cause::GridTooSmall { axis: Axis::ALL[axis], rounded_down },
+        Growth::Blocks(axis) => {
+            Cause::GridTooSmall { axis: Axis::ALL[axis], rounded_down: rounded_down || is_edge_left }
+        }
         Growth::Threads(axis) => Cause::BlockTooSmall { axis: Axis::ALL[axis] },
     });
     let fix = if mismatched {
         MISMATCHED.into()
+    } else if is_edge_left {
+        "round the number of blocks up along each axis, as `(width + block.x - 1) / block.x`".into()
     } else if rounded_down {
         notes.push(format!(
             "{elements} / {block} rounds down to {}, which leaves out the last {}",

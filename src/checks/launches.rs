@@ -71,7 +71,8 @@ impl Checker {
         let (sources, shortfalls, has_died) = (&self.sources, &self.shortfalls, ending.fault.is_some());
         let ended =
             FaultyLaunch { launch, checker: &running, footprints: &footprints, buffers, sources, shortfalls, has_died };
-        self.causes.examine(ended, lab, &mut self.log, known);
+        let blamed = self.causes.examine(ended, lab, &mut self.log, known);
+        blamed.into_iter().for_each(|(buffer, cause)| self.contents.blame(buffer, cause));
 
         self.values.launch(
             &EndedLaunch { launch, footprints: &footprints, non_finite: ending.non_finite },

@@ -37,6 +37,8 @@ pub(super) struct Reached {
     pub growth: Growth,
     /// Whether the kernel has a guard that ends its work. Without one, only the launch says how much is meant.
     pub guarded: bool,
+    /// Whether that guard turns away all that lies more than one block further out.
+    pub is_one_short: bool,
 }
 
 /// What some added threads did.
@@ -122,7 +124,14 @@ impl Finished<'_> {
             || (all.stored.is_empty() && !has_shared);
         let guarded = |(&(side, buffer), bytes): (&(Side, BufferId), &ByteSet)| {
             let counts = if side == Side::Output { is_result(buffer) } else { input_counts };
-            (stops && counts).then(|| Reached { buffer, side, bytes: bytes.clone(), growth, guarded: true })
+            (stops && counts).then(|| Reached {
+                buffer,
+                side,
+                bytes: bytes.clone(),
+                growth,
+                guarded: true,
+                is_one_short: distance <= 1,
+            })
         };
         let mut reached: Vec<_> = all.new.iter().filter_map(guarded).collect();
         if reached.is_empty() {
@@ -143,7 +152,8 @@ impl Finished<'_> {
             done.is_some_and(|done| !done.is_empty() && done.covers(0..done.len()))
                 && if side == Side::Output { has_input } else { !has_output }
         };
-        let reached = |((side, buffer), bytes)| Reached { buffer, side, bytes, growth, guarded: false };
+        let reached =
+            |((side, buffer), bytes)| Reached { buffer, side, bytes, growth, guarded: false, is_one_short: false };
         new.into_iter().filter(|(key, _)| continues(key)).map(reached).collect()
     }
 

@@ -291,7 +291,8 @@ impl Shortfall {
             (_, true) => "fresh device memory usually reads as zero, and nothing raises an error",
             (_, false) => "the rest keep the values that they had before the launch, and nothing raises an error",
         };
-        let (notes, fix, cause) = coverage::explain(launch, missing.growth, missing.guarded, done, all);
+        let (notes, fix, cause) =
+            coverage::explain(launch, missing.growth, missing.guarded, missing.is_one_short, done, all);
         finding.allocated(buffer).notes(notes).note(experiment).note(effect).caused_by(cause).fix(fix)
     }
 }

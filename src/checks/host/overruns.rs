@@ -46,6 +46,11 @@ fn too_long(call: &Call, object: &HostObject, rows: Rows, verb: &str) -> Finding
         return finding.fix("make the host's memory as large as the copy, in bytes");
     };
     let (name, room) = (&element.name, size / element.size);
+    if room > 1 && element.fields.iter().all(|field| field.kind == FieldKind::Pointer) {
+        return finding
+            .note(format!("it is a table of {room} pointers, and what they point to lies elsewhere"))
+            .fix("copy each row by itself, or keep the rows in one flat array");
+    }
     if object.storage == Storage::Heap && element.size > 1 && span == size * element.size {
         return finding
             .note(format!("the copy is {} times as long, which is the size of one `{name}`", element.size))
@@ -54,11 +59,6 @@ fn too_long(call: &Call, object: &HostObject, rows: Rows, verb: &str) -> Finding
                 element: element.size,
             })
             .fix(format!("`malloc` takes bytes, not elements: multiply its size by `sizeof({name})`"));
-    }
-    if room > 1 && element.fields.iter().all(|field| field.kind == FieldKind::Pointer) {
-        return finding
-            .note(format!("it is a table of {room} pointers, and what they point to lies elsewhere"))
-            .fix("copy each row by itself, or keep the rows in one flat array");
     }
     finding
         .note(format!("there is room for {} of type `{name}`", amount(room, "element")))

@@ -50,8 +50,16 @@ pub(in crate::checks) struct Causes {
 }
 
 impl Causes {
-    /// Explains the findings that came after the first `known`.
-    pub fn examine(&mut self, ended: FaultyLaunch, lab: &mut dyn Laboratory, log: &mut FindingLog, known: usize) {
+    /// Explains the findings that came after the first `known`. Returns the buffers whose gaps follow from one.
+    pub fn examine(
+        &mut self,
+        ended: FaultyLaunch,
+        lab: &mut dyn Laboratory,
+        log: &mut FindingLog,
+        known: usize,
+    ) -> Vec<(BufferId, FindingId)> {
+        let is_store = |site| matches!(ended.launch.kernel.site(site).action, Action::Store { .. });
+        let mut blamed = Vec::new();
         let mut named: Vec<(Cause, FindingId)> = Vec::new();
         for id in log.since(known).filter(|_| !ended.launch.kernel.library) {
             let finding = log.finding(id);
@@ -68,7 +76,6 @@ impl Causes {
                 }
                 (Mode::GlobalRace, _) => {
                     // Only a store's own pattern can show why two threads write one element.
-                    let is_store = |site| matches!(ended.launch.kernel.site(site).action, Action::Store { .. });
                     accesses.retain(|bad| is_store(bad.site) && bad.other.is_some_and(|(other, _)| is_store(other)));
                     ended.explain_index(&accesses, &mut probe)
                 }
@@ -96,11 +103,17 @@ impl Causes {
             if let Some(cause) =
                 explanation.as_ref().and_then(|it| it.cause.clone()).filter(|_| finding.mode != Mode::UninitializedRead)
             {
-                self.repeats.extend(named.iter().find(|(earlier, _)| *earlier == cause).map(|&(_, first)| (id, first)));
+                let stores = accesses.iter().filter(|bad| is_store(bad.site));
+                let first = named.iter().find(|(earlier, _)| *earlier == cause).map(|&(_, first)| first);
+                self.repeats.extend(first.map(|first| (id, first)));
+                if misplaces_threads(&cause) {
+                    blamed.extend(stores.filter_map(|bad| Some((bad.object.buffer()?, first.unwrap_or(id)))));
+                }
                 named.push((cause, id));
             }
             explanation.into_iter().for_each(|explanation| explanation.apply(finding));
         }
+        blamed
     }
 
     /// The host fetches a buffer, which may show why a kernel found it unwritten.
@@ -157,6 +170,7 @@ impl FaultyLaunch<'_> {
         let &(first, buffer) = accesses.first()?;
         index::wrapped(launch, first, buffer).or_else(|| exchange::exchanged(launch, buffer, sources, probe)).or_else(
             || {
+                probe.renew_budget();
                 let index = accesses.iter().find_map(|&(bad, buffer)| {
                     Some(Index {
                         launch,

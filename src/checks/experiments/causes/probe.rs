@@ -1,13 +1,15 @@
 //! Runs a few blocks of a launch again, to see where their threads go.
 
 use crate::checks::experiments::sandbox::{Sandbox, accesses};
-use crate::evidence::{Buffers, Experiment, Laboratory, Launch, Moment, ReplayEnd, SiteId, Space};
+use crate::evidence::{Buffers, Experiment, Laboratory, Launch, Moment, ReplayEnd, Shape, SiteId, Space};
 
-/// The work that one run may take, and all the runs for one finding, in instructions of a warp.
+/// The work that one run may take, and all the runs for one question, in instructions of a warp.
 const MOST_WORK: u64 = 1 << 20;
 const BUDGET: u64 = 1 << 22;
 /// How far threads may stray from a buffer before the run ends.
 const MARGIN: u64 = 64 << 20;
+/// The dynamic shared memory that a run has at least, so that a lack of it does not end the run.
+const SHARED: u64 = 32 << 10;
 /// A position along an axis that no guard is expected to let through.
 const FAR: u32 = 1 << 24;
 
@@ -32,6 +34,11 @@ impl<'a> Probe<'a> {
         let mut sandbox = Sandbox::new(lab, buffers, (!has_died).then_some(Moment::BeforeLaunch));
         sandbox.budget = BUDGET;
         Self { sandbox }
+    }
+
+    /// Gives the next question a budget of its own.
+    pub fn renew_budget(&mut self) {
+        self.sandbox.budget = BUDGET;
     }
 
     pub fn buffers(&self) -> &'a Buffers {
@@ -68,6 +75,8 @@ impl<'a> Probe<'a> {
     }
 
     fn run(&mut self, launch: &Launch, blocks: &[[u32; 3]], offset: [u32; 3]) -> Option<(Vec<Visit>, ReplayEnd)> {
+        let launch =
+            &Launch { shape: Shape { shared: launch.shape.shared.max(SHARED), ..launch.shape }, ..launch.clone() };
         let experiment =
             Experiment { thread_offset: offset, margin: MARGIN, ..Experiment::of(launch, blocks, MOST_WORK) };
         let replay = self.sandbox.run(&experiment, |_, _, _| {}).filter(|replay| replay.end != ReplayEnd::GivenUp)?;

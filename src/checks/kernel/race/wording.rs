@@ -193,13 +193,15 @@ fn advise(finding: Finding, shown: Pair, reach: Distance, update: bool, context:
         );
     }
     if !shown.has(TouchKind::Read, context) && !shown.has(TouchKind::Atomic, context) {
-        let one_writer = match reach != Distance::Grid
-            && context.line(shown.earlier) != context.line(shown.incident.key.site)
-        {
-            true => {
+        let is_one_line = context.line(shown.earlier) == context.line(shown.incident.key.site);
+        let one_writer = match (reach, is_one_line) {
+            (Distance::Grid, _) => {
+                "give each thread an element of its own; or, to combine their values, set the starting value before the launch and use only atomics such as `atomicAdd`"
+            }
+            (_, true) => "give each thread an element of its own, or let one thread do the write",
+            (_, false) => {
                 "give each thread an element of its own, or put `__syncthreads()` between the writes if the second is meant to replace the first"
             }
-            false => "give each thread an element of its own, or let one thread do the write",
         };
         return finding
             .notes(coverage::unused_axes(context.launch()))
