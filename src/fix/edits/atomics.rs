@@ -60,6 +60,27 @@ fn as_extreme<'a>(assignment: Node<'a>, target: Node<'a>, value: Node<'a>) -> Op
     Some((branch, target, if is_largest { "atomicMax" } else { "atomicMin" }, value.text().into()))
 }
 
+/// Whether an element is found from a thread's place in the grid by sums and products alone. Threads that meet
+/// there have a wrong index, and an atomic would hide it.
+fn is_meant_for_one_thread(target: Node) -> bool {
+    let merges = |node: &Node| {
+        node.is("subscript_expression")
+            || node.is("call_expression")
+            || node.is("conditional_expression")
+            || node.binary().is_some_and(|(_, operator, _)| !["+", "*"].contains(&operator))
+    };
+    target.subscript().is_some_and(|(_, index)| {
+        let axes = |builtin| index.axes_of(builtin);
+        let spans_launch = index
+            .function()
+            .is_some_and(|kernel| kernel.axes_of("threadIdx").iter().all(|axis| axes("threadIdx").contains(axis)));
+        spans_launch
+            && !axes("blockIdx").is_empty()
+            && !axes("threadIdx").is_empty()
+            && !index.expanded().iter().any(merges)
+    })
+}
+
 fn atomic((whole, target, function, value): Update) -> Option<Vec<Edit>> {
     // A member of a class is not among the variables.
     let variable = target.base();
@@ -73,7 +94,7 @@ fn atomic((whole, target, function, value): Update) -> Option<Vec<Edit>> {
     let needs_order = whole.field("right").is_some_and(|right| {
         right.all("subscript_expression").any(|read| read.base() == variable && !read.reads_as(target))
     });
-    if is_own || needs_order {
+    if is_own || needs_order || is_meant_for_one_thread(target) {
         return None;
     }
     let address = target.under("*").map_or(format!("&{}", target.bare().text()), |pointer| pointer.text().into());

@@ -52,6 +52,12 @@ pub fn at_loop_end(case: &Case) -> Option<Candidate> {
     )
 }
 
+/// For a loop that has neither barrier.
+pub fn between_and_at_loop_end(case: &Case) -> Option<Candidate> {
+    let edits = [between(case)?.edits, at_loop_end(case)?.edits].concat();
+    Some(Candidate::new("wait for the whole block between the two accesses, and at the end of each pass", edits))
+}
+
 /// In `a[i] += a[j]`, the `a[j]`.
 fn reads_other_element(statement: Node) -> Option<Node> {
     let (target, _, value) = statement.all("assignment_expression").next()?.binary()?;

@@ -1,6 +1,7 @@
 //! Copies that are missing, or that go the wrong way.
 
 use super::case::{Candidate, Case};
+use super::zeroing;
 use crate::fix::syntax::{Allocation, Launch, Node, Transfer, Variable};
 
 const UP: &str = "cudaMemcpyHostToDevice";
@@ -33,8 +34,8 @@ fn address(variable: Variable) -> String {
     }
 }
 
-/// The host's side of an allocation: what it is copied to or from, is named after, or takes its size from.
-fn counterpart<'a>(allocation: Allocation<'a>, at: Node<'a>) -> Option<Variable<'a>> {
+/// The host's side of an allocation: what it is copied to or from, is named after, or takes its size from. Best first.
+fn counterparts<'a>(allocation: Allocation<'a>, at: Node<'a>) -> Vec<Variable<'a>> {
     let is_host = |variable: &Variable<'a>| {
         Allocation::all(at.code).all(|each| !each.is_on_device() || each.pointer.base() != Some(*variable))
     };
@@ -44,7 +45,7 @@ fn counterpart<'a>(allocation: Allocation<'a>, at: Node<'a>) -> Option<Variable<
         Transfer::all(at.code).all(|copy| copy.to.base() != Some(*array) && copy.from.base() != Some(*array))
     });
     let downloads = allocation.transfers().filter(|copy| allocation.is_named_by(copy.from)).filter_map(other_end);
-    downloads.chain(named).chain(allocation.transfers().filter_map(other_end)).chain(measured).find(is_host)
+    downloads.chain(named).chain(allocation.transfers().filter_map(other_end)).chain(measured).filter(is_host).collect()
 }
 
 /// Makes a copy's pointers and its kind agree. Before the kernels that use the memory it is an upload, and after them a download.
@@ -83,7 +84,7 @@ pub fn download(case: &Case) -> Option<Candidate> {
     let block = launch.call.block_with(allocation.call)?;
     let start = launch.call.statement_in(block)?;
     let later: Vec<_> = block.children().into_iter().filter(|each| each.start() > start.start()).collect();
-    let host = counterpart(allocation, *later.last().unwrap_or(&start))?;
+    let host = *counterparts(allocation, *later.last().unwrap_or(&start)).first()?;
     let is_wanted = host.is_parameter() || host.uses().any(|name| name.start() > start.end());
     let is_fetched =
         allocation.transfers().any(|copy| allocation.is_named_by(copy.from) && copy.call.start() > start.start());
@@ -122,7 +123,13 @@ fn is_filled_before(variable: Variable, node: Node) -> bool {
 pub fn upload(case: &Case) -> Option<Candidate> {
     let (launch, allocation) = (case.launch()?, case.allocation()?);
     let place = launch.call.statement_in(launch.call.block_with(allocation.call)?)?;
-    let host = counterpart(allocation, place).filter(|host| is_filled_before(*host, place))?;
+    let host = counterparts(allocation, place).into_iter().find(|host| {
+        // A number's first value is a starting value too, unless clearing gives the same.
+        let is_number = !host.is_pointer()
+            && !host.is_array()
+            && host.initializer().is_some_and(|value| !value.kind().ends_with("_list"));
+        is_filled_before(*host, place) || is_number && zeroing::buffer(case).is_none()
+    })?;
     let copy =
         format!("cudaMemcpy({}, {}, {}, {UP})", allocation.pointer.text(), address(host), allocation.size.text());
     (case.buffer()?.uploaded == 0).then(|| {

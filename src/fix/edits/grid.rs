@@ -119,7 +119,7 @@ fn elements(case: &Case, launch: Launch, axis: usize) -> Option<(String, Option<
 pub fn cover(case: &Case) -> Option<Candidate> {
     let (launch, shape, kernel) = (case.launch()?, case.shape()?, case.kernel()?);
     let (mut grid, mut block, mut is_short) = (Vec::new(), Vec::new(), false);
-    for axis in 0..dimensions(kernel) {
+    for (axis, letter) in AXES.iter().enumerate().take(dimensions(kernel)) {
         let written = |setting: Node| setting.sides().get(axis).map_or("1", |side| side.text()).to_owned();
         let (count, number) = elements(case, launch, axis)?;
         let reads = |builtin| kernel.0.axes_of(builtin).contains(&axis);
@@ -134,7 +134,7 @@ pub fn cover(case: &Case) -> Option<Candidate> {
             .block
             .variable()
             .filter(|block| launch.block.is_dim3() && launch.grid.definition().start() > block.name.start());
-        let side = named.map_or(written(launch.block), |block| format!("{}.{}", block.text(), AXES[axis]));
+        let side = named.map_or(written(launch.block), |block| format!("{}.{letter}", block.text()));
         let (blocks, threads) = match (by_block, by_thread) {
             _ if is_enough => (written(launch.grid), written(launch.block)),
             (true, false) => (count, written(launch.block)),

@@ -1,6 +1,7 @@
 //! The conditions that keep spare threads from working.
 
 use super::case::{Candidate, Case};
+use super::padding::only_sums;
 use crate::fix::source::Edit;
 use crate::fix::syntax::{Index, Kernel, Launch, Node, Variable};
 
@@ -131,8 +132,8 @@ pub fn add<'a>(case: &Case<'a>) -> Option<Candidate> {
     } else if kernel.synchronizes()
         && access.parent().is_some_and(|user| user.field("right").or(user.field("value")) == Some(access))
     {
-        // The other threads will use what a spare one loads, and zero is neutral only in a sum.
-        kernel.0.descendants().find(|node| node.operator() == "+=")?;
+        // The other threads will use what a spare one loads.
+        only_sums(kernel).then_some(())?;
         edits.push(access.replace(format!("{inside} ? {} : 0", access.text())));
         is_guess = true;
     } else {

@@ -45,6 +45,18 @@ pub fn global_index(case: &Case) -> Option<Candidate> {
     ))
 }
 
+/// Has a loop that starts at a thread's place in the grid step by the whole grid.
+pub fn grid_stride(case: &Case) -> Option<Candidate> {
+    let corrected = |step: Node| {
+        let (counter, "+=", stride) = step.binary()? else { return None };
+        let (axis, stride) = (AXES[*counter.axes_of("blockIdx").first()?], stride.definition());
+        let is_partial = ["blockDim", "gridDim"].iter().any(|part| stride.text() == format!("{part}.{axis}"));
+        (is_partial && !counter.axes_of("threadIdx").is_empty())
+            .then(|| stride.replace(format!("blockDim.{axis} * gridDim.{axis}")))
+    };
+    Some(Candidate::new("step by all the threads of the grid", case.kernel()?.0.descendants().filter_map(corrected)))
+}
+
 /// In `row * stride + column`, puts the column's limit where the row's is.
 pub fn row_stride(case: &Case) -> Option<Candidate> {
     let indices = case.kernel()?.indices();

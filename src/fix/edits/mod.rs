@@ -10,6 +10,7 @@ mod frees;
 mod grid;
 mod guards;
 mod indices;
+mod padding;
 mod sizes;
 #[cfg(test)]
 mod tests;
@@ -85,15 +86,22 @@ fn for_mode(mode: Mode) -> &'static [Maker] {
         Mode::GlobalRace => &[
             indices::global_index,
             indices::row_stride,
+            indices::grid_stride,
             atomics::widen_scope,
             atomics::fence,
             zeroing::move_to_host,
             atomics::update,
         ],
-        Mode::SharedRace => {
-            &[barriers::whole_block, barriers::between, barriers::at_loop_end, barriers::split_update, atomics::update]
-        }
-        Mode::DivergentBarrier => &[barriers::out_of_branch, barriers::before_return],
+        Mode::SharedRace => &[
+            barriers::whole_block,
+            barriers::between,
+            barriers::at_loop_end,
+            barriers::between_and_at_loop_end,
+            barriers::split_update,
+            atomics::update,
+        ],
+        Mode::DivergentBarrier => &[barriers::out_of_branch, barriers::before_return, padding::instead_of_return],
+        Mode::BadWarpMask => &[padding::instead_of_return],
         Mode::MissingSharedMemory => &[sizes::shared_bytes, sizes::twice_the_shared_bytes],
         Mode::InvalidSymbol => &[arguments::symbol],
         Mode::BadCopy => &[copies::direction, sizes::in_bytes, sizes::host_type, sizes::of_host_array],
@@ -108,6 +116,8 @@ fn for_mode(mode: Mode) -> &'static [Maker] {
             zeroing::buffer,
             copies::upload_symbol,
             grid::round_up,
+            padding::instead_of_return,
+            padding::instead_of_skipping,
             barriers::between,
         ],
         Mode::MissingSync => &[waits::instead_of_query, waits::before_use],

@@ -256,3 +256,56 @@ fn a_quotient_that_becomes_real_is_not_cut() {
     kernel("float share = n / 100; //1").becomes("zero-result", "d_out", "/ 100;", "/ 100.0f;");
     kernel("int share = n / 100; //1").has_no_edit("zero-result", "d_out");
 }
+
+#[test]
+fn spare_threads_add_zeros_to_a_sum_only() {
+    let sum = "INDEX\nif (i >= n) return;\nint v = in[i];\nv += __shfl_down_sync(~0, v, 1); //1";
+    kernel(sum).becomes("bad-warp-mask", "work", "if (i >= n) return;\nint v = in[i];", "int v = i < n ? in[i] : 0;");
+    kernel("INDEX\nif (i >= n) return;\nint v = in[i];\nv = min(v, __shfl_down_sync(~0, v, 1)); //1")
+        .has_no_edit("bad-warp-mask", "work");
+    kernel("INDEX\n__shared__ int s[32];\nif (i < n) s[threadIdx.x] = in[i];\n__syncthreads();\ns[0] += s[31]; //1")
+        .becomes(
+            "uninitialized-read",
+            "s",
+            "if (i < n) s[threadIdx.x] = in[i];",
+            "s[threadIdx.x] = i < n ? in[i] : 0;",
+        );
+}
+
+#[test]
+fn a_wrong_index_is_not_hidden_by_an_atomic_nor_a_missing_input_by_zeros() {
+    kernel("INDEX\nfor (; i < n; i += blockDim.x) out[i] += 1; //1").becomes(
+        "global-race",
+        "d_out",
+        "+= blockDim.x",
+        "+= blockDim.x * gridDim.x",
+    );
+    kernel("INDEX\nfor (int k = 0; k < 2; k++) out[i + k] += 1; //1").has_no_edit("global-race", "d_out");
+    kernel("INDEX\nout[i] += 1; //1").has_no_edit("uninitialized-read", "d_out");
+}
+
+#[test]
+fn a_lambda_gets_copies_of_members() {
+    let text = "struct Bag {\n  int *items;\n  void fill() {\n    each([=] __device__(int i) { items[i] = 1; }); //1\n  }\n};\n";
+    let copied = text.replace("each(", "auto items = this->items;\n    each(");
+    assert_eq!(COPY.edited(text, "host-pointer-on-device", "each"), Some(copied));
+}
+
+#[test]
+fn a_broken_or_cut_source_is_no_panic() {
+    use strum::IntoEnumIterator;
+
+    let sample = Sample {
+        kernel: "INDEX\n__shared__ int s[32]; // é\nif (i <= n) { s[i] += s[i / 2]; __syncthreads(); } //1\n*out += s[0]; //2",
+        launch: "dim3 g(N / 0, 1 << 99), b(g.x, b.y);\nwork<<<g, b>>>(d_in, in, N);\ncudaFree(d_in);",
+        ..COPY
+    };
+    let (letters, mut random) = (Vec::from_iter(sample.text().chars()), fastrand::Rng::with_seed(1));
+    let mut offered = 0;
+    for mode in crate::findings::Mode::iter().cycle().take(150) {
+        let start = random.usize(..letters.len());
+        let cut: String = letters[..start].iter().chain(letters.iter().skip(start + random.usize(..12))).collect();
+        offered += usize::from(sample.edited(&cut, &mode.to_string(), "d_in").is_some());
+    }
+    assert!(offered > 10);
+}

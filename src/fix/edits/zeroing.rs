@@ -69,10 +69,17 @@ fn memset(allocation: Allocation, near: Node) -> String {
     near.checked(&format!("cudaMemset({}, 0, {})", allocation.pointer.text(), allocation.size.text()))
 }
 
-pub fn buffer(case: &Case) -> Option<Candidate> {
+pub fn buffer<'a>(case: &Case<'a>) -> Option<Candidate> {
     let (launch, allocation) = (case.launch()?, case.allocation()?);
     let is_buffer = |variable| launch.argument_for(variable).is_some_and(|argument| allocation.is_named_by(argument));
-    case.first().filter_map(accumulated).find(|(variable, start)| *start == "0" && is_buffer(*variable))?;
+    let is_sum =
+        |node: &Node<'a>| accumulated(*node).is_some_and(|(variable, start)| start == "0" && is_buffer(variable));
+    let update = case.first().find(is_sum)?;
+    // An element that gets one addition is an input that is updated in place, and what it lacks is its upload.
+    let is_repeated = update.callee().is_some() || update.ancestors().chain(launch.call.ancestors()).any(Node::is_loop);
+    if !is_repeated && case.buffer()?.bytes > case.buffer()?.element {
+        return None;
+    }
     let place = launch.call.statement_in(launch.call.block_with(allocation.call)?)?;
     let title = format!("clear `{}` before the launch", allocation.pointer.text());
     (case.buffer()?.uploaded == 0).then(|| Candidate::new(title, place.insert_before(&memset(allocation, place))))

@@ -1,7 +1,11 @@
 //! The syntax trees of a program's files, and ways to walk them.
 
+use std::borrow::Cow;
 use std::iter;
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 
 use crate::evidence::Location;
 
@@ -28,12 +32,23 @@ impl PartialEq for Node<'_> {
     }
 }
 
+/// The grammar does not know `[=] __device__ (...)`, so the word gives way to as many spaces.
+fn with_plain_lambdas(text: &str) -> Cow<'_, str> {
+    static MARKED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\]([ \t]*__(host|device)__)+").unwrap());
+    MARKED.replace_all(text, |found: &Captures| format!("{:1$}", "]", found[0].len()))
+}
+
 impl<'a> Code<'a> {
     /// Takes each file's name and text.
     pub fn parse(files: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
         let mut parser = tree_sitter::Parser::new();
         parser.set_language(&tree_sitter_cuda::LANGUAGE.into()).expect("the grammar is built with its library");
-        Self(files.into_iter().map(|(name, text)| File { name, text, tree: parser.parse(text, None) }).collect())
+        Self(
+            files
+                .into_iter()
+                .map(|(name, text)| File { name, text, tree: parser.parse(&*with_plain_lambdas(text), None) })
+                .collect(),
+        )
     }
 
     pub fn roots(&'a self) -> impl Iterator<Item = Node<'a>> {
