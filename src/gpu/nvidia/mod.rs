@@ -51,19 +51,6 @@ impl Card {
         image: &[u8],
         kernels: &[(String, Address)],
     ) -> Result<Vec<Option<Address>>, CudaError> {
-        match self.compile_once(module, image, kernels) {
-            // After an image has failed, the runtime gives this answer once for the same kernels, whatever their image.
-            Err(CudaError::INVALID_KERNEL_IMAGE) => self.compile_once(module, image, kernels),
-            outcome => outcome,
-        }
-    }
-
-    fn compile_once(
-        &mut self,
-        module: &Module,
-        image: &[u8],
-        kernels: &[(String, Address)],
-    ) -> Result<Vec<Option<Address>>, CudaError> {
         let registration = Registration::new(self.functions, image, kernels, &module.variables);
         let compiled = kernels.first().map(|&(_, function)| self.functions.kernel(function)).transpose();
         let addresses = compiled.and_then(|_| registration.locate(&module.variables));

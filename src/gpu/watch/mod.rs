@@ -144,6 +144,10 @@ impl<M: Machine> Watcher<M> {
         kernels: &[(String, Address)],
     ) -> Option<Vec<Option<Address>>> {
         let Rewritten { text, twins, variables, has_heap } = with_twins(ptx, kernels);
+        // NVIDIA's runtime cannot take back the managed variables of a module that has failed.
+        if variables.iter().any(|variable| variable.managed) && !self.space.machine.compiles(&text, rewrite::MOVE) {
+            return None;
+        }
         let twins: Vec<_> = kernels.iter().zip(twins).filter_map(|(kernel, twin)| Some((kernel.1, twin?))).collect();
         let helpers = [rewrite::MOVE, rewrite::SWEEP, rewrite::LOCATE];
         let handles = vec![0; helpers.len() + twins.len()];
