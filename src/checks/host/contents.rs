@@ -28,6 +28,9 @@ pub(in crate::checks) struct BufferState {
     pub uploaded: ByteSet,
     pub read: ByteSet,
     pub written: ByteSet,
+    pub(super) has_atomics: bool,
+    /// Whether something unseen may have written it.
+    is_lost: bool,
     pub copied_back: ByteSet,
     pub contested: ByteSet,
     /// The latest launch that had the buffer among its arguments.
@@ -74,7 +77,13 @@ impl Contents {
 
     /// Any byte of the buffer may have been written.
     pub fn lose_track(&mut self, buffer: &Buffer) {
-        self.state_mut(buffer.id).defined = None;
+        let state = self.state_mut(buffer.id);
+        (state.defined, state.is_lost) = (None, true);
+    }
+
+    /// Whether every write to a buffer has been seen.
+    pub fn is_followed(&self, buffer: &Buffer) -> bool {
+        !self.blind && buffer.memory == Memory::Device && self.state(buffer.id).is_some_and(|state| !state.is_lost)
     }
 
     pub fn set_placeholder(&mut self, variable: BufferId) {
@@ -152,6 +161,7 @@ impl Contents {
             let (state, written) = (self.state_mut(id), footprint.changed());
             state.widths.add(targets.widths(MemoryObject::Buffer(id)));
             state.read.add(&footprint.read);
+            state.has_atomics |= !footprint.updated.is_empty();
             if !written.is_empty() {
                 state.written.add(&written);
                 state.defined.iter_mut().for_each(|defined| defined.add(&written));

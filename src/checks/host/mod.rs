@@ -20,4 +20,4 @@ pub(super) use overruns::host_overrun;
 pub(super) use streams::{BufferUse, StreamOrder, output_lost};
 pub(super) use symbols::{assigned_on_host, invalid_symbol, kind_as_offset};
 pub(super) use unchecked::FailedCalls;
-pub(super) use unwritten::unwritten_output;
+pub(super) use unwritten::{untouched_end, unwritten_output};

@@ -9,6 +9,10 @@ use crate::checks::words::{name, unit};
 use crate::evidence::{Buffer, ByteSet, Memory, Stack};
 use crate::findings::{Finding, Mode, Severity, amount};
 
+const HARMLESS: &str = "this is harmless if the host ignores those elements, as with a border or spare room";
+const CHECK_THE_GUARD: &str =
+    "if the host uses them, check the kernel's index and its guard, and the size that it is given";
+
 /// The host has copied `bytes` of a buffer: a finding if nothing wrote some of them.
 pub(in crate::checks) fn unwritten_output(
     stack: &Stack,
@@ -52,11 +56,7 @@ pub(in crate::checks) fn unwritten_output(
             .rated(Severity::Warning)
             .note(format!("what was written lies in another part of {name}"))
             .fix("copy from the part that the kernel writes"),
-        (true, _) => finding
-            .rated(Severity::Note)
-            .note(first)
-            .note("this is harmless if the host ignores those elements, as with a border or spare room")
-            .fix("if the host uses them, check the kernel's index and its guard, and the size that it is given"),
+        (true, _) => finding.rated(Severity::Note).note(first).note(HARMLESS).fix(CHECK_THE_GUARD),
         (false, Some(launch)) => finding
             .rated(if state.is_optional { Severity::Note } else { Severity::Error })
             .launched(launch)
@@ -69,4 +69,30 @@ pub(in crate::checks) fn unwritten_output(
     };
     let finding = finding.at(stack, "copied back here").allocated(buffer);
     Some(finding.note("fresh device memory usually reads as zero, and nothing raises an error"))
+}
+
+/// The same for a buffer that was filled first, if kernels only stored to its start and the copy goes on past that.
+pub(in crate::checks) fn untouched_end(
+    stack: &Stack,
+    buffer: &Buffer,
+    bytes: &ByteSet,
+    contents: &Contents,
+) -> Option<Finding> {
+    let state = contents.state(buffer.id).filter(|_| contents.is_followed(buffer))?;
+    let (output, upload, written) = (state.output.as_ref()?, state.upload.as_ref()?, state.written.len());
+    let is_plain_start = state.written.covers(0..written) && state.read.is_empty() && !state.has_atomics;
+    (is_plain_start && bytes.covers(0..written + 1) && !output.launch.kernel.library).then_some(())?;
+
+    let (element, kernel) = (state.widths.element(), &output.launch.kernel.name);
+    let (lacking, copied) = ((bytes.len() - written).div_ceil(element), amount(bytes.len() / element, unit(element)));
+    let message =
+        format!("`{kernel}` never writes the last {lacking} of the {copied} copied back from {}", name(buffer));
+    let finding = Finding::error(Mode::UnwrittenOutput, message)
+        .rated(Severity::Note)
+        .times(lacking)
+        .line(output.line.first(), format!("`{kernel}` writes the first {}", written / element))
+        .launched(&output.launch)
+        .line(upload.first(), "the rest keep what they were given here")
+        .line(stack.first(), "copied back here");
+    Some(finding.note(HARMLESS).fix(CHECK_THE_GUARD))
 }
