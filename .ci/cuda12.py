@@ -9,7 +9,7 @@ import rattler
 PACKAGES = ["cuda-version=12.8", "cuda-nvcc-impl", "cuda-nvcc-tools", "cuda-cudart-dev", "cuda-cccl"]
 
 
-async def install(folder):
+async def install(folder: str) -> None:
     records = await rattler.solve(["conda-forge"], PACKAGES, virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, folder, show_progress=False)
 
