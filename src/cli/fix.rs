@@ -8,7 +8,7 @@ use colored::Colorize;
 use super::check::{ProgramArgs, console};
 use super::{Error, output};
 use crate::findings::{DeviceName, Run, amount};
-use crate::fix::{self, Diff, Outcome, RUNS, Search, SearchError, Step, Version};
+use crate::fix::{self, Diff, Outcome, RUNS, Search, SearchError, Version};
 use crate::program::{self, Checked, Console};
 use crate::report::printable;
 
@@ -63,14 +63,14 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
     say("found", &format!("`{}`{place}: {}", finding.mode, finding.message));
 
     let (sources, builds) = (fix::sources_of(&run).map_err(SearchError::from)?, Cell::new(1));
-    let tried = |step: &Step, outcome: &Outcome| {
+    let tried = |title: &str, outcome: &Outcome| {
         builds.set(builds.get() + 1);
         let result = match outcome {
             Outcome::Repaired => "the program passes".into(),
-            Outcome::Fewer | Outcome::Different => format!("this `{}` goes, but there is another finding", step.mode),
+            Outcome::Fewer | Outcome::Different => "the findings change, but the program does not pass yet".into(),
             Outcome::Rejected(reason) => format!("rejected, since {reason}"),
         };
-        say("tried", &format!("{}: {result}", step.title));
+        say("tried", &format!("{title}: {result}"));
     };
     let search = Search { program: &program, options: &options, console: &Unseen, tried: &tried };
     let Some(patched) = search.run(&sources, &run)? else { return Ok(without_patch(&run)) };
@@ -114,8 +114,7 @@ fn show(diff: &Diff, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn describe(patched: &Version, device: &DeviceName, builds: u64, was_expected: bool) {
-    let titles: Vec<_> = patched.steps.iter().map(|step| &*step.title).collect();
-    say("patch", &format!("{}.", titles.join("; ")));
+    say("patch", &format!("{}.", patched.steps.join("; ")));
     let (runs, builds) = (amount(RUNS, "time"), amount(builds, "build"));
     say("tested", &format!("the patched program ran {runs} on the {}, after {builds} in all.", device.name));
     let output = if was_expected { ", printed what is expected" } else { "" };

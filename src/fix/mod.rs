@@ -14,7 +14,7 @@ mod write;
 
 pub use diff::Diff;
 pub use judge::{Outcome, target};
-pub use search::{RUNS, Search, SearchError, Step, Version, sources_of};
+pub use search::{RUNS, Search, SearchError, Version, sources_of};
 pub use write::{WriteError, write};
 
 use crate::findings::{Run, SuggestedEdit};

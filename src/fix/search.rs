@@ -8,7 +8,7 @@ use super::edits;
 use super::judge::{Outcome, judge, target};
 use super::source::{Source, apply};
 use super::syntax::Code;
-use crate::findings::{Finding, Mode, Run};
+use crate::findings::{Finding, Run};
 use crate::program::{self, Console, Options, Program};
 
 /// The most candidates that are built.
@@ -17,18 +17,11 @@ const MOST_BUILDS: usize = 12;
 /// How many times a patched program must pass, each with the threads in another order.
 pub const RUNS: u64 = 3;
 
-/// One edit of a patch.
-#[derive(Clone, Debug)]
-pub struct Step {
-    /// The finding that it answers.
-    pub mode: Mode,
-    pub title: String,
-}
-
 /// A version of the program, and how it came about.
 pub struct Version {
     pub sources: Vec<Source>,
-    pub steps: Vec<Step>,
+    /// The title of each edit that was made.
+    pub steps: Vec<String>,
     pub run: Run,
 }
 
@@ -64,8 +57,8 @@ pub struct Search<'a> {
     pub program: &'a Program,
     pub options: &'a Options,
     pub console: &'a dyn Console,
-    /// Hears of each candidate that was built.
-    pub tried: &'a dyn Fn(&Step, &Outcome),
+    /// Hears the title and the outcome of each candidate that was built.
+    pub tried: &'a dyn Fn(&str, &Outcome),
 }
 
 impl Search<'_> {
@@ -85,7 +78,7 @@ impl Search<'_> {
                 copy.fill(&edited)?;
                 built.push(edited.clone());
                 let (run, outcome) = self.test(&copy.program, first, &version.run)?;
-                let step = Step { mode: finding.mode, title: candidate.title };
+                let step = candidate.title;
                 (self.tried)(&step, &outcome);
                 let next = Version { sources: edited, steps: [&version.steps[..], &[step]].concat(), run };
                 match outcome {

@@ -65,14 +65,18 @@ fn limit_by_use<'a>(kernel: Kernel<'a>, index: Index<'a>) -> Option<&'a str> {
     }
 }
 
+/// The elements of the finding's buffer, if the kernel has one dimension.
+fn flat_length<'a>(case: &Case<'a>, kernel: Kernel) -> Option<Node<'a>> {
+    case.allocation()?.length().filter(|_| kernel.indices().iter().all(|index| index.axis == 0))
+}
+
 /// What the kernel calls the limit of an index. If it has no name for it, `edits` gets those that pass it in.
 fn limit<'a>(case: &Case<'a>, launch: Launch<'a>, index: Index<'a>, edits: &mut Vec<Edit>) -> Option<String> {
     if let Some(limit) = index.limit() {
         return Some(limit.text().into());
     }
     let kernel = launch.kernel()?;
-    let is_flat = kernel.indices().iter().all(|index| index.axis == 0);
-    let length = || case.allocation()?.length().filter(|_| is_flat);
+    let length = || flat_length(case, kernel);
     let Some(extent) = launch.extent(index.axis).filter(|_| index.by_block).or_else(length) else {
         return limit_by_use(kernel, index).map(String::from);
     };
@@ -143,7 +147,11 @@ pub fn add<'a>(case: &Case<'a>) -> Option<Candidate> {
     let shape = case.shape()?;
     let has_spare = |index: &Index| {
         let threads = u64::from(shape.grid.0[index.axis]) * u64::from(shape.block.0[index.axis]);
-        launch.extent(index.axis).and_then(Node::value).is_none_or(|extent| extent < threads)
+        launch
+            .extent(index.axis)
+            .or_else(|| flat_length(case, kernel))
+            .and_then(Node::value)
+            .is_none_or(|extent| extent < threads)
     };
     let is_offset = access
         .subscript()?
