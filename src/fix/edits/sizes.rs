@@ -9,7 +9,8 @@ fn sized(call: Node) -> Option<(Node, Vec<Variable>)> {
     let (size, pointers) = match (Allocation::of(call), Transfer::of(call), call.callee()?, &call.arguments()[..]) {
         (Some(allocation), ..) => (allocation.size, vec![allocation.pointer]),
         (_, Some(copy), ..) => (copy.size, vec![copy.to, copy.from]),
-        (.., "cudaMemset" | "cudaMemsetAsync", &[pointer, _, size, ..]) => (size, vec![pointer]),
+        (.., "cudaMemset" | "cudaMemsetAsync" | "memset", &[pointer, _, size, ..]) => (size, vec![pointer]),
+        (.., "memcpy", &[to, from, size]) => (size, vec![to, from]),
         (.., "malloc", &[size]) => {
             let holder = call.ancestors().find_map(|node| {
                 node.assigned().and_then(Node::base).or_else(|| {

@@ -176,6 +176,7 @@ fn updates_become_atomic() {
 
 #[test]
 fn sizes_are_in_bytes() {
+    host("int size = N;\nint *h = (int *)malloc(size); //2\nmemset(h, 0, size);\ncudaMemcpy(d_in, h, sizeof in, cudaMemcpyHostToDevice); //1").becomes("bad-copy", "h", "size = N", "size = N * sizeof(int)");
     kernel("extern __shared__ float s[];\ns[threadIdx.x] = 1; //1").becomes(
         "missing-shared-memory",
         "s",
