@@ -45,6 +45,8 @@ struct Shortfall {
     element: u64,
     /// The bytes that the launch did cover, with those that the same work covered before it.
     done: ByteSet,
+    /// Whether a later launch of the kernel took up another part.
+    is_chunked: bool,
     /// Its bytes shrink as later launches take them up.
     missing: Reached,
     /// Whether nothing had ever written the missing bytes.
@@ -81,12 +83,14 @@ impl Shortfalls {
             let Some(footprint) = footprints.get(buffer) else { continue };
             let (touched, is_unused) = (covered(footprint, *side), shortfall.used.is_none());
             let is_same_kernel = launch.function == shortfall.launch.function;
-            if touched.overlaps(missing) && (is_same_kernel && is_unused || !touched.overlaps(&shortfall.done)) {
+            // A kernel's own next launch may read a halo in the part that a still later one writes.
+            let goes_on = is_same_kernel && is_unused && !touched.is_empty();
+            if goes_on || touched.overlaps(missing) && !touched.overlaps(&shortfall.done) {
                 missing.subtract(&touched);
+                shortfall.is_chunked |= goes_on && !touched.overlaps(&shortfall.done);
                 shortfall.done.add(&touched);
             } else if *side == Side::Output && is_unused {
-                // A kernel's own next launch may read a halo in the part that a still later one writes.
-                if footprint.consumed.overlaps(missing) && (!is_same_kernel || touched.is_empty()) {
+                if footprint.consumed.overlaps(missing) {
                     shortfall.used = Some(Use::ReadBy(Arc::clone(launch)));
                 } else {
                     missing.subtract(&touched);
@@ -166,6 +170,7 @@ impl Shortfalls {
                 line: if side == Side::Output { targets.writing_line(buffer) } else { targets.reading_line(buffer) },
                 element: targets.widths(object).element(),
                 done,
+                is_chunked: false,
                 was_unset: contents.defined(&buffers[buffer]).is_some_and(|defined| !defined.overlaps(&missing.bytes)),
                 missing,
                 used: None,
@@ -291,6 +296,11 @@ impl Shortfall {
             (_, true) => "fresh device memory usually reads as zero, and nothing raises an error",
             (_, false) => "the rest keep the values that they had before the launch, and nothing raises an error",
         };
+        if self.is_chunked {
+            let finding = finding.allocated(buffer).note(experiment).note(effect);
+            let fix = "the work is split among several launches: make sure that there is one for every part, the last included";
+            return finding.fix(fix);
+        }
         let (notes, fix, cause) =
             coverage::explain(launch, missing.growth, missing.guarded, missing.is_one_short, done, all);
         finding.allocated(buffer).notes(notes).note(experiment).note(effect).caused_by(cause).fix(fix)

@@ -1,13 +1,18 @@
-// Each launch leaves the rest to the next, but the loop stops one too soon.
-#include "../../support.cuh"
+#include <vector>
 
-__global__ void twice(int *data, int first, int n) {
-    int i = first + blockIdx.x * blockDim.x + threadIdx.x;
-    if (i < n) data[i] *= 2;
+const int N = 5000, CHUNK = 1024;
+
+__global__ void twice(int *values, int start, int n) {
+    int index = start + blockIdx.x * blockDim.x + threadIdx.x;
+    if (index < n) values[index] *= 2; //~ unwritten-output
 }
 
 int main() {
-    DeviceArray<int> data(900, ones);
-    for (int chunk = 0; chunk < 900 / 256; chunk++) twice<<<2, 128>>>(data, chunk * 256, 900); //~ unwritten-output
-    data.print();
+    std::vector<int> host(N, 1);
+    int *values;
+    cudaMalloc(&values, N * sizeof(int));
+    cudaMemcpy(values, host.data(), N * sizeof(int), cudaMemcpyHostToDevice);
+    for (int chunk = 0; chunk < N / CHUNK; chunk++) twice<<<CHUNK / 256, 256>>>(values, chunk * CHUNK, N);
+    cudaMemcpy(host.data(), values, N * sizeof(int), cudaMemcpyDeviceToHost);
+    cudaFree(values);
 }
