@@ -115,9 +115,18 @@ fn elements(case: &Case, launch: Launch, axis: usize) -> Option<(String, Option<
     length.or_else(|| launch.extent(axis)).map(|length| (length.text().into(), length.value()))
 }
 
+/// Whether a loop gives each launch another part of the work. Larger launches would then do some parts twice.
+fn is_chunked(launch: Launch) -> bool {
+    let counters = launch.call.ancestors().filter_map(|each| each.field("update")).flat_map(Node::names);
+    let counters: Vec<_> = counters.map(Node::text).collect();
+    let is_counter = |name: Node| counters.contains(&name.text());
+    launch.call.arguments().into_iter().flat_map(Node::expanded).flat_map(Node::names).any(is_counter)
+}
+
 /// Launches a thread for each element that the kernel's guards admit.
 pub fn cover(case: &Case) -> Option<Candidate> {
     let (launch, shape, kernel) = (case.launch()?, case.shape()?, case.kernel()?);
+    (!is_chunked(launch)).then_some(())?;
     let (mut grid, mut block, mut is_short) = (Vec::new(), Vec::new(), false);
     for (axis, letter) in AXES.iter().enumerate().take(dimensions(kernel)) {
         let written = |setting: Node| setting.sides().get(axis).map_or("1", |side| side.text()).to_owned();

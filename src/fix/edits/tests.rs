@@ -94,6 +94,8 @@ fn a_launch_is_made_to_fit_its_elements() {
     let short = "unwritten-output";
     launch("work<<<N / 32, 32>>>(d_in, d_out, N);", [3, 1], [32, 1]).becomes(short, "d_out", "N / 32", "(N + 31) / 32");
     launch("work<<<1, 1>>>(d_in, d_out, N);", [1, 1], [1, 1]).becomes(short, "d_out", "1, 1>", "1, N>");
+    launch("for (int at = 0; at < 64; at += 32) work<<<1, 32>>>(d_in + at, d_out + at, N - at);", [1, 1], [32, 1])
+        .has_no_edit(short, "d_out");
     launch("work<<<1, dim3(1, 4)>>>(d_in, d_out, N);", [1, 1], [1, 4]).becomes(short, "d_out", "dim3(1, 4)", "N");
     launch("work<<<1, 20 * N>>>(d_in, d_out, 20 * N);", [1, 1], [2000, 1]).becomes(
         "launch-failed",
