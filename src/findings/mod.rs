@@ -74,6 +74,7 @@ pub struct Finding {
 
 impl Finding {
     /// The kernels, calls and buffers that its message names, without any index.
+    #[cfg(target_os = "linux")]
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.message.split('`').skip(1).step_by(2).filter_map(|code| code.split('[').next())
     }

@@ -3,7 +3,7 @@
 #[cfg(any(test, not(any(unix, windows))))]
 mod heap;
 #[cfg(any(unix, windows))]
-#[expect(unsafe_code, reason = "maps memory")]
+#[cfg_attr(unix, expect(unsafe_code, reason = "maps memory"))]
 mod mapped;
 mod rights;
 
