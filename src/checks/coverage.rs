@@ -37,6 +37,13 @@ struct Level {
     read: Axes,
 }
 
+impl Level {
+    /// Whether it has several members along an axis that the kernel never reads.
+    fn is_unused(&self, axis: usize) -> bool {
+        self.extent.0[axis] > 1 && !self.read[axis]
+    }
+}
+
 fn levels(launch: &Launch) -> [Level; 2] {
     let (shape, kernel) = (launch.shape, &launch.kernel);
     [
@@ -51,7 +58,7 @@ const AXES: [char; 3] = ['x', 'y', 'z'];
 pub(super) fn unused_axes(launch: &Launch) -> Vec<String> {
     let unused = |level: &Level, axis: usize| {
         let (extent, Level { whole, member, index, .. }) = (level.extent.0[axis], level);
-        (extent > 1 && !level.read[axis]).then(|| {
+        level.is_unused(axis).then(|| {
             let (members, axis) = (amount(extent.into(), member), AXES[axis]);
             format!("the {whole} has {members} along {axis}, but the kernel never reads `{index}.{axis}`, so they all do the same work")
         })
@@ -61,8 +68,8 @@ pub(super) fn unused_axes(launch: &Launch) -> Vec<String> {
 
 /// The first of those axes, as a cause.
 pub(super) fn unused_axis(launch: &Launch) -> Option<Cause> {
-    let [block, grid] = levels(launch)
-        .map(|level| (0..3).find(|&axis| level.extent.0[axis] > 1 && !level.read[axis]).map(|axis| Axis::ALL[axis]));
+    let [block, grid] =
+        levels(launch).map(|level| (0..3).find(|&axis| level.is_unused(axis)).map(|axis| Axis::ALL[axis]));
     block.map(|axis| Cause::UnusedBlockAxis { axis }).or(grid.map(|axis| Cause::UnusedGridAxis { axis }))
 }
 

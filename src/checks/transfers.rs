@@ -15,7 +15,7 @@ struct Part<'b> {
 
 impl<'b> Part<'b> {
     fn of(rows: Rows, buffers: &'b Buffers) -> Option<Self> {
-        let buffer = buffers.at(rows.start).filter(|buffer| buffer.freed.is_none())?;
+        let buffer = buffers.live_at(rows.start)?;
         let bytes = rows.each().map(|row| row.start - buffer.base.0..row.end - buffer.base.0).collect();
         Some(Self { buffer, rows, bytes })
     }

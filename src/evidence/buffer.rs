@@ -163,6 +163,11 @@ impl Buffers {
         self.below(address).filter(|buffer| buffer.range().contains(&address.0))
     }
 
+    /// The buffer that holds `address`, unless it has been freed.
+    pub fn live_at(&self, address: Address) -> Option<&Buffer> {
+        self.at(address).filter(|buffer| buffer.freed.is_none())
+    }
+
     /// The buffer, live or freed, that holds `address` or has it in its red zone.
     pub fn with_red_zone_at(&self, address: Address) -> Option<&Buffer> {
         self.below(address).filter(|buffer| buffer.range_with_red_zone().contains(&address.0))

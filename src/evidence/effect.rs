@@ -24,8 +24,7 @@ impl Movement {
     /// The host waits for a plain copy or memset unless it stays on the device, and for any copy that
     /// goes into pageable memory or stays on the host.
     fn blocks_host(self, buffers: &Buffers) -> bool {
-        let memory =
-            |rows: Rows| buffers.at(rows.start).filter(|buffer| buffer.freed.is_none()).map(|buffer| buffer.memory);
+        let memory = |rows: Rows| buffers.live_at(rows.start).map(|buffer| buffer.memory);
         let on_host = |rows| memory(rows).is_none_or(|memory| memory == Memory::Pinned);
         let on_device = |rows| memory(rows).is_some_and(|memory| !memory.is_host_visible());
         match self.when.asynchronous {

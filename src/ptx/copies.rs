@@ -3,7 +3,8 @@
 //! A GPU may finish the copy at once, so this is one of the ways in which it can run. The store is marked
 //! as [deferred](Instruction::deferred): its bytes may not be touched until the thread has waited for it.
 
-use super::{Body, Guard, Instruction, Modifier, Name, Opcode, Operand, Register, StateSpace, Statement, Suffix, Type};
+use super::mnemonic::split;
+use super::{Body, Guard, Instruction, Modifier, Name, Opcode, Operand, Register, StateSpace, Statement, Type};
 use crate::evidence::Stack;
 
 /// The operands of a `cp.async`.
@@ -132,8 +133,7 @@ impl Writer<'_> {
     }
 
     fn instruction(&self, mnemonic: &str, operands: &[&Operand]) -> Instruction {
-        let mut words = mnemonic.split('.');
-        let (opcode, suffixes) = (words.next().unwrap_or_default().into(), words.map(Suffix::from).collect());
+        let (opcode, suffixes) = split(mnemonic);
         let operands = operands.iter().copied().cloned().collect();
         Instruction { guard: None, opcode, suffixes, operands, stack: self.stack.clone(), deferred: false }
     }

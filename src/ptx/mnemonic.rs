@@ -1,6 +1,7 @@
 //! The words of an instruction's name, such as `ld.global.f32`. Each prints as it was written, known or not.
 
 use std::fmt::{self, Display, Formatter};
+use std::sync::Arc;
 
 use super::types::{Name, StateSpace, Type};
 
@@ -74,6 +75,12 @@ pub enum Suffix {
     Space(StateSpace, Option<Name>),
     Modifier(Modifier),
     Unknown(Name),
+}
+
+/// The words of a name such as `ld.global.f32`.
+pub(super) fn split(mnemonic: &str) -> (Opcode, Arc<[Suffix]>) {
+    let mut words = mnemonic.split('.');
+    (words.next().unwrap_or_default().into(), words.map(Suffix::from).collect())
 }
 
 impl From<&str> for Suffix {

@@ -283,7 +283,7 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
     fn freed_by(&self, op: &Op) -> Vec<BufferId> {
         match *op {
             Op::Free { address, .. } | Op::Unpin { address } => {
-                let named = self.buffers.at(address).filter(|buffer| buffer.base == address && buffer.freed.is_none());
+                let named = self.buffers.live_at(address).filter(|buffer| buffer.base == address);
                 named.map(|buffer| buffer.id).into_iter().collect()
             }
             Op::Reset => self.buffers.live().filter(|buffer| buffer.symbol.is_none()).map(|buffer| buffer.id).collect(),

@@ -189,7 +189,7 @@ impl Player<'_> {
     /// CUDA takes a pointer that it does not know for host memory, and would crash on a stale one.
     fn usable_by_host(&mut self, pointer: Pointer, size: u64, location: &Location) -> Result<(), Stop> {
         let start = self.address(pointer);
-        let buffer = self.session.buffers.at(start).filter(|buffer| buffer.freed.is_none());
+        let buffer = self.session.buffers.live_at(start);
         if !pointer.on_device || buffer.is_some_and(|buffer| start.0 + size <= buffer.range().end) {
             return Ok(());
         }

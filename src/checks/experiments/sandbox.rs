@@ -112,7 +112,7 @@ impl<'a> Sandbox<'a> {
         for access in accesses(replay, kernel).filter(|access| access.space == Space::Global) {
             let address = access.addresses.start;
             if !latest.contains(&address)
-                && let Some(buffer) = self.buffers.at(Address(address)).filter(|buffer| buffer.freed.is_none())
+                && let Some(buffer) = self.buffers.live_at(Address(address))
             {
                 let start = address - (address - buffer.base.0) % PAGE;
                 latest = start..buffer.range().end.min(start + PAGE);

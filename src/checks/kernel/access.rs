@@ -44,6 +44,11 @@ impl LaneRun {
     }
 }
 
+/// The lanes of a mask that are `chosen`.
+pub(super) fn lanes_where(among: u32, chosen: impl Fn(usize) -> bool) -> u32 {
+    each_lane(among).filter(|&lane| chosen(lane)).fold(0, |mask, lane| mask | 1 << lane)
+}
+
 pub(super) fn kind(site: &Site) -> TouchKind {
     match site.action {
         Action::Store { .. } => TouchKind::Write,
@@ -113,9 +118,7 @@ impl<'a> Access<'a> {
         };
         match flaws {
             0 => self.mask,
-            _ => each_lane(self.mask)
-                .filter(|&lane| flaw(self.address(lane)) == 0)
-                .fold(0, |mask, lane| mask | 1 << lane),
+            _ => lanes_where(self.mask, |lane| flaw(self.address(lane)) == 0),
         }
     }
 

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::access::Access;
+use super::access::{Access, lanes_where};
 use crate::checks::words::Thread;
 use crate::evidence::{ByteSet, Kernel, Record, SiteId, Space, Step, Trace, WARP, each_lane};
 
@@ -79,9 +79,9 @@ impl Copies {
     /// Ends the record's copies but for their latest groups. `store` is given each that ends, with its array.
     pub fn wait(&mut self, record: &Record, all_but: u32, kernel: &Kernel, mut store: impl FnMut(Access, usize)) {
         self.end(kernel, |copy| {
-            let ended = lanes(copy.lanes_of(record), |lane| copy.groups[lane] > all_but);
+            let ended = lanes_where(copy.lanes_of(record), |lane| copy.groups[lane] > all_but);
             // Others may already have learnt from an `mbarrier` that the copy is over.
-            let untold = lanes(ended, |lane| copy.barriers[lane].is_none());
+            let untold = lanes_where(ended, |lane| copy.barriers[lane].is_none());
             if untold != 0 {
                 let now = Record { phase: record.phase, ..copy.store.records[0] };
                 store(Access { record: &now, mask: untold, ..copy.access(kernel) }, copy.array);
@@ -101,7 +101,7 @@ impl Copies {
 
     /// A thread waits at the `mbarrier` with this address.
     pub fn wait_at(&mut self, barrier: u64, kernel: &Kernel) {
-        self.end(kernel, |copy| lanes(copy.store.records[0].mask, |lane| copy.barriers[lane] == Some(barrier)));
+        self.end(kernel, |copy| lanes_where(copy.store.records[0].mask, |lane| copy.barriers[lane] == Some(barrier)));
     }
 
     fn end(&mut self, kernel: &Kernel, mut ended: impl FnMut(&Copy) -> u32) {
@@ -112,8 +112,4 @@ impl Copies {
             copy.store.records[0].mask != 0
         });
     }
-}
-
-fn lanes(among: u32, chosen: impl Fn(usize) -> bool) -> u32 {
-    each_lane(among).filter(|&lane| chosen(lane)).fold(0, |mask, lane| mask | 1 << lane)
 }

@@ -92,9 +92,9 @@ impl ValueChecker {
         let Some(moved) = call.op.movement(buffers).filter(|moved| moved.to.width > 0 && moved.to.height > 0) else {
             return;
         };
-        let reaches_host = recording::buffer_of(moved.to, buffers).is_none_or(|buffer| buffer.memory.is_host_visible());
+        let reaches_host = buffers.live_at(moved.to.start).is_none_or(|buffer| buffer.memory.is_host_visible());
         if let Some(from) = moved.from.filter(|_| reaches_host)
-            && let Some(buffer) = recording::buffer_of(from, buffers)
+            && let Some(buffer) = buffers.live_at(from.start)
         {
             let context = Context { history: &self.history, buffers, sources: &self.sources, is_blind: self.is_blind };
             self.outputs.deliver(buffer, || recording::offsets(from, buffer), Some(&call.stack), &context, lab);

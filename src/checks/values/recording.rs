@@ -132,11 +132,6 @@ fn stores_bits(launch: &Launch, buffer: &Buffer, buffers: &Buffers) -> bool {
     sites.is_empty() || sites.iter().any(|site| !site.float && !matches!(site.action, Action::Load { .. }))
 }
 
-/// The live buffer that one side of a copy lies in.
-pub(super) fn buffer_of(rows: Rows, buffers: &Buffers) -> Option<&Buffer> {
-    buffers.at(rows.start).filter(|buffer| buffer.freed.is_none())
-}
-
 /// One side of a copy, as offsets into its buffer.
 pub(super) fn offsets(rows: Rows, buffer: &Buffer) -> ByteSet {
     rows.each().map(|row| row.start - buffer.base.0..(row.end - buffer.base.0).min(buffer.size)).collect()
@@ -144,9 +139,9 @@ pub(super) fn offsets(rows: Rows, buffer: &Buffer) -> ByteSet {
 
 /// Enters a copy or a memset.
 pub(super) fn transfer(moved: Movement, stack: &Stack, history: &mut History, buffers: &Buffers) {
-    let Some(target) = buffer_of(moved.to, buffers) else { return };
+    let Some(target) = buffers.live_at(moved.to.start) else { return };
     let (stack, bytes) = (stack.clone(), offsets(moved.to, target));
-    let source = moved.from.and_then(|from| buffer_of(from, buffers));
+    let source = moved.from.and_then(|from| buffers.live_at(from.start));
     let writer = match (moved.from, source) {
         (Some(from), Some(source)) => Writer::Copy { stack, source: source.id, from, to: moved.to },
         (Some(_), None) => Writer::Upload(stack),

@@ -8,6 +8,7 @@ use super::MAX_DEPTH;
 use super::lines::Lines;
 use super::scopes::Scopes;
 use super::tokens::{Parsed, Token, Tokens};
+use crate::ptx::mnemonic::split;
 use crate::ptx::{Body, Guard, Instruction, Opcode, Operand, ParseError, Register, StateSpace, Statement, Suffix};
 
 /// The opcode and suffixes of each spelling met so far, for instructions to share.
@@ -116,11 +117,7 @@ impl<'t> BodyParser<'t, '_> {
     }
 
     fn instruction(&mut self, guard: Option<Guard>, mnemonic: &'t str) -> Parsed<()> {
-        let split = || {
-            let mut parts = mnemonic.split('.');
-            (parts.next().unwrap_or_default().into(), parts.map(Suffix::from).collect())
-        };
-        let (opcode, mut suffixes) = self.mnemonics.entry(mnemonic).or_insert_with(split).clone();
+        let (opcode, mut suffixes) = self.mnemonics.entry(mnemonic).or_insert_with(|| split(mnemonic)).clone();
         // Inline assembly may leave a space before a suffix.
         while let Token::Dotted(suffix) = self.tokens.token {
             if suffixes.len() > MAX_DEPTH {

@@ -110,7 +110,7 @@ impl Simulator {
         if address == Address(0) {
             return Ok(());
         }
-        let buffer = buffers.at(address).filter(|buffer| buffer.base == address && buffer.freed.is_none());
+        let buffer = buffers.live_at(address).filter(|buffer| buffer.base == address);
         let fits = buffer.is_some_and(|buffer| buffer.symbol.is_none() && host == (buffer.memory == Memory::Pinned));
         if !fits || self.state.global.is_registered(address.0) {
             return Err(CudaError::INVALID_VALUE);

@@ -178,20 +178,7 @@ fn is_race(turns: &[Turn], space: Space) -> bool {
 
     let mut buffers = Buffers::default();
     for base in [DATA, FLAGS].map(Address) {
-        let (id, allocated) = (buffers.next_id(), Stack::default());
-        buffers.insert(Buffer {
-            id,
-            memory: Memory::Managed,
-            base,
-            size: 512,
-            name: None,
-            element: None,
-            symbol: None,
-            pitch: None,
-            red_zone: 0,
-            allocated,
-            freed: None,
-        });
+        buffers.insert_anonymous(Memory::Managed, base, 512);
     }
     let (grid, block) = (Dim3([2, 1, 1]), Dim3([64, 1, 1]));
     let launch = Launch {

@@ -96,9 +96,7 @@ unsafe fn allocate_rows(call: &Call, out: *const u64, Extent { width, height, de
 
 /// The kind of live buffer that `address` lies in.
 fn memory_at(address: u64) -> Option<Memory> {
-    Host::with(|host| {
-        host.session.buffers.at(Address(address)).filter(|buffer| buffer.freed.is_none()).map(|buffer| buffer.memory)
-    })
+    Host::with(|host| host.session.buffers.live_at(Address(address)).map(|buffer| buffer.memory))
 }
 
 fn require_managed(address: u64) -> Outcome {
