@@ -1,6 +1,7 @@
 //@ flags: -arch=sm_80
-#include <cstdio>
 #include <cuda_pipeline.h>
+
+#include "../support.cuh"
 
 const int TILE = 64, N = 4 * TILE;
 
@@ -13,16 +14,7 @@ __global__ void mirror(const int *in, int *out) {
 }
 
 int main() {
-    int values[N], *in, *out;
-    for (int index = 0; index < N; index++) values[index] = index + 1;
-    cudaMalloc(&in, sizeof values);
-    cudaMalloc(&out, sizeof values);
-    cudaMemcpy(in, values, sizeof values, cudaMemcpyHostToDevice);
+    DeviceArray<int> in(N, [](int index) { return index + 1; }), out(N);
     mirror<<<1, TILE>>>(in, out);
-    cudaMemcpy(values, out, sizeof values, cudaMemcpyDeviceToHost);
-    cudaFree(in);
-    cudaFree(out);
-    int wrong = 0;
-    for (int index = 0; index < N; index++) wrong += values[index] != (index % 4 < index / 4 % 5 ? index + 1 : 0);
-    puts(wrong ? "WRONG" : "OK");
+    return verdict(out.holds([](int index) { return (index % 4 < index / 4 % 5 ? index + 1 : 0); }));
 }

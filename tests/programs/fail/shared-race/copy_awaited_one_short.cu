@@ -1,6 +1,8 @@
 //@ flags: -arch=sm_80
 #include <cuda_pipeline.h>
 
+#include "../../support.cuh"
+
 const int TILE = 64, N = TILE;
 
 __global__ void mirror(const int *in, int *out) {
@@ -12,13 +14,7 @@ __global__ void mirror(const int *in, int *out) {
 }
 
 int main() {
-    int values[N], *in, *out;
-    for (int index = 0; index < N; index++) values[index] = index + 1;
-    cudaMalloc(&in, sizeof values);
-    cudaMalloc(&out, sizeof values);
-    cudaMemcpy(in, values, sizeof values, cudaMemcpyHostToDevice);
+    DeviceArray<int> in(N, [](int index) { return index + 1; }), out(N);
     mirror<<<1, TILE>>>(in, out);
-    cudaMemcpy(values, out, sizeof values, cudaMemcpyDeviceToHost);
-    cudaFree(in);
-    cudaFree(out);
+    out.print();
 }
