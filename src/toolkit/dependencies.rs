@@ -2,19 +2,23 @@
 //!
 //! A build depends on the files that it read, and also on those that it looked for in vain: a header
 //! or a library that appears earlier in a search path changes the result. Both kinds are paths, each
-//! with what was found there.
+//! with what was found there. Nine in ten are of the second kind, and most of those are vouched for by
+//! the date of their folder.
 
 use std::collections::BTreeSet;
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::headers::{self, Preprocessing};
+
+/// The age from which a folder's next change is sure to give it another date, however coarse those are.
+const SETTLED: Duration = Duration::from_secs(3);
 
 /// What a build found at a path.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,7 +27,7 @@ enum PathState {
     Folder,
     /// A file that was not read.
     File,
-    /// A file that was read: its length, and when it last changed.
+    /// A file that was read, or a folder that vouches for names: its length, and when it last changed.
     Read(u64, SystemTime),
     /// A file that was read, by the hash of its content, so that saving it unchanged costs no build.
     Content(String),
@@ -31,21 +35,64 @@ enum PathState {
 
 /// The paths that a build read or looked for.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Dependencies(FxHashMap<PathBuf, PathState>);
+pub struct Dependencies {
+    paths: FxHashMap<PathBuf, PathState>,
+    absences: Vec<Absences>,
+}
+
+/// The names that a folder lacked. It still lacks them if it has not changed.
+#[derive(Debug, Serialize, Deserialize)]
+struct Absences {
+    folder: PathBuf,
+    stamp: PathState,
+    /// With a slash between them.
+    names: String,
+}
+
+impl Absences {
+    fn remain(&self) -> bool {
+        stamp(&self.folder).is_ok_and(|now| now == self.stamp)
+            || self.names.split('/').all(|name| kind(&self.folder.join(name)) == PathState::Nothing)
+    }
+}
 
 impl Dependencies {
     /// Whether every path still holds what the build found there.
     pub fn are_unchanged(&self) -> bool {
-        self.0.iter().all(|(path, found)| match found {
+        let is_unchanged = |(path, found): (&PathBuf, &PathState)| match found {
             PathState::Read(..) => stamp(path).is_ok_and(|now| now == *found),
             PathState::Content(_) => content(path).is_ok_and(|now| now == *found),
             PathState::Nothing | PathState::Folder | PathState::File => kind(path) == *found,
-        })
+        };
+        self.paths.iter().all(is_unchanged) && self.absences.iter().all(Absences::remain)
+    }
+
+    /// Lets each folder under these `roots` vouch for what it lacks. Their file systems must give a folder a
+    /// new date when it gains a name, as a shared drive with a user's files may not.
+    pub fn group_absences(&mut self, roots: &[&Path], now: SystemTime) {
+        let mut by_folder = FxHashMap::<_, Vec<_>>::default();
+        for (path, _) in self.paths.iter().filter(|(_, found)| **found == PathState::Nothing) {
+            if let Some((folder, name)) = path.parent().zip(path.file_name().and_then(|name| name.to_str())) {
+                by_folder.entry(folder.to_owned()).or_default().push(name.to_owned());
+            }
+        }
+        by_folder.retain(|folder, _| roots.iter().any(|root| folder.starts_with(root)));
+        for (folder, mut names) in by_folder {
+            let Ok(stamp @ PathState::Read(_, changed)) = stamp(&folder) else { continue };
+            // A name may have come since the build looked, and a broken link can be mended from elsewhere.
+            names.retain(|name| {
+                folder.join(name).symlink_metadata().is_err_and(|e| e.kind() == io::ErrorKind::NotFound)
+            });
+            if changed + SETTLED < now && !names.is_empty() {
+                names.iter().for_each(|name| _ = self.paths.remove(&folder.join(name)));
+                self.absences.push(Absences { folder, stamp, names: names.join("/") });
+            }
+        }
     }
 
     /// Whether a file has been saved since `start`, so that the build may have seen another version of it.
     pub fn changed_since(&self, start: SystemTime) -> bool {
-        let mut files = self.0.iter().filter(|(_, found)| !matches!(found, PathState::Nothing | PathState::Folder));
+        let mut files = self.paths.iter().filter(|(_, found)| !matches!(found, PathState::Nothing | PathState::Folder));
         files.any(|(path, _)| {
             let changed = fs::metadata(path).and_then(|file| last_change(&file));
             changed.map_or(true, |changed| (start..SystemTime::now()).contains(&changed))
@@ -54,7 +101,7 @@ impl Dependencies {
 
     /// Adds a file that the build read.
     pub fn read(&mut self, file: &Path) -> io::Result<()> {
-        self.0.insert(file.into(), stamp(file)?);
+        self.paths.insert(file.into(), stamp(file)?);
         Ok(())
     }
 
@@ -64,7 +111,7 @@ impl Dependencies {
         let is_it = |(path, found): &(&PathBuf, &mut PathState)| {
             **found == stamp && same_file::is_same_file(path, file).unwrap_or(false)
         };
-        self.0.iter_mut().filter(is_it).for_each(|(_, found)| *found = content.clone());
+        self.paths.iter_mut().filter(is_it).for_each(|(_, found)| *found = content.clone());
         Ok(())
     }
 
@@ -73,7 +120,7 @@ impl Dependencies {
         let mut so_far = PathBuf::new();
         for part in path.components() {
             so_far.push(part);
-            if *self.0.entry(so_far.clone()).or_insert_with_key(|path| kind(path)) != PathState::Folder {
+            if *self.paths.entry(so_far.clone()).or_insert_with_key(|path| kind(path)) != PathState::Folder {
                 break;
             }
         }
@@ -81,14 +128,15 @@ impl Dependencies {
 
     /// Leaves out the build's own temporary files.
     pub fn forget(&mut self, folder: &Path) {
-        self.0.retain(|path, _| !path.starts_with(folder));
+        self.paths.retain(|path, _| !path.starts_with(folder));
     }
 
     /// Adds those of another step of the build.
     pub fn merge(&mut self, other: Self) {
-        for (path, found) in other.0 {
-            if !matches!(self.0.get(&path), Some(PathState::Read(..) | PathState::Content(_))) {
-                self.0.insert(path, found);
+        self.absences.extend(other.absences);
+        for (path, found) in other.paths {
+            if !matches!(self.paths.get(&path), Some(PathState::Read(..) | PathState::Content(_))) {
+                self.paths.insert(path, found);
             }
         }
     }
@@ -164,4 +212,36 @@ fn last_change(file: &Metadata) -> io::Result<SystemTime> {
 #[cfg(not(unix))]
 fn last_change(file: &Metadata) -> io::Result<SystemTime> {
     file.modified()
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_vouches_only_for_the_names_that_it_lacks() {
+        let root = tempfile::tempdir().unwrap();
+        let [folder, target] = ["include", "target.h"].map(|name| root.path().join(name));
+        fs::create_dir(&folder).unwrap();
+        std::os::unix::fs::symlink(&target, folder.join("link.h")).unwrap();
+        let looked_up = |age| {
+            let mut all = Dependencies::default();
+            ["a.h", "sub/b.h", "link.h"].iter().for_each(|name| all.looked_for(&folder.join(name)));
+            all.group_absences(&[&folder], SystemTime::now() + age);
+            all
+        };
+        assert!(looked_up(Duration::ZERO).absences.is_empty());
+        let all = looked_up(2 * SETTLED);
+        assert_eq!(all.absences[0].names.split('/').collect::<BTreeSet<_>>(), ["a.h", "sub"].into());
+        let date = || stamp(&folder).unwrap();
+        while date() == all.absences[0].stamp {
+            tempfile::tempdir_in(&folder).unwrap();
+        }
+        for new in [folder.join("a.h"), target] {
+            assert!(all.are_unchanged());
+            fs::write(&new, "").unwrap();
+            assert!(!all.are_unchanged());
+            fs::remove_file(new).unwrap();
+        }
+    }
 }

@@ -95,7 +95,7 @@ impl Toolkit {
     }
 
     /// The folder that holds `bin` and `include`.
-    fn root(&self) -> &Path {
+    pub(crate) fn root(&self) -> &Path {
         self.nvcc.ancestors().nth(2).unwrap_or(&self.nvcc)
     }
 

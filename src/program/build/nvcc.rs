@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::time::SystemTime;
 use std::{env, fs, io};
 
 use object::{Object, ObjectSection, ObjectSymbol};
@@ -191,6 +192,7 @@ impl Nvcc<'_> {
         all.forget(self.scratch);
         self.flags.named_files().iter().try_for_each(|file| all.read(file))?;
         user_files.iter().try_for_each(|file| all.edited_by_hand(Path::new(file)))?;
+        all.group_absences(&[Path::new("/usr"), self.toolkit.root()], SystemTime::now());
         Ok(all)
     }
 
