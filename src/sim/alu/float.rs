@@ -15,7 +15,9 @@ use crate::sim::registers::{Row, lanes_where};
 
 pub fn decode(op: &Operands, ty: Type) -> Decoded<Compute> {
     let mode = Mode::new(op, ty)?;
+    let is_approximate_quotient = *op.opcode() == Opcode::Div && op.has(Modifier::Approx);
     if mode.is_native()
+        && !is_approximate_quotient
         && let Ok(compute) = native(op, ty)
     {
         return Ok(compute);
@@ -48,16 +50,13 @@ fn immoderate(row: &Row) -> u32 {
 
 /// Quicker code for the instructions of fast math and of the math library, which is right for moderate operands.
 fn for_moderate_floats(op: &Operands, mode: Mode) -> Decoded<Compute> {
-    let rounded =
-        move |exact: f64| Mode { format: Format::Single, saturates: false, relu: false, ..mode }.write(exact) as u32;
-    match (op.opcode(), mode.rounding) {
-        (Opcode::Div, Rounding::Nearest) => op.binary(|a: f32, b: f32| a / b),
-        (Opcode::Ex2, _) => op.unary(move |a: f32| rounded(f64::from(a).exp2())),
-        (Opcode::Lg2, _) => op.unary(|a: f32| f64::from(a).log2() as f32),
-        (Opcode::Sin, _) => op.unary(|a: f32| f64::from(a).sin() as f32),
-        (Opcode::Cos, _) => op.unary(|a: f32| f64::from(a).cos() as f32),
-        (_, Rounding::Nearest) => native(op, Type::F32),
-        _ => Err(Unknown),
+    match op.opcode() {
+        _ if mode.rounding != Rounding::Nearest => Err(Unknown),
+        Opcode::Ex2 | Opcode::Lg2 | Opcode::Sin | Opcode::Cos | Opcode::Tanh => {
+            let (f, flushes) = (exact(op, op.opcode())?, mode.flushes);
+            op.unary(move |a: f32| Mode { flushes, ..Mode::SINGLE }.write(f([a.into(); 3], Rounding::Nearest)) as u32)
+        }
+        _ => native(op, Type::F32),
     }
 }
 
@@ -96,7 +95,7 @@ fn native(op: &Operands, ty: Type) -> Decoded<Compute> {
         Opcode::Sub => op.binary(|a: T, b: T| a - b),
         Opcode::Mul => op.binary(|a: T, b: T| a * b),
         Opcode::Fma | Opcode::Mad => op.ternary(T::mul_add),
-        Opcode::Div if !op.has(Modifier::Approx) => op.binary(|a: T, b: T| a / b),
+        Opcode::Div => op.binary(|a: T, b: T| a / b),
         Opcode::Rcp => op.unary(T::recip),
         Opcode::Sqrt => op.unary(T::sqrt),
         Opcode::Rsqrt if ty == Type::F32 => op.unary(|a: f32| f64::from(a).sqrt().recip() as f32),

@@ -150,6 +150,17 @@ pub struct Mode {
 }
 
 impl Mode {
+    /// That of a `float` instruction with no modifier.
+    pub const SINGLE: Self = Self {
+        format: Format::Single,
+        packed: false,
+        rounding: Rounding::Nearest,
+        flushes: false,
+        saturates: false,
+        relu: false,
+        finite: false,
+    };
+
     pub fn new(op: &super::Operands, ty: Type) -> Decoded<Self> {
         let (format, packed) = Format::of(ty)?;
         Ok(Self {
