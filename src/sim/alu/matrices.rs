@@ -1,7 +1,7 @@
 //! Moves the elements of matrices among a warp's registers, and multiplies matrices that lie there.
 
 use super::format::{Format, Rounding};
-use super::tensor_core::{self, Dimensions, Elements};
+use super::tensor_core::{self, Plan, SUM_SLOTS, Slot, Terms};
 use super::{Decoded, Unknown};
 use crate::evidence::WARP;
 use crate::ptx::{Fragment, Instruction, Modifier, Position, Product, Rearrangement, Type};
@@ -95,106 +95,93 @@ fn copy_units<const N: usize>(from: &Words, origins: &[u16], to: &mut Words) {
     }
 }
 
-/// An operand of a product.
-struct Matrix {
-    rows: Rows,
-    /// Where each element lies, row by row.
-    offsets: Vec<u16>,
+/// The slots of an operand, each with the row and the column of its element in lane 0.
+fn slots(fragment: Fragment, registers: &[Reg]) -> Decoded<Vec<(Slot, [usize; 2])>> {
+    if fragment.element.size() == 8 && !registers.iter().all(|reg| reg.wide) {
+        return Err(Unknown);
+    }
+    let originals = fragment.elements().take(fragment.rows * fragment.columns);
+    let slot = |(Position { register, part, .. }, element): (Position, usize)| {
+        let start = 8 * fragment.element.size() * part as u32;
+        (Slot(registers[register], start), [element / fragment.columns, element % fragment.columns])
+    };
+    Ok(originals.filter(|(position, _)| position.lane == 0).map(slot).collect())
 }
 
-impl Matrix {
-    fn new(fragment: Fragment, registers: &[Reg]) -> Decoded<Self> {
-        let (rows, mut offsets) = (Rows::new(registers, fragment.element)?, vec![0; fragment.rows * fragment.columns]);
-        for (position, element) in fragment.elements().take(offsets.len()) {
-            offsets[element] = rows.offset(position, 0) as u16;
-        }
-        Ok(Self { rows, offsets })
-    }
-
-    /// Gives each element as `number` makes it of the words and its offset.
-    #[inline(always)]
-    fn read_as<T: Copy + Default>(&self, registers: &Registers, number: impl Fn(&Words, u16) -> T) -> Elements<T> {
-        let (mut words, mut elements) = (Words::default(), [T::default(); _]);
-        self.rows.read(registers, &mut words);
-        elements.iter_mut().zip(&self.offsets).for_each(|(element, &offset)| *element = number(&words, offset));
-        elements
-    }
-
-    /// Above a narrow element there may be anything.
-    fn read(&self, registers: &Registers) -> Elements<u32> {
-        self.read_as(registers, bytes_at)
-    }
-
-    fn read_doubles(&self, registers: &Registers) -> Elements<f64> {
-        self.read_as(registers, |words, offset| {
-            let [low, high] = [offset, offset + 4 * WARP as u16].map(|offset| u64::from(bytes_at(words, offset)));
-            f64::from_bits(high << 32 | low)
-        })
-    }
-
-    /// Takes the bits of the elements, with nothing above a narrow one.
-    #[inline(always)]
-    fn write(&self, registers: &mut Registers, elements: impl Iterator<Item = u64>, lanes: u32) {
-        let (mut words, is_double) = (Words::default(), self.rows.element.size() == 8);
-        for (bits, &offset) in elements.zip(&self.offsets) {
-            let at = usize::from(offset / 4);
-            words.as_flattened_mut()[at] |= (bits as u32) << (offset % 4 * 8);
-            if is_double {
-                words.as_flattened_mut()[at + WARP] = (bits >> 32) as u32;
-            }
-        }
-        self.rows.write(registers, &words, lanes);
-    }
+/// Which slots of A and of B go into each of the sums'. In a wide product, B is the left factor.
+fn plan(
+    sums: &[(Slot, [usize; 2])],
+    mut a: Vec<(Slot, [usize; 2])>,
+    mut b: Vec<(Slot, [usize; 2])>,
+    is_wide: bool,
+) -> Plan {
+    a.sort_by_key(|&(_, [row, term])| (row, term));
+    b.sort_by_key(|&(_, [term, column])| (column, term));
+    let depth = a.iter().filter(|(_, [row, _])| *row == 0).count();
+    let terms = |&(_, mut place): &(Slot, [usize; 2])| {
+        place.rotate_left(is_wide.into());
+        Terms { first: place.map(|line| line / 8 * depth), is_odd: place[1] % 2 == 1 }
+    };
+    let mut factors = [a, b].map(|factor| factor.into_iter().map(|(slot, _)| slot).collect());
+    factors.rotate_left(is_wide.into());
+    Plan { factors, depth, sums: sums.iter().map(terms).collect() }
 }
 
 pub fn multiply(instruction: &Instruction, product: &Product, registers: [Vec<Reg>; 4]) -> Decoded<Compute> {
     use Type::{Bf16, F16, F32, F64, S8, S32, Tf32, U8};
-    let [d, a, b, c] = std::array::from_fn(|index| Matrix::new(product.operands[index], &registers[index]));
-    let (d, a, b, c) = (d?, a?, b?, c?);
-    let [result, left, ..] = product.operands;
-    let size = Dimensions { m: result.rows, n: result.columns, k: left.columns };
-    let saturates = instruction.has(Modifier::Satfinite);
-    type Arithmetic = Box<dyn Fn([&Elements<u32>; 2], &mut Elements<u32>) + Send + Sync>;
+    let [d, a, b, c] = std::array::from_fn(|index| slots(product.operands[index], &registers[index]));
+    let (d, c, is_wide) = (d?, c?, product.operands[0].columns > product.operands[0].rows);
+    let (plan, saturates) = (plan(&d, a?, b?, is_wide), instruction.has(Modifier::Satfinite));
+    type Arithmetic = Box<dyn Fn(&Registers, &mut [Row]) + Send + Sync>;
     let arithmetic: Arithmetic = match product.operands.map(|fragment| fragment.element) {
         [F64, F64, F64, F64] => {
             let rounding = instruction.modifiers().find_map(Rounding::named).unwrap_or_default();
             return Ok(Box::new(move |registers, lanes| {
-                let mut sums = c.read_doubles(registers);
-                tensor_core::doubles(size, &a.read_doubles(registers), &b.read_doubles(registers), &mut sums, rounding);
-                d.write(registers, sums.iter().map(|sum| sum.to_bits()), lanes);
+                let mut sums = [[0; WARP]; SUM_SLOTS / 2];
+                sums.iter_mut().zip(&c).for_each(|(sums, (slot, _))| *sums = registers.numbers(slot.0));
+                tensor_core::doubles(&plan, registers, &mut sums, rounding);
+                sums.iter().zip(&d).for_each(|(sums, (slot, _))| registers.set_numbers(slot.0, sums, lanes));
             }));
         }
-        [S32, left @ (S8 | U8), right @ (S8 | U8), S32] => Box::new(move |factors, sums| {
-            tensor_core::integers(size, factors, [left == S8, right == S8], sums, saturates)
-        }),
+        [S32, left @ (S8 | U8), right @ (S8 | U8), S32] => {
+            let mut signed = [left == S8, right == S8];
+            signed.rotate_left(is_wide.into());
+            Box::new(move |registers, sums| tensor_core::integers(&plan, registers, signed, sums, saturates))
+        }
         [result @ (F16 | F32), factor @ (F16 | Bf16 | Tf32), other, added @ (F16 | F32)]
             if factor == other && !saturates =>
         {
             // `wmma` does tf32 in two steps, and mixed accumulators in single precision.
-            let step = if factor == Tf32 && instruction.has(Modifier::Mma) { size.k / 2 } else { size.k };
+            let step = if factor == Tf32 && instruction.has(Modifier::Mma) { plan.depth / 2 } else { plan.depth };
             let sum = if result == added { result } else { F32 };
-            Box::new(move |factors, sums| {
+            Box::new(move |registers, sums| {
                 convert(sums, added, sum);
-                tensor_core::floats(size, step, factors, [factor, sum], sums);
+                tensor_core::floats(&plan, step, registers, [factor, sum], sums);
                 convert(sums, sum, result);
             })
         }
         _ => return Err(Unknown),
     };
+    let parts = product.operands[0].parts();
     Ok(Box::new(move |registers, lanes| {
-        let mut sums = c.read(registers);
-        arithmetic([&a.read(registers), &b.read(registers)], &mut sums);
-        d.write(registers, sums.iter().map(|&sum| sum.into()), lanes);
+        let sums = &mut [Row::default(); SUM_SLOTS][..c.len()];
+        sums.iter_mut().zip(&c).for_each(|(sums, (slot, _))| *sums = slot.read(registers));
+        arithmetic(registers, sums);
+        for (sums, slots) in sums.chunks(parts).zip(d.chunks(parts)) {
+            let words =
+                if let [low, high] = sums { &Row::from_fn(|lane| high[lane] << 16 | low[lane]) } else { &sums[0] };
+            registers.set_row(slots[0].0.0, words, lanes);
+        }
     }))
 }
 
 /// Between half and single precision.
-fn convert(elements: &mut Elements<u32>, from: Type, to: Type) {
-    if let (Ok((from, _)), Ok((to, _))) = (Format::of(from), Format::of(to))
-        && from != to
+fn convert(sums: &mut [Row], from: Type, to: Type) {
+    if from != to
+        && let (Ok((from, _)), Ok((to, _))) = (Format::of(from), Format::of(to))
     {
-        elements
-            .iter_mut()
-            .for_each(|bits| *bits = to.write(to.round(from.read((*bits).into()), Rounding::Nearest)) as u32);
+        for bits in sums.iter_mut().flat_map(|row| row.iter_mut()) {
+            *bits = to.write(to.round(from.read((*bits).into()), Rounding::Nearest)) as u32;
+        }
     }
 }

@@ -3,30 +3,24 @@
 //! For the narrow floating-point types, the products are exact. They and the accumulator are lined up with
 //! the one whose exponent is greatest, cut off 25 bits after its point, and added at once. The sum is
 //! then cut off to a `float`, or rounded to the nearest `half`. Doubles are a chain of fused multiply-adds.
+//!
+//! The work is done where the elements lie, in all lanes at once. A slot of the sums is eight lines, each with every
+//! second one of eight columns. A slot of a factor is eight lines of four terms. So a lane finds its left terms among
+//! its own four lanes, and its right terms in the four lanes of its column.
 
-use std::array::from_fn;
+use std::hint::black_box;
+use std::ops::Range;
 
 use multiversion::multiversion;
 
 use super::float::multiply_add;
 use super::format::{Format, Rounding};
+use crate::evidence::WARP;
 use crate::ptx::Type;
+use crate::sim::registers::{Reg, Registers, Row, lanes_where};
 
-const MOST_ELEMENTS: usize = 512;
-
-/// A matrix, row by row.
-pub type Elements<T> = [T; MOST_ELEMENTS];
-
-/// A is `m` by `k`, and B is `k` by `n`.
-#[derive(Clone, Copy)]
-pub struct Dimensions {
-    pub m: usize,
-    pub n: usize,
-    pub k: usize,
-}
-
-/// The columns that are worked on together. Every `n` is a multiple of this.
-const WIDTH: usize = 8;
+/// The most slots of the sums.
+pub const SUM_SLOTS: usize = 8;
 /// The bits after the point that the terms of a sum keep.
 const KEPT: i32 = 25;
 /// The exponent that the terms are lined up with if theirs are all less.
@@ -34,74 +28,163 @@ const LEAST_EXPONENT: i32 = -133;
 /// Far below that, even in a product with the greatest number.
 const EXPONENT_OF_ZERO: i32 = -1000;
 
-/// Keeps the compiler from making vectors of several terms, which takes three times as long as making them of columns.
-#[inline(always)]
-fn one_term_at_a_time() {
-    std::hint::black_box(());
-}
+/// One element in each lane: a register, and the bit at which the element starts.
+#[derive(Clone, Copy)]
+pub struct Slot(pub Reg, pub u32);
 
-#[inline(always)]
-fn columns<T: Copy>(elements: &Elements<T>, start: usize) -> [T; WIDTH] {
-    elements.as_chunks().0[start / WIDTH % (MOST_ELEMENTS / WIDTH)]
-}
-
-#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
-pub fn integers(
-    size: Dimensions,
-    factors: [&Elements<u32>; 2],
-    signed: [bool; 2],
-    sums: &mut Elements<u32>,
-    saturates: bool,
-) {
-    let Dimensions { m, n, k } = size;
-    let (mut a, mut b) = ([0; MOST_ELEMENTS], [0; MOST_ELEMENTS]);
-    for ((numbers, bits), signed) in [&mut a, &mut b].into_iter().zip(factors).zip(signed) {
-        let kept = if signed { -1 } else { 0xff };
-        numbers.iter_mut().zip(bits).for_each(|(number, &bits)| *number = i32::from(bits as i8) & kept);
+impl Slot {
+    /// Above a narrow element there may be anything.
+    #[inline(always)]
+    pub fn read(self, registers: &Registers) -> Row {
+        let row = registers.row(self.0);
+        Row::from_fn(|lane| row[lane] >> self.1)
     }
-    for (block, sums) in sums[..m * n].as_chunks_mut::<WIDTH>().0.iter_mut().enumerate() {
-        let (row, column, mut dot) = (block * WIDTH / n, block * WIDTH % n, [0_i32; WIDTH]);
-        for (term, &left) in a[row * k..][..k].iter().enumerate() {
-            one_term_at_a_time();
-            let right = columns(&b, term * n + column);
-            dot = from_fn(|at| dot[at].wrapping_add(left.wrapping_mul(right[at])));
+}
+
+/// Which slots of the factors go into each slot of the sums.
+pub struct Plan {
+    /// The left and the right factor, each in runs of `depth` slots that belong to the same lines.
+    pub factors: [Vec<Slot>; 2],
+    pub depth: usize,
+    pub sums: Vec<Terms>,
+}
+
+impl Plan {
+    /// The slots of the factors, each after its side: 0 for the left, and 1 for the right.
+    #[inline(always)]
+    fn slots(&self) -> impl Iterator<Item = (usize, Slot)> {
+        let [left, right] = &self.factors;
+        left.iter().map(|&slot| (0, slot)).chain(right.iter().map(|&slot| (1, slot)))
+    }
+}
+
+pub struct Terms {
+    /// Where the run starts in each factor.
+    pub first: [usize; 2],
+    /// Whether the sums are those of the odd columns.
+    pub is_odd: bool,
+}
+
+type Lanes<T> = [T; WARP];
+
+/// A value for each element of the left factor, and of the right. The right one's slots are in the order of
+/// even and odd columns, then of terms, and then of the four columns.
+struct Factors<T>([Vec<Lanes<T>>; 2]);
+
+impl<T: Copy + Default> Factors<T> {
+    #[inline(always)]
+    fn new(plan: &Plan) -> Self {
+        Self([Vec::with_capacity(plan.factors[0].len()), Vec::with_capacity(plan.factors[1].len())])
+    }
+
+    #[inline(always)]
+    fn push(&mut self, side: usize, values: Lanes<T>) {
+        if side == 0 {
+            return self.0[0].push(values);
         }
+        // Otherwise the change of order spreads into the code that made the values, and undoes its vectors.
+        let values = black_box(&values);
+        self.0[1].push(lanes(|at| values[at % 4 * 8 + at / 4]));
+    }
+
+    /// What one slot of their runs holds for these sums.
+    #[inline(always)]
+    fn slot(&self, terms: &Terms, slot: usize) -> FourTerms<'_, T> {
+        let (left, right) = (&self.0[0][terms.first[0] + slot], &self.0[1][terms.first[1] + slot]);
+        FourTerms(left, &right.as_chunks().0.as_chunks().0[usize::from(terms.is_odd)])
+    }
+}
+
+struct FourTerms<'a, T>(&'a Lanes<T>, &'a [[T; 4]; 4]);
+
+impl<T: Copy + Default> FourTerms<'_, T> {
+    /// Each lane's left and right value.
+    #[inline(always)]
+    fn term(&self, term: usize) -> [Lanes<T>; 2] {
+        [lanes(|lane| self.0[lane / 4 * 4 + term]), lanes(|lane| self.1[term][lane % 4])]
+    }
+}
+
+#[inline(always)]
+fn lanes<T: Copy + Default>(mut value: impl FnMut(usize) -> T) -> Lanes<T> {
+    let mut all = [T::default(); WARP];
+    for (lane, each) in all.iter_mut().enumerate() {
+        *each = value(lane);
+    }
+    all
+}
+
+/// Runs `$body` for each term of some slots, in order, with each of the `$factors` as its lanes' left and right values.
+/// Only for a constant term is the choice of lanes one instruction.
+macro_rules! for_terms {
+    ($terms:expr, $slots:expr, |$($factors:ident),*| $body:expr) => {
+        for slot in $slots {
+            // Keeps the compiler from making vectors of slots, in place of lanes.
+            black_box(());
+            $(let $factors = $factors.slot($terms, slot);)*
+            { $(let $factors = $factors.term(0);)* $body }
+            { $(let $factors = $factors.term(1);)* $body }
+            { $(let $factors = $factors.term(2);)* $body }
+            { $(let $factors = $factors.term(3);)* $body }
+        }
+    };
+}
+
+#[multiversion(
+    targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"),
+    dispatcher = "direct"
+)]
+pub fn integers(plan: &Plan, registers: &Registers, signed: [bool; 2], sums: &mut [Row], saturates: bool) {
+    let mut factors = Factors::new(plan);
+    for (side, slot) in plan.slots() {
+        let (bits, kept) = (slot.read(registers), if signed[side] { -1 } else { 0xff });
+        factors.push(side, lanes(|lane| i32::from(bits[lane] as i8) & kept));
+    }
+    for (sums, terms) in sums.iter_mut().zip(&plan.sums) {
+        let mut dot = [0_i32; WARP];
+        for_terms!(terms, 0..plan.depth, |factors| {
+            let [a, b] = factors;
+            dot = lanes(|lane| dot[lane].wrapping_add(a[lane].wrapping_mul(b[lane])));
+        });
         let add = |sum: i32, dot| if saturates { sum.saturating_add(dot) } else { sum.wrapping_add(dot) };
-        *sums = from_fn(|at| add(sums[at] as i32, dot[at]) as u32);
+        *sums = Row::from_fn(|lane| add(sums[lane] as i32, dot[lane]) as u32);
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
-pub fn doubles(size: Dimensions, a: &Elements<f64>, b: &Elements<f64>, sums: &mut Elements<f64>, rounding: Rounding) {
-    let Dimensions { m, n, k } = size;
-    for (block, sums) in sums[..m * n].as_chunks_mut::<WIDTH>().0.iter_mut().enumerate() {
-        let (row, column) = (block * WIDTH / n, block * WIDTH % n);
-        for (term, &left) in a[row * k..][..k].iter().enumerate() {
-            one_term_at_a_time();
-            let right = columns(b, term * n + column);
+#[multiversion(
+    targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"),
+    dispatcher = "direct"
+)]
+pub fn doubles(plan: &Plan, registers: &Registers, sums: &mut [Lanes<u64>], rounding: Rounding) {
+    let mut factors = Factors::new(plan);
+    for (side, slot) in plan.slots() {
+        factors.push(side, registers.numbers(slot.0));
+    }
+    for (sums, terms) in sums.iter_mut().zip(&plan.sums) {
+        for_terms!(terms, 0..plan.depth, |factors| {
+            let [a, b] = factors;
+            let operands = |lane: usize| [f64::from_bits(a[lane]), f64::from_bits(b[lane]), f64::from_bits(sums[lane])];
+            let nearest = |[a, b, c]: [f64; 3]| a.mul_add(b, c);
             *sums = match rounding {
-                Rounding::Nearest => from_fn(|at| left.mul_add(right[at], sums[at])),
-                _ => from_fn(|at| multiply_add([left, right[at], sums[at]], rounding)),
+                Rounding::Nearest => lanes(|lane| nearest(operands(lane)).to_bits()),
+                _ => lanes(|lane| multiply_add(operands(lane), rounding).to_bits()),
             };
-        }
+        });
     }
 }
 
 /// Floating-point numbers, taken apart.
-struct Numbers {
-    exponents: Elements<i32>,
-    significands: Elements<u32>,
-    /// All ones for a negative number, and otherwise 0.
-    signs: Elements<i32>,
-    all_finite: bool,
+struct Parts {
+    exponents: Lanes<i32>,
+    /// With their signs.
+    significands: Lanes<i32>,
+    are_finite: bool,
 }
 
-impl Numbers {
-    const NONE: Self = Self { exponents: [0; _], significands: [0; _], signs: [0; _], all_finite: true };
-
+impl Parts {
     /// The significands get `point` bits after the point.
     #[inline(always)]
-    fn read(&mut self, elements: &[u32], ty: Type, point: i32) {
+    fn new(elements: &Row, ty: Type, point: i32) -> Self {
         // With the sign at the top of a word: the bits of the exponent, and of the fraction that counts.
         let (shift, exponent_bits, fraction_bits) = match ty {
             Type::F16 => (16, 5, 10),
@@ -109,25 +192,27 @@ impl Numbers {
             Type::Tf32 => (0, 8, 10),
             _ => (0, 8, 23),
         };
-        let (top, mut greatest) = ((1 << exponent_bits) - 1, 0);
-        let parts = self.exponents.iter_mut().zip(&mut self.significands).zip(&mut self.signs);
-        for (&bits, ((exponent, significand), sign)) in elements.iter().zip(parts) {
-            let bits = bits << shift;
-            let biased = (bits << 1 >> (32 - exponent_bits)) as i32;
-            let whole = u32::from(biased != 0) << fraction_bits | bits << (1 + exponent_bits) >> (32 - fraction_bits);
-            *exponent = if whole == 0 { EXPONENT_OF_ZERO } else { biased.max(1) - top / 2 };
-            (*significand, *sign) = (whole << (point - fraction_bits), bits as i32 >> 31);
-            greatest = greatest.max(biased);
+        let (top, bits) = ((1 << exponent_bits) - 1, lanes(|lane| elements[lane] << shift));
+        let biased = lanes(|lane| (bits[lane] << 1 >> (32 - exponent_bits)) as i32);
+        let fraction = |lane: usize| bits[lane] << (1 + exponent_bits) >> (32 - fraction_bits);
+        let whole = lanes(|lane| u32::from(biased[lane] != 0) << fraction_bits | fraction(lane));
+        Self {
+            exponents: lanes(|lane| if whole[lane] == 0 { EXPONENT_OF_ZERO } else { biased[lane].max(1) - top / 2 }),
+            significands: lanes(|lane| with_sign_of(bits[lane] as i32, whole[lane] << (point - fraction_bits))),
+            are_finite: lanes_where(|lane| biased[lane] == top) == 0,
         }
-        self.all_finite = greatest < top;
     }
+}
+
+#[inline(always)]
+fn with_sign_of(other: i32, size: u32) -> i32 {
+    (if other < 0 { size.wrapping_neg() } else { size }) as i32
 }
 
 /// A term of a sum, lined up with a greater exponent.
 #[inline(always)]
-fn lined_up(significand: u32, sign: i32, exponent: i32, greatest: i32) -> i32 {
-    let kept = (significand >> (greatest.wrapping_sub(exponent) as u32).min(31)) as i32;
-    (kept ^ sign).wrapping_sub(sign)
+fn lined_up(significand: i32, exponent: i32, greatest: i32) -> i32 {
+    with_sign_of(significand, significand.unsigned_abs().unbounded_shr(greatest.wrapping_sub(exponent) as u32))
 }
 
 #[inline(always)]
@@ -152,53 +237,48 @@ fn rounded<const HALF: bool>(sum: f64) -> u32 {
     if bits == 0 { 0 } else { bits | sign }
 }
 
-/// Adds `step` terms at a time. The types are those of the factors and of the sums.
-#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
-pub fn floats(size: Dimensions, step: usize, factors: [&Elements<u32>; 2], types: [Type; 2], sums: &mut Elements<u32>) {
-    let (Dimensions { m, n, k }, [factor, sum]) = (size, types);
-    let (mut a, mut b, mut c) = (Numbers::NONE, Numbers::NONE, Numbers::NONE);
-    a.read(&factors[0][..m * k], factor, KEPT - 10);
-    b.read(&factors[1][..k * n], factor, 10);
-    for first in (0..k).step_by(step) {
-        c.read(&sums[..m * n], sum, KEPT);
-        let before = (!(a.all_finite && b.all_finite && c.all_finite)).then(|| sums[..m * n].to_vec());
-        // Each sum becomes its greatest exponent, and the total of its products.
-        let (mut exponents, mut totals) = ([0; MOST_ELEMENTS], [0; MOST_ELEMENTS]);
-        let blocks = exponents[..m * n].as_chunks_mut::<WIDTH>().0.iter_mut().zip(totals.as_chunks_mut::<WIDTH>().0);
-        for (start, (exponents, totals)) in (0..).step_by(WIDTH).zip(blocks) {
-            let (row, column) = (start >> n.ilog2(), start & (n - 1));
-            let terms = (first..first + step).map(|term| ((row * k + term) % MOST_ELEMENTS, term * n + column));
-            let own = columns(&c.exponents, start);
-            let mut greatest: [i32; WIDTH] = from_fn(|at| own[at].max(LEAST_EXPONENT));
-            for (left, right) in terms.clone() {
-                one_term_at_a_time();
-                let exponents = columns(&b.exponents, right);
-                greatest = from_fn(|at| greatest[at].max(a.exponents[left].wrapping_add(exponents[at])));
+/// Adds the terms of `step` slots at a time. The types are those of the factors and of the sums.
+#[multiversion(
+    targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"),
+    dispatcher = "direct"
+)]
+pub fn floats(plan: &Plan, step: usize, registers: &Registers, types: [Type; 2], sums: &mut [Row]) {
+    let ([factor, sum], mut are_finite) = (types, true);
+    let (mut exponents, mut significands) = (Factors::new(plan), Factors::new(plan));
+    for (side, slot) in plan.slots() {
+        let parts = Parts::new(&slot.read(registers), factor, [KEPT - 10, 10][side]);
+        exponents.push(side, parts.exponents);
+        significands.push(side, parts.significands);
+        are_finite &= parts.are_finite;
+    }
+    for (sums, terms) in sums.iter_mut().zip(&plan.sums) {
+        for slots in (0..plan.depth).step_by(step).map(|first| first..first + step) {
+            let own = Parts::new(sums, sum, KEPT);
+            let mut greatest = lanes(|lane| own.exponents[lane].max(LEAST_EXPONENT));
+            for_terms!(terms, slots.clone(), |exponents| {
+                let [a, b] = exponents;
+                greatest = lanes(|lane| greatest[lane].max(a[lane].wrapping_add(b[lane])));
+            });
+            let mut total = [0_i32; WARP];
+            for_terms!(terms, slots.clone(), |significands, exponents| {
+                let ([a, b], [x, y]) = (significands, exponents);
+                let product = |lane: usize| {
+                    lined_up(a[lane].wrapping_mul(b[lane]), x[lane].wrapping_add(y[lane]), greatest[lane])
+                };
+                total = lanes(|lane| total[lane].wrapping_add(product(lane)));
+            });
+            let exact = lanes(|lane| {
+                let own = lined_up(own.significands[lane], own.exponents[lane], greatest[lane]);
+                (f64::from(total[lane]) + f64::from(own)) * power_of_two(greatest[lane].wrapping_sub(KEPT))
+            });
+            let mut results = match sum {
+                Type::F16 => Row::from_fn(|lane| rounded::<true>(exact[lane])),
+                _ => Row::from_fn(|lane| rounded::<false>(exact[lane])),
+            };
+            if !(are_finite && own.are_finite) {
+                non_finite((plan, terms, slots), registers, types, sums, &mut results);
             }
-            let mut total = [0_i32; WIDTH];
-            for (left, right) in terms {
-                one_term_at_a_time();
-                let (exponents, significands, signs) =
-                    (columns(&b.exponents, right), columns(&b.significands, right), columns(&b.signs, right));
-                total = from_fn(|at| {
-                    let product = a.significands[left].wrapping_mul(significands[at]);
-                    let exponent = a.exponents[left].wrapping_add(exponents[at]);
-                    total[at].wrapping_add(lined_up(product, a.signs[left] ^ signs[at], exponent, greatest[at]))
-                });
-            }
-            (*exponents, *totals) = (greatest, total);
-        }
-        let exact = |at: usize| {
-            let own = lined_up(c.significands[at], c.signs[at], c.exponents[at], exponents[at]);
-            (f64::from(totals[at]) + f64::from(own)) * power_of_two(exponents[at].wrapping_sub(KEPT))
-        };
-        let all = 0..(m * n).min(MOST_ELEMENTS);
-        match sum {
-            Type::F16 => all.for_each(|at| sums[at] = rounded::<true>(exact(at))),
-            _ => all.for_each(|at| sums[at] = rounded::<false>(exact(at))),
-        }
-        if let Some(before) = before {
-            non_finite(size, first..first + step, factors, types, &before, sums);
+            *sums = results;
         }
     }
 }
@@ -206,20 +286,22 @@ pub fn floats(size: Dimensions, step: usize, factors: [&Elements<u32>; 2], types
 /// Corrects the sums that have infinity or NaN among their terms.
 #[cold]
 fn non_finite(
-    Dimensions { n, k, .. }: Dimensions,
-    terms: std::ops::Range<usize>,
-    [a, b]: [&Elements<u32>; 2],
+    (plan, terms, slots): (&Plan, &Terms, Range<usize>),
+    registers: &Registers,
     [factor, sum]: [Type; 2],
-    before: &[u32],
-    sums: &mut Elements<u32>,
+    before: &Row,
+    sums: &mut Row,
 ) {
     let format = |ty| Format::of(ty).map_or(Format::Single, |(format, _)| format);
     let number = |bits: u32| format(factor).read((if factor == Type::Tf32 { bits >> 13 << 13 } else { bits }).into());
-    for (at, &own) in before.iter().enumerate() {
-        let products = terms.clone().map(|term| number(a[at / n * k + term]) * number(b[term * n + at % n]));
-        let total = products.sum::<f64>() + format(sum).read(own.into());
-        if !total.is_finite() {
-            sums[at] = format(sum).write(total) as u32;
-        }
+    let mut factors = Factors::new(plan);
+    plan.slots().for_each(|(side, slot)| factors.push(side, *slot.read(registers)));
+    let mut totals = before.map(|own| format(sum).read(own.into()));
+    for_terms!(terms, slots, |factors| {
+        let [a, b] = factors;
+        totals = lanes(|lane| totals[lane] + number(a[lane]) * number(b[lane]));
+    });
+    for (result, total) in sums.iter_mut().zip(totals).filter(|(_, total)| !total.is_finite()) {
+        *result = format(sum).write(total) as u32;
     }
 }
