@@ -26,6 +26,8 @@
 #![deny(unsafe_code)]
 #![cfg_attr(target_family = "wasm", allow(dead_code, unused_imports, reason = "the commands are left out"))]
 
+#[cfg(not(target_family = "wasm"))]
+mod atomic_file;
 pub mod checks;
 pub mod classroom;
 #[cfg(not(target_family = "wasm"))]

@@ -1,7 +1,7 @@
 //! The vocabulary of findings, and a way to put one together.
 
 use crate::evidence::{Buffer, Launch, Location, Stack};
-use crate::findings::{Cause, Finding, Label, Mode, Severity, amount};
+use crate::findings::{Cause, Finding, Involved, Label, Mode, Severity, amount};
 
 /// More lines than this, and nobody reads any of them.
 const MOST_LABELS: usize = 8;
@@ -12,6 +12,7 @@ impl Finding {
             mode,
             severity: Severity::Error,
             message: message.into(),
+            about: Involved::default(),
             locations: Vec::new(),
             notes: Vec::new(),
             fix: String::new(),
@@ -43,12 +44,26 @@ impl Finding {
         self
     }
 
+    /// Says which buffer or shared array it is about. The first that is given counts.
+    pub(super) fn about(mut self, memory: impl Into<Option<String>>) -> Self {
+        self.about.memory = self.about.memory.or(memory.into());
+        self
+    }
+
+    /// The same for its launch.
+    pub(super) fn of_launch(mut self, launch: &Launch) -> Self {
+        self.about.kernel.get_or_insert_with(|| launch.kernel.name.to_string());
+        self.about.shape.get_or_insert(launch.shape);
+        self
+    }
+
     pub(super) fn launched(self, launch: &Launch) -> Self {
-        self.line(launch.stack.first(), format!("launched as `{}`", launch.shape))
+        self.of_launch(launch).line(launch.stack.first(), format!("launched as `{}`", launch.shape))
     }
 
     pub(super) fn allocated(self, buffer: &Buffer) -> Self {
-        self.line(buffer.allocated.first(), format!("{} allocated here", amount(buffer.size, "byte")))
+        let label = format!("{} allocated here", amount(buffer.size, "byte"));
+        self.about(bare_name(buffer)).line(buffer.allocated.first(), label)
     }
 
     pub(super) fn note(self, note: impl Into<String>) -> Self {

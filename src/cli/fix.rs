@@ -1,15 +1,16 @@
 use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
+use std::ops::ControlFlow;
 use std::process::{ExitCode, Stdio};
 
 use colored::Colorize;
 
 use super::check::ProgramArgs;
-use super::{Error, output, terminal};
+use super::{Error, interruption, output, terminal};
 use crate::findings::{DeviceKind, DeviceName, Run, amount};
 use crate::fix::{self, Diff, Outcome, RUNS, Search, SearchError, Version};
-use crate::program::{self, Checked, Console};
+use crate::program::{self, Checked, Console, Progress};
 use crate::report::printable;
 
 /// Make a patch for a CUDA program of your own, and test it
@@ -43,6 +44,10 @@ impl Console for Rerunnable {
     fn input(&self) -> Stdio {
         let is_file = fs::metadata("/dev/stdin").is_ok_and(|found| found.is_file());
         is_file.then(|| File::open("/dev/stdin").ok()).flatten().map_or(Stdio::null(), Stdio::from)
+    }
+
+    fn progress(&self, _: Progress) -> ControlFlow<()> {
+        if interruption::is_pending() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 }
 
@@ -82,13 +87,15 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
         is_on_gpu: device.kind == DeviceKind::Gpu,
         tried: &tried,
     };
-    let Some(patched) = search.run(&sources, &run)? else { return Ok(without_patch(&run)) };
+    let Some(patched) = interruption::postponed_for(|| search.run(&sources, &run))? else {
+        return Ok(without_patch(&run));
+    };
 
     let diff = Diff::new(&sources, &patched.sources).map_err(SearchError::from)?;
     output::print(|out| show(&diff, out))?;
     describe(&patched, &device, builds.get(), options.expected.is_some());
     if args.write {
-        fix::write(&sources, &patched.sources)?;
+        interruption::postponed_for(|| fix::write(&sources, &patched.sources))?;
         say("written", "the patch is applied.");
     } else {
         let place = diff.folder.map(|folder| format!(" in {}", folder.display())).unwrap_or_default();

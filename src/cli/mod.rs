@@ -12,6 +12,9 @@ mod files;
 mod fix;
 #[cfg(target_os = "linux")]
 mod grade;
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "handles signals")]
+mod interruption;
 mod list;
 mod new;
 mod output;

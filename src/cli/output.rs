@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use tempfile::NamedTempFile;
 
+use crate::atomic_file;
 use crate::findings::{Report, Subject};
 use crate::report::page::Block;
 use crate::report::{self, Format, Verdict, terminal};
@@ -107,10 +108,7 @@ impl ReportOptions {
             Ok(_) if !self.force => return Err(Error::Exists(path.into())),
             _ => {}
         }
-        // Made as any new file is, rather than with a temporary file's private permissions.
-        tempfile::Builder::new()
-            .make_in(path.parent().unwrap_or(path), |draft| fs::File::create_new(draft))
-            .map_err(|error| Error::File(path.into(), error))
+        atomic_file::draft(path).map_err(|error| Error::File(path.into(), error))
     }
 
     fn save(&self, report: &Report, path: &Path) -> Result<(), Error> {

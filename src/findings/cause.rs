@@ -89,4 +89,8 @@ pub enum Cause {
     MissingDependency,
     /// A kernel adds to a `buffer` of so many `bytes` that nothing cleared.
     AccumulatorNotZeroed { buffer: String, bytes: u64 },
+    /// A NaN arises where 0 is divided by 0.
+    ZeroOverZero,
+    /// A mathematical `function`, such as `sqrtf`, has no finite value for its argument.
+    OutsideDomain { function: String },
 }

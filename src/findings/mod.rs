@@ -19,7 +19,7 @@ pub use edit::{LineChange, SuggestedEdit};
 pub use mode::Mode;
 pub use why::{ElementHistory, ElementName, HistoryStep};
 
-use crate::evidence::Location;
+use crate::evidence::{Location, Shape};
 
 /// "1 thread", "2 threads".
 pub(crate) fn amount(count: u64, noun: &str) -> String {
@@ -54,6 +54,9 @@ pub struct Finding {
     pub severity: Severity,
     /// What happened, in a line.
     pub message: String,
+    /// The launch and the memory that it is about.
+    #[serde(default)]
+    pub about: Involved,
     /// The line to look at first, then the others involved.
     pub locations: Vec<Label>,
     /// The threads, elements and values, and why the user saw what they saw.
@@ -73,12 +76,14 @@ pub struct Finding {
     pub story: Vec<Touch>,
 }
 
-impl Finding {
-    /// The kernels, calls and buffers that its message names, without any index.
-    #[cfg(target_os = "linux")]
-    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        self.message.split('`').skip(1).step_by(2).filter_map(|code| code.split('[').next())
-    }
+/// What a finding is about, by the names that the [`Account`] uses.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Involved {
+    pub kernel: Option<String>,
+    /// How that kernel was launched.
+    pub shape: Option<Shape>,
+    /// A buffer, or an array in shared memory.
+    pub memory: Option<String>,
 }
 
 /// Something that went wrong only because of a finding.
@@ -179,6 +184,9 @@ pub struct Run {
     /// Why the run could not be judged to its end, if it could not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub incomplete: Option<String>,
+    /// Whether it is `incomplete` only because the program ran to its end and left the device alone.
+    #[serde(skip)]
+    pub is_idle: bool,
     /// The text of each file that a location names.
     #[serde(skip)]
     pub sources: BTreeMap<String, String>,

@@ -1,6 +1,6 @@
 //! Tells an edit that removes a finding's cause from one that only hides the finding.
 
-use crate::findings::{Account, BufferAccount, Finding, Label, Mode, Run, Severity};
+use crate::findings::{Account, BufferAccount, Finding, Involved, Label, Mode, Run, Severity};
 
 /// What an edit did to the finding that it was made for.
 #[derive(Debug, PartialEq, Eq)]
@@ -34,8 +34,8 @@ fn lines<'a>(finding: &Finding, run: &'a Run) -> Vec<&'a str> {
     finding.locations.iter().take(if finding.mode == Mode::SharedRace { 2 } else { 1 }).filter_map(text).collect()
 }
 
-/// Whether `run` has a finding `of` another run. Lines move and counts change, so it is known by its mode, the names in
-/// its message and the text of its lines; or, if those were edited, by its whole message, labels and count.
+/// Whether `run` has a finding `of` another run. Lines move and counts change, so it is known by its mode, what it is about
+/// and the text of its lines; or, if those were edited, by its whole message, labels and count.
 fn has(run: &Run, finding: &Finding, of: &Run) -> bool {
     let own = lines(finding, of);
     let is_kept = |line: &&str| run.sources.values().flat_map(|text| text.lines()).any(|each| each.trim() == *line);
@@ -47,8 +47,10 @@ fn has(run: &Run, finding: &Finding, of: &Run) -> bool {
             finding.count,
         )
     };
+    let is_about_same =
+        |Involved { kernel, memory, .. }: &Involved| (kernel, memory) == (&finding.about.kernel, &finding.about.memory);
     run.diagnosis.findings.iter().filter(|other| other.mode == finding.mode).any(|other| {
-        other.names().eq(finding.names()) && lines(other, run) == own || was_edited && words(other) == words(finding)
+        is_about_same(&other.about) && lines(other, run) == own || was_edited && words(other) == words(finding)
     })
 }
 

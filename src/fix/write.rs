@@ -8,6 +8,7 @@ use tempfile::NamedTempFile;
 
 use super::diff::changed;
 use super::source::Source;
+use crate::atomic_file;
 
 /// Why no file was changed.
 #[derive(Debug, thiserror::Error)]
@@ -45,9 +46,9 @@ fn draft(path: &Path, source: &Source) -> io::Result<NamedTempFile> {
     if permissions.readonly() {
         return Err(ErrorKind::PermissionDenied.into());
     }
-    let mut draft = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    draft.write_all(&source.bytes())?;
+    let mut draft = atomic_file::draft(path)?;
     draft.as_file().set_permissions(permissions)?;
+    draft.write_all(&source.bytes())?;
     Ok(draft)
 }
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, Write};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::marking::Marked;
 use super::{Assignment, Error, Marker, Marks, Submission, formats, pages};
+use crate::atomic_file;
 use crate::report::html;
 use crate::scenario::Scenario;
 
@@ -60,7 +60,7 @@ impl Gradebook {
         if earlier != assignment && earlier.exists() && !self.force {
             return Err(Error::OtherAssignment(self.folder.clone(), earlier));
         }
-        replace(&note, assignment.as_os_str().as_encoded_bytes()).map_err(|error| Error::Unwritable(note, error))
+        replace(note, assignment.as_os_str().as_encoded_bytes())
     }
 
     fn state(&self, name: &str) -> PathBuf {
@@ -84,10 +84,8 @@ impl Gradebook {
         let text = serde_json::to_vec(&Record { written, marks }).unwrap_or_default();
         // An old record beside new files would make them look edited.
         let _ = fs::remove_file(self.state(record));
-        let all =
-            files.iter().map(|(name, bytes)| (self.folder.join(name), bytes)).chain([(self.state(record), &text)]);
-        all.into_iter()
-            .try_for_each(|(path, bytes)| replace(&path, bytes).map_err(|error| Error::Unwritable(path, error)))
+        files.iter().try_for_each(|(name, bytes)| replace(self.folder.join(name), bytes))?;
+        replace(self.state(record), &text)
     }
 
     /// The submission's marks: those of last time, if nothing has changed since.
@@ -154,11 +152,7 @@ fn rendered(page: &[crate::report::page::Block]) -> Vec<u8> {
     bytes
 }
 
-/// Whole or not at all.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut draft = tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft))?;
-    draft.write_all(bytes)?;
-    draft.persist(path).map(drop).map_err(|refusal| refusal.error)
+fn replace(path: PathBuf, bytes: &[u8]) -> Result<(), Error> {
+    let folder = fs::create_dir_all(path.parent().unwrap_or(&path));
+    folder.and_then(|()| atomic_file::write(&path, bytes)).map_err(|error| Error::Unwritable(path, error))
 }

@@ -176,10 +176,8 @@ impl<'a> Marker<'a> {
 /// `check` does not judge a run that leaves the device alone. But an empty input may call for just that, and a wrong
 /// answer is wrong either way. Only right answers from a program that never uses the device stay in doubt.
 fn judge_idle_runs_by_output(runs: &mut [Run], cases: &[Case]) {
-    let is_idle =
-        |run: &Run| run.incomplete.as_ref().is_some_and(|it| it.starts_with("the program launched no kernel"));
-    let uses_device = !runs.iter().all(is_idle);
-    for (run, case) in runs.iter_mut().zip(cases).filter(|(run, _)| is_idle(run)) {
+    let uses_device = !runs.iter().all(|run| run.is_idle);
+    for (run, case) in runs.iter_mut().zip(cases).filter(|(run, _)| run.is_idle) {
         run.missed = case.expected.missed_by(&run.stdout);
         run.incomplete.take_if(|_| uses_device || run.missed.is_some());
     }

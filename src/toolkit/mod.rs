@@ -128,9 +128,7 @@ pub fn write_changed(file: &Path, bytes: &[u8]) -> std::io::Result<()> {
     if std::fs::read(file).is_ok_and(|held| held == bytes) {
         return Ok(());
     }
-    let draft =
-        tempfile::Builder::new().make_in(file.parent().unwrap_or(file), |draft| std::fs::write(draft, bytes))?;
-    draft.persist(file).map_err(|refusal| refusal.error)
+    crate::atomic_file::write(file, bytes)
 }
 
 fn variable(name: &str) -> Option<PathBuf> {

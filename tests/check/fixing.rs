@@ -1,11 +1,13 @@
 //! `pitfalls fix`, `--expect`, and the edit that `check` suggests.
 
-use std::fs;
-use std::process::Command;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+use std::{fs, thread};
 
 use serde_json::{Value, json};
 
-use crate::fixtures::{Answer, Fixture, Project, entries};
+use crate::fixtures::{Answer, Fixture, Project, SMALL, entries};
 use crate::support::{apply, check_lacks, discover};
 
 /// Adds up as many ones as a file and its standard input say. Its grid is rounded down, and its kernel races.
@@ -123,4 +125,18 @@ fn an_edit_is_untested_in_check_and_withheld_if_it_misses_the_expected_output() 
 fn no_guard_is_advised_whose_limit_the_kernel_cannot_name() {
     let finding = Fixture("repeats").check("sim", &["--", "unguarded"]).run(1).diagnosis.findings.remove(0);
     assert_eq!((finding.mode.to_string(), finding.edit), ("out-of-bounds".into(), None));
+}
+
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn an_interrupted_search_leaves_no_copy() {
+    let project = Project::new(&[("a.cu", &SMALL.replace("p, sizeof h, cuda", "p, 4, cuda").replace("sizeof h", "4"))]);
+    let mut child = project.pitfalls().args(["fix", "a.cu"]).stderr(Stdio::null()).spawn().unwrap();
+    while !entries(&project.path("tmp")).iter().any(|folder| folder.to_string_lossy().contains("pitfalls-fix-")) {
+        assert!(child.try_wait().unwrap().is_none());
+        thread::sleep(Duration::from_millis(5));
+    }
+    // SAFETY: the child has not been waited for. A test runner may have been told to ignore Ctrl-C, but not this.
+    unsafe { libc::kill(child.id() as i32, libc::SIGTERM) };
+    assert_eq!((child.wait().unwrap().signal(), entries(&project.path("tmp"))), (Some(libc::SIGTERM), vec![]));
 }

@@ -98,6 +98,11 @@ fn unlike_marks(sample: &Sample, mode: Mode, run: &Run) -> Option<String> {
     if let Some(problem) = missing(sample, &marks, run) {
         return Some(problem);
     }
+    let Finding { message, about, .. } = &findings[0];
+    let mut buffers = run.diagnosis.account.buffers.iter().map(|buffer| &buffer.name);
+    if let Some(name) = buffers.find(|name| about.memory.is_none() && message.contains(&format!("`{name}`"))) {
+        return Some(format!("the finding names `{name}`, but does not say that it is `about` any memory"));
+    }
     let cause = serde_json::to_value(&findings[0].cause).unwrap();
     let named = cause["kind"].as_str().unwrap_or("none");
     if let Some(wanted) = sample.directive("cause").filter(|&wanted| wanted != named) {

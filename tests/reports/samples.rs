@@ -94,6 +94,7 @@ pub fn failing(mode: Mode) -> Run {
     let label = |line, label: &str| Label { location: at(line), label: label.into() };
     let mut run = clean();
     run.diagnosis.findings.push(Finding {
+        about: Default::default(),
         mode,
         severity: Severity::Error,
         message: "something is amiss with `total`".into(),

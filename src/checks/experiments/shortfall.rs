@@ -14,7 +14,7 @@ use crate::checks::host::Contents;
 use crate::checks::kernel::{MemoryObject, Targets};
 use crate::checks::log::{FindingId, FindingLog};
 use crate::checks::matrices::Layouts;
-use crate::checks::words::{name, unit};
+use crate::checks::words::{bare_name, name, unit};
 use crate::evidence::{
     Address, Buffer, BufferId, Buffers, ByteSet, Call, Footprint, Footprints, Laboratory, Launch, Moment, Shape, Stack,
 };
@@ -280,7 +280,11 @@ impl Shortfall {
             _ => format!("{kernel} never {verb}s {part} of {name}"),
         };
 
-        let finding = Finding::error(mode, message).rated(self.severity()).times(lacking).launched(launch);
+        let finding = Finding::error(mode, message)
+            .about(bare_name(buffer))
+            .rated(self.severity())
+            .times(lacking)
+            .launched(launch);
         let finding = finding.line(self.line.first(), format!("{kernel} {verb}s {done} of {}", amount(all, unit)));
         let finding = match &self.used {
             Some(Use::Copied { stack, .. }) => finding.at(stack, "copied back here"),

@@ -2,7 +2,7 @@
 
 use super::Contents;
 use crate::checks::source::Statement;
-use crate::checks::words::name;
+use crate::checks::words::{bare_name, name};
 use crate::evidence::{Buffer, Buffers, Call, CudaError, Direction, Memory, Movement, Op, Rows};
 use crate::findings::{Cause, Finding, Mode, amount};
 
@@ -122,6 +122,7 @@ fn explain(call: &Call, moved: Movement, ends: &[CopyEnd], buffers: &Buffers, co
     }
     if let Some(variable) = ends.iter().find_map(|end| buffers.variable(end.rows.start)) {
         return bad(format!("`{api}` is given the `__device__` variable {}", name(variable)), "not a device pointer")
+            .about(bare_name(variable))
             .note("in host code, a `__device__` variable's name stands for a placeholder in host memory")
             .fix("use `cudaMemcpyToSymbol` or `cudaMemcpyFromSymbol`, or the pointer from `cudaGetSymbolAddress`");
     }

@@ -21,7 +21,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::contents::{Contents, POINTER};
 use super::producer::Producer;
 use crate::checks::kernel::Targets;
-use crate::checks::words::{name, unit};
+use crate::checks::words::{bare_name, name, unit};
 use crate::evidence::{
     Address, Buffer, BufferId, Buffers, ByteSet, Call, Event, Footprints, HostObject, Launch, Op, Stack,
 };
@@ -327,6 +327,7 @@ fn wholly(buffer: &Buffer, output: &Output, element: u64) -> Finding {
         None => "`cudaMemcpy(host, device, bytes, cudaMemcpyDeviceToHost)`",
     };
     Finding::error(Mode::ResultNotCopied, format!("what `{kernel}` wrote to {name} is never copied back"))
+        .about(bare_name(buffer))
         .produced_by(&output.producer)
         .line(output.line.first(), written)
         .line(output.overwritten.as_ref().and_then(|stack| stack.first()), "overwritten here, unread")
@@ -362,6 +363,7 @@ fn partly(buffer: &Buffer, output: &Output, element: u64) -> Option<Finding> {
     (slip.is_some() || taken + output.unread.len() == all).then_some(())?;
     let message = format!("only {taken} of the {all} bytes that `{kernel}` wrote to {} are copied back", name(buffer));
     let finding = Finding::error(Mode::ResultNotCopied, message)
+        .about(bare_name(buffer))
         .at(&fetch.stack, format!("copies {}", amount(taken, "byte")))
         .produced_by(&output.producer);
     let finding = match slip {

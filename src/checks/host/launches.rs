@@ -29,6 +29,7 @@ pub(in crate::checks) fn refusal(call: &Call, launch: Option<&Launch>, error: Cu
                     "build with `-arch={device}` or `-arch=native`; `pitfalls doctor` gives the flag for your GPU"
                 )),
         };
+        let finding = launch.into_iter().fold(finding, Finding::of_launch);
         return finding.notes((!built.is_empty()).then(|| format!("the build holds only {}", list(&built))));
     }
     let Some(launch) = launch else {
@@ -48,6 +49,7 @@ pub(in crate::checks) fn refusal(call: &Call, launch: Option<&Launch>, error: Cu
         _ => (error.message().unwrap_or("the runtime refused it").into(), "check the launch's shape and arguments"),
     });
     Finding::error(Mode::LaunchFailed, format!("`{}` never ran: {reason}", launch.kernel.name))
+        .of_launch(launch)
         .at(&call.stack, format!("`{}` is refused", launch.shape))
         .caused_by(cause(launch, limits))
         .fix(format!("{fix}; and call `cudaGetLastError()` after every launch"))

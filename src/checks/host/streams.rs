@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::clocks::{Branch, Clock, OpenGroups};
 use super::unordered;
 use super::uses::{BufferUse, Pending};
-use crate::checks::words::name;
+use crate::checks::words::{bare_name, name};
 use crate::evidence::{
     Address, BufferId, Buffers, ByteSet, Event, GroupKind, Nesting, Op, Reservation, Stack, Stream, Wait,
 };
@@ -192,7 +192,8 @@ impl StreamOrder {
             // A line that races with itself in another stream shows the mistake best.
             if let Some((old, verbs)) = races.clone().find(|(old, _)| new.repeats(old)).or_else(|| races.next()) {
                 found.push((
-                    unordered::race(old, &new, verbs, &name(&buffers[id]), &self.non_blocking),
+                    unordered::race(old, &new, verbs, &name(&buffers[id]), &self.non_blocking)
+                        .about(bare_name(&buffers[id])),
                     id,
                     old.is_parent,
                 ));
@@ -241,6 +242,6 @@ impl StreamOrder {
         let is_launching =
             |groups: &mut OpenGroups| groups.current().is_some_and(|node| node.branch.stream == pending.branch.stream);
         let is_host_node = self.other_threads.values_mut().any(is_launching);
-        Some(unordered::missing_sync(pending, verbs, &name(buffer), stack, is_host_node))
+        Some(unordered::missing_sync(pending, verbs, &name(buffer), stack, is_host_node).about(bare_name(buffer)))
     }
 }

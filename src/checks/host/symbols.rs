@@ -104,6 +104,7 @@ pub(in crate::checks) fn assigned_on_host(
     let assignment =
         launch.stack.first().and_then(|here| assignments(&name, &here.file, sources).find(|line| !in_kernel(line)));
     let finding = Finding::error(Mode::DevicePointerOnHost, format!("host code assigns to `{name}`, which lives on the device"))
+        .about(name.clone())
         .line(assignment.as_ref(), "this changes only a placeholder in host memory")
         .line(targets.aimed_at(MemoryObject::Buffer(variable.id)).find_map(|site| site.stack.first()), "the kernel still reads the initial value")
         .launched(launch)

@@ -5,7 +5,7 @@
 
 use super::contents::Contents;
 use crate::checks::coverage;
-use crate::checks::words::{name, unit};
+use crate::checks::words::{bare_name, name, unit};
 use crate::evidence::{Buffer, ByteSet, Memory, Stack};
 use crate::findings::{Finding, Mode, Severity, amount};
 
@@ -95,6 +95,7 @@ pub(in crate::checks) fn untouched_end(
         .times(lacking)
         .line(output.line.first(), format!("`{kernel}` writes the first {}", written / element))
         .produced_by(&output.producer)
+        .about(bare_name(buffer))
         .line(upload.first(), "the rest keep what they were given here")
         .line(stack.first(), "copied back here");
     Some(finding.note(HARMLESS).fix(CHECK_THE_GUARD))

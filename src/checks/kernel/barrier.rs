@@ -122,6 +122,7 @@ pub(super) fn left_unwritten(read: &Incident, context: LaunchContext) -> Option<
     let message =
         format!("threads leave before a barrier, and their part of {} is never written", context.name(read.key.object));
     let finding = Finding::error(Mode::DivergentBarrier, message)
+        .about(context.known_name(read.key.object))
         .at(&context.site(barrier).stack, "only some threads of the block come here")
         .at(&context.site(read.key.site).stack, format!("{}, which nothing wrote", context.describe_access(read)))
         .line(context.line(exit), "the others have left here")

@@ -59,6 +59,11 @@ impl LaunchContext<'_> {
         }
     }
 
+    /// Its name, if it is a buffer or a shared array.
+    pub(super) fn known_name(&self, object: MemoryObject) -> Option<String> {
+        matches!(object, MemoryObject::Buffer(_) | MemoryObject::Shared(_)).then(|| self.bare_name(object))
+    }
+
     pub(super) fn name(&self, object: MemoryObject) -> String {
         match object {
             MemoryObject::Local => "a local array".into(),
@@ -150,6 +155,8 @@ impl LaunchContext<'_> {
     /// Points a finding at each line of a group, with its own example.
     pub(super) fn label(&self, finding: Finding, group: &[Incident], label: impl Fn(&Incident) -> String) -> Finding {
         const MOST: usize = 6;
+        let finding =
+            finding.of_launch(self.launch()).about(group.first().and_then(|it| self.known_name(it.key.object)));
         group.iter().fold(finding.times(self.total(group)), |finding, incident| {
             if finding.locations.len() < MOST {
                 finding.at(&self.site(incident.key.site).stack, label(incident))

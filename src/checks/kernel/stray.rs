@@ -205,6 +205,7 @@ fn unmapped(group: &[Incident], has_other_cause: bool, context: LaunchContext) -
     Some(if let Some(variable) = variable {
         let name = words::bare_name(variable);
         finding(Mode::HostPointerOnDevice, &format!("the host's address for the `__device__` variable `{name}`"))
+            .about(name.clone())
             .note("in host code, a `__device__` variable's name stands for a placeholder in host memory, not for the variable")
             .fix(format!("use `{name}` directly inside the kernel, or pass the pointer from `cudaGetSymbolAddress`"))
     } else if is_null && allocates && argument.is_none() {

@@ -55,7 +55,7 @@ impl Delivery<'_> {
 
     /// Points at the copy.
     pub fn mark(&self, finding: Finding) -> Finding {
-        finding.line(self.copy.and_then(|copy| copy.first()), "copied back here")
+        finding.about(bare_name(self.buffer)).line(self.copy.and_then(|copy| copy.first()), "copied back here")
     }
 
     /// Points at the line of the link at `origin`, and then at those nearest to either end of the chain.

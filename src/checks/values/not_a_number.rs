@@ -8,7 +8,7 @@ use super::zero;
 use crate::checks::source::Sources;
 use crate::checks::words::{list, name};
 use crate::evidence::{Location, NonFinite};
-use crate::findings::{Finding, Mode, Severity, amount};
+use crate::findings::{Cause, Finding, Mode, Severity, amount};
 
 const EXPONENTIALS: &str = "keep the exponent small: in a softmax, subtract the largest value first";
 const AT_ZERO: &str = "test for 0 first, as for a body's distance to itself, or add a small number to the argument";
@@ -62,6 +62,13 @@ pub(super) fn finding(chain: &Chain, found: &[Occurrences], delivery: &Delivery,
         return is_open.then(|| delivery.illustrate(finding, chain, chain.earliest_line()));
     };
     let function = chain.links[index].location.as_ref().and_then(|line| function_on(line, context.sources));
+    let cause = match (reason, &function) {
+        (Reason::DivisionByZero, _) if chain.links[index].value.non_finite() == Some(NonFinite::NaN) => {
+            Some(Cause::ZeroOverZero)
+        }
+        (Reason::Function, Some((function, _))) => Some(Cause::OutsideDomain { function: function.to_string() }),
+        _ => None,
+    };
     let (summary, fix) = match (reason, function) {
         (Reason::DivisionByZero, _) => {
             ("a division by zero".into(), "test the divisor first, and decide what the result should be when it is 0")
@@ -86,5 +93,5 @@ pub(super) fn finding(chain: &Chain, found: &[Occurrences], delivery: &Delivery,
     let zero =
         zero.filter(|_| matches!(chain.source, Source::Argument(_) | Source::Unwritten(_)) || chain.zero.is_some());
     let notes = zero.map(|zero| format!("the 0 arises because {}", zero.summary));
-    Some(delivery.illustrate(finding, chain, index).notes(notes).fix(fix))
+    Some(delivery.illustrate(finding, chain, index).notes(notes).caused_by(cause).fix(fix))
 }

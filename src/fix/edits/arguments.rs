@@ -25,7 +25,12 @@ pub fn device_pointer(case: &Case) -> Option<Candidate> {
             let bindings = launch.call.bindings().into_iter();
             bindings.filter(|(own, _)| own.is_pointer() || own.is_array()).map(|(_, argument)| argument).collect()
         }
-        None => case.first().find(|call| call.callee().is_some_and(|name| case.is_about(name)))?.arguments(),
+        // A call of one of NVIDIA's libraries.
+        None => case
+            .first()
+            .filter(|call| call.callee().is_some_and(|name| name.starts_with("cu")))
+            .flat_map(Node::arguments)
+            .collect(),
     };
     Some(Candidate::new("pass the pointer to device memory", pointers.into_iter().filter_map(replaced)))
 }

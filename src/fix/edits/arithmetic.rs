@@ -1,6 +1,7 @@
 //! Expressions whose types do not do what was meant.
 
 use super::case::{Candidate, Case};
+use crate::findings::Cause;
 use crate::fix::syntax::{Node, Variable, width};
 
 fn is_real(variable: Variable) -> bool {
@@ -70,10 +71,11 @@ pub fn real_division<'a>(case: &Case<'a>) -> Option<Candidate> {
 
 /// Gives `x * log(x)` its limit at 0, and keeps rounding from taking an argument out of its function's domain.
 pub fn within_domain(case: &Case) -> Option<Candidate> {
+    let Some(Cause::OutsideDomain { function }) = &case.finding.cause else { return None };
     let corrected = |call: Node| {
         let &[argument] = &call.arguments()[..] else { return None };
         let name =
-            call.callee().filter(|name| case.is_about(name))?.trim_start_matches("std::").trim_start_matches('_');
+            Some(call.callee()?.trim_start_matches("std::")).filter(|name| name == function)?.trim_start_matches('_');
         let (value, letter) = (argument.text(), if name.ends_with('f') { "f" } else { "" });
         match name.trim_end_matches('f') {
             "log" | "log2" | "log10" => {
@@ -118,7 +120,7 @@ pub fn empty_quotient(case: &Case) -> Option<Candidate> {
         }))
     };
     let edits = divisions.iter().map(guarded).collect::<Option<Vec<_>>>()?;
-    let is_of_zeros = case.finding.locations.first()?.label.contains("`0 / 0`");
+    let is_of_zeros = case.finding.cause == Some(Cause::ZeroOverZero);
     (is_of_zeros && case.has_few_nans()).then(|| Candidate::new("take 0 / 0 as 0", edits).guess_if(true))
 }
 

@@ -53,7 +53,7 @@ impl<'a> Case<'a> {
             let is_named = |name: &str| launch.call.callee().is_some_and(|own| own.ends_with(template_name(name)));
             let runs_a_line = launch.kernel().is_some_and(|kernel| case.nodes().any(|node| kernel.0.holds(node)));
             let has_buffer = launch.call.arguments().iter().any(|argument| case.is_about(argument.bare().text()));
-            (!finding.names().any(is_named), !runs_a_line, line, !has_buffer)
+            (!finding.about.kernel.as_deref().is_some_and(is_named), !runs_a_line, line, !has_buffer)
         });
         case
     }
@@ -110,7 +110,7 @@ impl<'a> Case<'a> {
         let on_line = self.account.launches.iter().filter(|each| each.location.as_ref() == Some(&label.location));
         on_line.min_by_key(|each| {
             let is_same_kernel = launch.call.callee().is_some_and(|own| own.ends_with(template_name(&each.kernel)));
-            (!is_same_kernel, !label.label.contains(&each.shape.to_string()))
+            (!is_same_kernel, self.finding.about.shape != Some(each.shape))
         })
     }
 
@@ -165,7 +165,7 @@ impl<'a> Case<'a> {
 
     /// Whether the finding is about the buffer or variable of this name.
     pub fn is_about(&self, name: &str) -> bool {
-        self.finding.names().any(|each| each == name)
+        self.finding.about.memory.as_deref() == Some(name)
     }
 
     pub fn buffer(&self) -> Option<&'a BufferAccount> {

@@ -5,16 +5,16 @@
 //! used, so that neither another process nor damage can do worse than force a rebuild.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use std::{cmp, env};
+use std::{cmp, env, io};
 
 use serde::{Deserialize, Serialize};
 
 use super::flags::Flags;
 use super::inputs::Input;
 use super::{Built, Manifest, nvcc};
+use crate::atomic_file;
 use crate::toolkit::{self, Dependencies, Toolkit};
 
 /// The bytes of builds that are kept. Those that were used longest ago go first.
@@ -97,11 +97,11 @@ impl Claim<'_> {
         let keep = |object: &PathBuf| {
             let bytes = fs::read(object)?;
             let content = hash(&bytes);
-            publish(&folder.join(&content), &bytes).map(|()| content)
+            atomic_file::write(&folder.join(&content), &bytes).map(|()| content)
         };
         let (object, stubs) = (keep(&built.object)?, built.stubs.as_ref().map(keep).transpose()?);
         let entry = CacheEntry { manifest: built.manifest.clone(), dependencies, object, stubs };
-        publish(&self.slot.path("json"), &serde_json::to_vec(&entry)?)?;
+        atomic_file::write(&self.slot.path("json"), &serde_json::to_vec(&entry)?)?;
         trim(folder, CAPACITY)
     }
 }
@@ -119,13 +119,6 @@ fn hash(bytes: &[u8]) -> String {
 
 fn holds(file: &Path, content: &str) -> bool {
     fs::read(file).is_ok_and(|bytes| hash(&bytes) == content)
-}
-
-fn publish(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    draft.write_all(bytes)?;
-    draft.persist(path)?;
-    Ok(())
 }
 
 fn trim(folder: &Path, capacity: u64) -> io::Result<()> {

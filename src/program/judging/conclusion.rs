@@ -9,10 +9,10 @@ pub fn conclude(run: &mut Run, termination: Termination) {
         return run.incomplete = Some(reason);
     }
     run.ended = termination.failure();
-    let diagnosis = &run.diagnosis;
-    run.incomplete = match did_nothing(diagnosis) && run.ended.is_none() {
+    run.is_idle = did_nothing(&run.diagnosis) && run.ended.is_none();
+    run.incomplete = match run.is_idle {
         true => Some("the program launched no kernel, so there was nothing to check".into()),
-        false => diagnosis.why_inconclusive(),
+        false => run.diagnosis.why_inconclusive(),
     };
 }
 

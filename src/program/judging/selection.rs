@@ -28,7 +28,7 @@ fn names(text: &str, launch: &LaunchAccount) -> bool {
 }
 
 fn concerns(finding: &Finding, launch: &LaunchAccount) -> bool {
-    names(&finding.message, launch)
+    finding.about.kernel.as_ref() == Some(&launch.kernel)
         || finding.locations.iter().any(|label| Some(&label.location) == launch.location.as_ref())
 }
 

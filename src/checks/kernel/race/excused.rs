@@ -50,5 +50,9 @@ fn note(group: &[Incident], excuse: Excuse, context: LaunchContext) -> Finding {
     for site in group.iter().flat_map(Incident::sites).collect::<BTreeSet<_>>() {
         finding = finding.at(&context.site(site).stack, format!("a thread {} it here", verb(context.site(site))));
     }
-    finding.launched(context.launch()).note(format!("CUDA's memory model calls this a race; {why}")).fix(fix)
+    finding
+        .about(context.known_name(first.key.object))
+        .launched(context.launch())
+        .note(format!("CUDA's memory model calls this a race; {why}"))
+        .fix(fix)
 }

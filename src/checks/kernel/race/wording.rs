@@ -77,6 +77,7 @@ fn finding(group: &[Incident], all: &Incidents, sample: &AccessSample, context: 
         (None, false) => format!("several threads write the same element of {name}, with nothing to order them"),
     };
     let mut finding = Finding::error(mode(object), message)
+        .about(context.known_name(object))
         .times(group.iter().map(|incident| incident.count).max()?.max(context.total(&group[..1])));
     let ([one, other], story) = sample.story(incident, shown.earlier, context);
     finding.story = story;
@@ -108,6 +109,7 @@ fn unfinished_copy(Pair { incident, earlier, .. }: Pair, group: &[Incident], con
     let message = format!("threads use {} while an asynchronous copy may still be filling it", context.name(object));
     let wait = "wait for the copy first, as with `__pipeline_commit()` and `__pipeline_wait_prior(0)`";
     let finding = Finding::error(mode(object), message)
+        .about(context.known_name(object))
         .times(context.total(group))
         .at(
             &context.site(earlier).stack,

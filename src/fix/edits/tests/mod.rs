@@ -51,7 +51,8 @@ impl Sample {
                 .map(|row| json!({"file": "a.cu", "line": row + 1, "label": ""}))
         };
         let locations: Vec<_> = ["//1", "//2", "<<<"].into_iter().filter_map(place).collect();
-        let finding = json!({"mode": mode, "severity": "error", "message": format!("`{buffer}`"), "locations": locations,
+        let finding = json!({"mode": mode, "severity": "error", "message": "", "about": {"kernel": "work", "memory": buffer},
+                             "locations": locations,
                              "notes": [], "fix": "", "count": 1, "consequences": [], "story": []});
         let [grid, block] = self.shape.map(|[x, y]| [x, y, 1]);
         let launch = json!({"kernel": "work", "location": place("<<<"), "count": 1, "touches": [],

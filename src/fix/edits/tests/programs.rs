@@ -18,7 +18,7 @@ __global__ void inc(int *v, int n) { INDEX if (i < n) v[i]++; }
 #[derive(Clone)]
 struct Seen {
     mode: &'static str,
-    /// The name in the finding's message. If it starts with `d`, it is a buffer of 800 elements from the last `cudaMalloc`.
+    /// The memory that the finding is about. If it starts with `d`, it is a buffer of 800 elements from the last `cudaMalloc`.
     about: &'static str,
     cause: Value,
     grid: [u32; 3],
@@ -51,7 +51,8 @@ impl Seen {
         };
         let mut locations: Vec<_> = ["//1", "//2", "<<<"].into_iter().filter_map(place).collect();
         locations.dedup();
-        let finding = json!({"mode": self.mode, "severity": "error", "message": format!("`{}`", self.about), "notes": [],
+        let finding = json!({"mode": self.mode, "severity": "error", "message": "", "about": {"memory": self.about},
+            "notes": [],
             "locations": locations, "cause": self.cause, "fix": "", "count": 1, "consequences": [], "story": []});
         let argument =
             |&number: &u32| if number == 0 { json!({"buffer": self.about}) } else { json!({"number": number}) };
