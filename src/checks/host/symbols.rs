@@ -15,31 +15,36 @@ pub(in crate::checks) fn invalid_symbol(call: &Call, statement: &Statement, buff
         _ => return None,
     };
     let argument = statement.arguments(call.api).into_iter().nth(position).unwrap_or_default();
-    let (given, fix) = if let Some(variable) = argument.strip_prefix('&') {
+    let (given, fix, memory) = if let Some(variable) = argument.strip_prefix('&') {
         let variable = variable.split('[').next().unwrap_or(variable).trim();
         (
             format!("the address of `{variable}`, not the symbol itself"),
             format!("pass `{variable}` itself, without `&`"),
+            Some(variable.to_owned()),
         )
     } else if argument.starts_with('"') {
         let variable = argument.trim_matches('"');
         (
             format!("the name of `{variable}` as a string, not the symbol itself"),
             format!("pass `{variable}` without the quotes"),
+            Some(variable.to_owned()),
         )
     } else if let Some(buffer) = buffers.at(symbol) {
         (
             format!("a pointer to {}, not a symbol", name(buffer)),
             "copy through a device pointer with `cudaMemcpy`".into(),
+            Some(bare_name(buffer)),
         )
     } else {
         (
             "something that is not a `__device__` or `__constant__` variable".into(),
             "pass the variable itself, by its name in the source".into(),
+            None,
         )
     };
     let unchecked = if statement.drops_result_of(call.api) { "; this line does not look at the result" } else { "" };
     let finding = Finding::error(Mode::InvalidSymbol, format!("`{}` is given {given}", call.api))
+        .about(memory)
         .at(&call.stack, "returns `cudaErrorInvalidSymbol`")
         .note(format!("the call does nothing, so its destination keeps the value it had{unchecked}"))
         .notes(direction_as_offset(call, statement))
