@@ -102,6 +102,7 @@ struct Report {
     u32 suppressed, muted, left;
     u32 mixed;
     u64 infinity, nan;  // one more than the number of a block that has stored such a value
+    u64 swept;          // how many of the sweep's blocks have ended
 };
 
 // What is known of a texture fetch from its instruction.
@@ -169,6 +170,14 @@ enum Summary : u8 { UNIFORM = 64, MIXED = 128 };
 struct MixedPage {
     u32 page;
     u32 planes[PLANES][PAGE / 32];
+};
+
+// What the host reads after a screen, with no copy to ask for. If there are more mixed pages, it downloads them.
+constexpr u32 INBOX_PAGES = 16;
+
+struct Inbox {
+    MixedPage mixed[INBOX_PAGES];
+    uint4 results[];
 };
 
 // Some bytes of the program's memory, and where their copy is kept.

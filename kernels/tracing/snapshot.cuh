@@ -20,10 +20,9 @@ extern "C" __global__ void pitfalls_move(const Piece *pieces, u64 move) {
     move_words(piece.live, piece.kept, words * 16, piece.size, move);
 }
 
-// Sums up each page of cells that is in use, and clears it. One warp takes one page.
-extern "C" __global__ void pitfalls_sweep(const Plan *plan, u64 pages, MixedPage *mixed) {
-    u32 page = blockIdx.x * (blockDim.x / 32) + threadIdx.x / 32, lane = threadIdx.x % 32;
-    if (page >= pages || !plan->pages[page]) return;
+// Sums up a page of cells, and clears it. A whole warp does this.
+__device__ inline void sweep_page(const Plan *plan, u32 page, MixedPage *mixed) {
+    u32 lane = threadIdx.x % 32;
     u64 *cells = plan->cells + u64(page) * PAGE + lane;
     u32 first = __shfl_sync(~0u, u32(cells[0]), 0) % (1 << PLANES), differences = 0;
 #pragma unroll 8
@@ -44,4 +43,27 @@ extern "C" __global__ void pitfalls_sweep(const Plan *plan, u64 pages, MixedPage
 #pragma unroll 4
     for (u32 row = 0; row < PAGE / 32; row++) cells[row * 32] = 0;
     if (lane == 0) plan->pages[page] = uniform ? UNIFORM | first : MIXED;
+}
+
+// Sweeps each page of cells that is in use, one warp to a page. The block that ends last then moves the pass's results
+// to `inbox`, in host memory: the first mixed pages, and all that lies between the report and the blocks' marks.
+extern "C" __global__ void pitfalls_sweep(const Plan *plan, u64 pages, MixedPage *mixed, Inbox *inbox) {
+    u32 page = blockIdx.x * (blockDim.x / 32) + threadIdx.x / 32;
+    if (page < pages && plan->pages[page]) sweep_page(plan, page, mixed);
+    __threadfence();
+    __syncthreads();
+    if (!__syncthreads_or(threadIdx.x == 0 && atomicAdd(&plan->report->swept, 1ull) == gridDim.x - 1)) return;
+    __threadfence();
+
+    u32 words = min(__ldcg(&plan->report->mixed), INBOX_PAGES) * sizeof(MixedPage) / 4;
+#pragma unroll 1
+    for (u32 index = threadIdx.x; index < words; index += blockDim.x)
+        reinterpret_cast<u32 *>(inbox->mixed)[index] = __ldcg(reinterpret_cast<u32 *>(mixed) + index);
+    __syncthreads();
+    uint4 *results = reinterpret_cast<uint4 *>(plan->report);
+#pragma unroll 1
+    for (u32 index = threadIdx.x; index < reinterpret_cast<uint4 *>(plan->blocks) - results; index += blockDim.x) {
+        inbox->results[index] = __ldcg(results + index);
+        results[index] = {};
+    }
 }

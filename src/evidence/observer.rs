@@ -5,6 +5,9 @@ use super::{
     SiteId, Trace,
 };
 
+/// How many of a launch's lowest blocks its pictures show.
+pub const SAMPLED_BLOCKS: usize = 4;
+
 /// What a device tells of a running kernel: `begin`, and then any number of `trace` batches.
 ///
 /// A device may leave out of the trace what it has proved harmless, if for each address it gives

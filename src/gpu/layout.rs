@@ -136,6 +136,7 @@ pub struct Report {
     pub mixed: u32,
     pub infinity: u64,
     pub nan: u64,
+    pub swept: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -193,6 +194,9 @@ pub struct MixedPage {
     pub page: u32,
     pub planes: [[u32; PAGE as usize / 32]; PLANES],
 }
+
+/// The mixed pages that the inbox starts with. The report, the doubts and the pages' summaries follow them.
+pub const INBOX_PAGES: usize = 16;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]

@@ -83,6 +83,11 @@ fn nvrtc_lacks() -> Option<String> {
     commands_lack().or_else(|| (!has_nvrtc).then(|| "needs NVRTC 13, which `pitfalls setup` installs".into()))
 }
 
+fn own_toolkit_lacks() -> Option<String> {
+    let is_own = pitfalls::toolkit::Toolkit::find().is_ok_and(|toolkit| toolkit.own_folder().is_some());
+    nvrtc_lacks().or_else(|| (!is_own).then(|| "needs the nvcc that `pitfalls setup` installs".into()))
+}
+
 fn cargo_lacks() -> Option<String> {
     nvrtc_lacks().or_else(|| env::var_os("CARGO").is_none().then(|| "needs to be run by Cargo".into()))
 }
@@ -191,6 +196,16 @@ fn cargos_runner_checks_a_test(device: &str) {
     assert_eq!(alarms(&test("4").run(0)), []);
     let lines = [("src/squares.cu", 2), ("src/lib.rs", 9), ("src/lib.rs", 12)];
     assert_first(&test("5").run(1), Mode::OutOfBounds, &["squares`", "out`"], &lines);
+}
+
+#[apply(discover!)]
+#[needs(own_toolkit_lacks)]
+fn nvrtc_is_found_though_the_user_has_put_our_nvcc_on_the_path() {
+    let nvcc = pitfalls::toolkit::Toolkit::find().unwrap().nvcc;
+    let path = format!("{}:{}", nvcc.parent().unwrap().display(), env::var("PATH").unwrap());
+    let project = Project::new(&[("main.cpp", LOADER), ("squares.cu", KERNEL)]);
+    let mut check = project.command(&["--", "sh", "-c", "nvcc main.cpp -lcuda -lnvrtc && ./a.out squares.cu"]);
+    assert_eq!(alarms(&Answer::of(check.env("PATH", path)).run(1)), [(Mode::OutOfBounds, "squares.cu", 2)]);
 }
 
 #[apply(discover!)]

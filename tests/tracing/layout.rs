@@ -43,6 +43,7 @@ fn facts() -> Vec<Fact> {
         ("SHARED_REGION", Region::SHARED),
         ("SAVE", Move::Save as u64),
         ("RESTORE", Move::Restore as u64),
+        ("offsetof(Inbox, results)", (layout::INBOX_PAGES * size_of::<MixedPage>()) as u64),
         ("sizeof(*Plan::cells)", layout::CELL),
         ("sizeof(*Plan::blocks)", size_of::<layout::Marks>() as u64),
     ];
@@ -50,7 +51,7 @@ fn facts() -> Vec<Fact> {
         structure!(Region: start, size, cells, marks, granule, unit, flags, unused),
         structure!(Slot: ready, site, block, mask, phase, step, warp, extra, rows),
         structure!(Reader: consumed, dead, unused),
-        structure!(Report: sampled, recorded, reader, suppressed, muted, left, mixed, infinity, nan),
+        structure!(Report: sampled, recorded, reader, suppressed, muted, left, mixed, infinity, nan, swept),
         structure!(Plan: regions, report, doubted, cells, pages, blocks, slots, reader, samples, survey, views, flags,
             capacity, first_sorted, sorted, shared_cells, phase_bits, dynamic_shared, view_count, variables, spills,
             spill_locks, spill_count, unused),
@@ -64,7 +65,7 @@ fn facts() -> Vec<Fact> {
         constants!(Region as "Region::": SEARCH, FOREIGN, FREED, SCREENED, READ_ONLY, MARKED, TRUSTED),
         constants!(Slot as "Slot::": IN_SHARED, IN_LOCAL, VALUES, FATAL),
         constants!(Plan as "Plan::": SCREEN, TRACE, LIVE, RACES, PUBLISHES, UNWRITTEN),
-        constants!(layout as "": CLASSES, MARKED_BLOCKS, BLOCK_BYTES, PAGE, PLANES, UNIFORM),
+        constants!(layout as "": CLASSES, MARKED_BLOCKS, BLOCK_BYTES, PAGE, PLANES, UNIFORM, INBOX_PAGES),
         steps.zip(codes).map(|(step, code)| (step.to_owned(), code as u64)).collect(),
         others.map(|(expression, value)| (expression.to_owned(), value)).into(),
     ]

@@ -6,11 +6,10 @@ use super::access::kind;
 use super::context::LaunchContext;
 use super::incident::{Incident, MemoryObject};
 use crate::checks::words::Thread;
-use crate::evidence::{Address, Site, SiteId, Space, Step, Trace, each_lane};
+use crate::evidence::{Address, SAMPLED_BLOCKS, Site, SiteId, Space, Step, Trace, each_lane};
 use crate::findings::{Touch, TouchKind};
 
-/// The lowest blocks and the first to be seen are sampled: this many of each, and this many accesses of each block.
-const BLOCKS: usize = 4;
+/// The lowest blocks and as many of the first to be seen are sampled, with this many accesses of each.
 const ACCESSES: usize = 4096;
 /// Sampling ends after this many records of any block, since it slows a device down.
 const RECORDS: usize = 8192;
@@ -48,7 +47,10 @@ impl AccessSample {
         }
         for trace in batch {
             self.records_left = self.records_left.saturating_sub(trace.records.len());
-            if trace.block >= BLOCKS as u64 && self.taken.len() >= BLOCKS && !self.taken.contains_key(&trace.block) {
+            if trace.block >= SAMPLED_BLOCKS as u64
+                && self.taken.len() >= SAMPLED_BLOCKS
+                && !self.taken.contains_key(&trace.block)
+            {
                 continue;
             }
             let taken = self.taken.entry(trace.block).or_default();
@@ -68,7 +70,7 @@ impl AccessSample {
                 }
             }
         }
-        let has_lowest = (0..BLOCKS as u64).all(|block| self.taken.contains_key(&block));
+        let has_lowest = (0..SAMPLED_BLOCKS as u64).all(|block| self.taken.contains_key(&block));
         if has_lowest && self.taken.values().all(|&taken| taken >= ACCESSES) {
             self.records_left = 0;
         }

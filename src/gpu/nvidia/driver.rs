@@ -19,6 +19,8 @@ use crate::runtime::{Answer, Control, Module, Stop};
 /// Most kernels end within this time, and are waited for without sleeping.
 const SPIN: Duration = Duration::from_millis(2);
 const NAP: Duration = Duration::from_micros(50);
+/// Where the watcher's work goes. Work in the legacy stream would cost more for each stream that the program has.
+const OWN_STREAM: sys::CUstream = Stream::PER_THREAD.0 as _;
 
 /// Creates the first GPU's primary context, which takes some tenths of a second. It becomes current on no thread.
 pub fn start_context() {
@@ -82,7 +84,7 @@ impl NvidiaGpu {
         let function = self.added(job.function)?;
         let ([a, b, c], [x, y, z], shared) = (job.shape.grid.0, job.shape.block.0, job.shape.shared as u32);
         let mut pointers = pointers(&job.parameters, &job.arguments);
-        let (stream, arguments) = (null_mut(), pointers.as_mut_ptr().cast());
+        let (stream, arguments) = (OWN_STREAM, pointers.as_mut_ptr().cast());
         // SAFETY: there is a pointer to each of the kernel's parameters, which the driver copies at once.
         driver(unsafe {
             match job.shape.cooperative {
@@ -220,12 +222,12 @@ impl Machine for NvidiaGpu {
 
     fn zero(&mut self, address: u64, size: u64) -> Result<(), CudaError> {
         // SAFETY: the driver checks device addresses.
-        driver(unsafe { sys::cuMemsetD8_v2(address, 0, size as usize) })
+        driver(unsafe { sys::cuMemsetD8Async(address, 0, size as usize, OWN_STREAM) })
     }
 
     fn upload(&mut self, address: u64, bytes: &[u8]) -> Result<(), CudaError> {
-        // SAFETY: the slice is read before the call returns.
-        driver(unsafe { sys::cuMemcpyHtoD_v2(address, bytes.as_ptr().cast(), bytes.len()) })
+        // SAFETY: the slice is not pinned, so it is read before the call returns.
+        driver(unsafe { sys::cuMemcpyHtoDAsync_v2(address, bytes.as_ptr().cast(), bytes.len(), OWN_STREAM) })
     }
 
     fn download(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), CudaError> {
@@ -236,7 +238,7 @@ impl Machine for NvidiaGpu {
     fn run(&mut self, jobs: &[AddedLaunch], control: &Control, meanwhile: &mut dyn FnMut() -> bool) -> Answer<()> {
         let stack = jobs.iter().any(|job| job.recursive).then(grow_stack);
         let started = jobs.iter().try_for_each(|job| self.start(job));
-        let outcome = self.wait(Stream::LEGACY, control, meanwhile)?;
+        let outcome = self.wait(Stream::PER_THREAD, control, meanwhile)?;
         self.arrays.write_surfaces();
         if let Some(size) = stack {
             set_stack(size);

@@ -72,8 +72,10 @@ impl FunctionCopier<'_, '_> {
             (None, _) => traits |= traits::GENERIC,
             _ => {}
         }
-        // A load is followed for its value and its place in the order. Where neither matters, one call does.
+        // A load is followed for its value and its place in the order. Where neither matters, one call does, and
+        // compiles much faster. Pictures show no values for the pieces of a matrix.
         let followed = match site.action {
+            Action::Load { .. } if site.by_warp => self.twin.publishes,
             Action::Load { order, .. } => {
                 traits & traits::RELATIVE == 0 && (order != Order::Plain || !self.twin.analysis.kernel.library)
             }

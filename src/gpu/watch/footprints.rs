@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::map::Shadow;
-use crate::evidence::{ByteSet, Footprint, Footprints};
+use crate::evidence::{ByteSet, Footprint, Footprints, each_lane};
 use crate::gpu::layout::{MixedPage, PAGE, PLANES, UNIFORM};
 
 /// The sets of a footprint, in the order of a cell's bits.
@@ -14,15 +14,13 @@ fn planes(footprint: &mut Footprint) -> [&mut ByteSet; PLANES] {
 
 /// The runs of ones in a page's plane.
 fn runs(plane: &[u32]) -> impl Iterator<Item = Range<u64>> {
-    plane.iter().zip((0..).step_by(32)).flat_map(|(&word, start): (_, u64)| {
-        let mut rest = u64::from(word);
-        std::iter::from_fn(move || {
-            let first = (rest != 0).then(|| rest.trailing_zeros())?;
-            let end = first + (rest >> first).trailing_ones();
-            rest = rest >> end << end;
-            Some(start + u64::from(first)..start + u64::from(end))
-        })
-    })
+    // A run starts or ends wherever a bit differs from the one before it.
+    let before = [0].into_iter().chain(plane.iter().map(|word| word >> 31));
+    let changes = plane.iter().zip(before).map(|(word, before)| word ^ (word << 1 | before));
+    let mut edges = changes
+        .zip((0..).step_by(32))
+        .flat_map(|(changes, start): (_, u64)| each_lane(changes).map(move |bit| start + bit as u64));
+    std::iter::from_fn(move || Some(edges.next()?..edges.next().unwrap_or(PAGE)))
 }
 
 pub fn read(shadows: &[Shadow], summaries: &[u8], mut mixed: Vec<MixedPage>) -> Footprints {

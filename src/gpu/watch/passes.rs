@@ -1,6 +1,8 @@
 //! The passes over one launch: screen, then trace if anything is doubted, then the untouched kernel
 //! if the twin's results are not the real ones.
 
+use std::collections::BTreeSet;
+
 use super::map::{OtherMemory, RegionMap};
 use super::records::SlotDecoder;
 use super::ring::Ring;
@@ -8,11 +10,12 @@ use super::twins::{Helpers, Twins, Watchable};
 use super::workspace::{Cursor, Workspace};
 use super::{Interruption, footprints, helper_job};
 use crate::evidence::{
-    Action, BufferId, Buffers, ByNonFinite, ByteSet, CudaError, Ending, Footprints, Launch, LaunchObserver, Shape,
-    SiteId, Unobserved,
+    Action, BufferId, Buffers, ByNonFinite, ByteSet, CudaError, Ending, Footprints, Launch, LaunchObserver,
+    SAMPLED_BLOCKS, Shape, SiteId, Unobserved,
 };
 use crate::gpu::layout::{
-    CELL, MARKED_BLOCKS, Marks, MixedPage, Move, PAGE, Piece, Plan, Region, Report, Slot, View, classes, flags,
+    CELL, INBOX_PAGES, MARKED_BLOCKS, Marks, MixedPage, Move, PAGE, Piece, Plan, Region, Report, Slot, View, classes,
+    flags,
 };
 use crate::gpu::machine::{AddedLaunch, Machine};
 use crate::runtime::Control;
@@ -24,6 +27,8 @@ const MOST_BLOCKS: u64 = 1 << 31;
 const PROVEN: u32 = 8;
 /// The bytes of a snapshot that one block copies.
 const PIECE: u64 = 1 << 18;
+/// Where the results lie in the inbox.
+const RESULTS: usize = INBOX_PAGES * size_of::<MixedPage>();
 
 /// Where the parts of the workspace lie for one launch, besides those that the plan names.
 #[derive(Default)]
@@ -32,6 +37,7 @@ struct WorkspaceLayout {
     table: u64,
     pieces: u64,
     mixed: u64,
+    inbox: u64,
     /// The blocks' marks and then the regions', which end where the cells start.
     marks: u64,
 }
@@ -136,7 +142,9 @@ impl<'a, M: Machine> Passes<'a, M> {
 
         let (table, clean) = (self.space.scratch(scratch.0)?, self.space.clean(clean.0)?);
         self.pieces.iter_mut().for_each(|piece| piece.kept += table);
-        self.places = WorkspaceLayout { table, pieces: table + pieces, mixed: table + mixed, marks: clean + marks };
+        let inbox = self.space.inbox(RESULTS as u64 + block_marks - report)?;
+        self.places =
+            WorkspaceLayout { table, pieces: table + pieces, mixed: table + mixed, inbox, marks: clean + marks };
         let objects = self.kernel.twin.objects.len();
         self.plan = Plan {
             regions: table + regions,
@@ -196,7 +204,7 @@ impl<'a, M: Machine> Passes<'a, M> {
         if is_harmless && !observer.sampling() {
             // The footprints say all that the checks need.
         } else if is_harmless || logs && report.sampled <= M::SLOTS {
-            self.deliver_log(report.recorded, observer)?;
+            self.deliver_log(report.recorded, is_harmless, observer)?;
         } else {
             let ring = self.space.ring().or_else(|error| self.restore().and(Err(error.into())))?;
             for (buffer, bytes) in &wanted {
@@ -277,27 +285,34 @@ impl<'a, M: Machine> Passes<'a, M> {
     /// The first pass. It logs the first `samples` records, which for a small launch are all.
     fn screen(&mut self, samples: u64) -> Result<Screening, Interruption> {
         let (plan, pages) = (Plan { flags: self.plan.flags | Plan::SCREEN, samples, ..self.plan }, self.map.pages);
-        let sweep =
-            helper_job(self.helpers.sweeper, pages.div_ceil(8), 256, &[self.places.table, pages, self.places.mixed]);
-        let jobs = [self.moving(Move::Save), Some(self.prepare(plan)?), (pages > 0).then_some(sweep)];
+        let WorkspaceLayout { table, mixed, inbox, .. } = self.places;
+        let sweep = helper_job(self.helpers.sweeper, pages.div_ceil(8).max(1), 256, &[table, pages, mixed, inbox]);
+        let jobs = [self.moving(Move::Save), Some(self.prepare(plan)?), Some(sweep)];
         self.space.machine.run(&jobs.into_iter().flatten().collect::<Vec<_>>(), self.control, &mut || false)??;
 
-        let results: Vec<u8> = self.space.read(plan.report, (plan.blocks - plan.report) as usize)?;
-        self.space.machine.zero(plan.report, results.len() as u64)?;
-        let from = |address: u64| &results[(address - plan.report) as usize..];
-        let report: Report = bytemuck::pod_read_unaligned(&results[..size_of::<Report>()]);
-        let doubted = from(plan.doubted).as_chunks().0[..self.launch.kernel.sites.len()]
-            .iter()
-            .copied()
-            .map(u64::from_le_bytes)
-            .collect();
-        let mixed = self.space.read(self.places.mixed, report.mixed as usize)?;
+        let report: Report = bytemuck::pod_read_unaligned(&self.space.received()[RESULTS..][..size_of::<Report>()]);
+        let count = report.mixed as usize;
+        let mixed = match count {
+            ..=INBOX_PAGES => bytemuck::cast_slice(&self.space.received()[..RESULTS])[..count].to_vec(),
+            _ => self.space.read(mixed, count)?,
+        };
+        let from = |address: u64| &self.space.received()[RESULTS + (address - plan.report) as usize..];
+        let doubted = bytemuck::cast_slice(from(plan.doubted))[..self.launch.kernel.sites.len()].to_vec();
         Ok(Screening { report, doubted, footprints: footprints::read(&self.map.shadows, from(plan.pages), mixed) })
     }
 
-    fn deliver_log(&mut self, records: u64, observer: &mut dyn LaunchObserver) -> Result<(), CudaError> {
+    /// The log of a launch that `is_harmless` serves only for pictures.
+    fn deliver_log(
+        &mut self,
+        records: u64,
+        is_harmless: bool,
+        observer: &mut dyn LaunchObserver,
+    ) -> Result<(), CudaError> {
         let mut decoder = SlotDecoder::new(&self.launch.kernel, observer);
-        self.space.read::<Slot>(self.plan.slots, records as usize)?.iter().for_each(|slot| decoder.push(slot));
+        let slots = self.space.read::<Slot>(self.plan.slots, records as usize)?;
+        let blocks: BTreeSet<_> = slots.iter().map(|slot| slot.block).collect();
+        let end = blocks.into_iter().nth(SAMPLED_BLOCKS).filter(|_| is_harmless).unwrap_or(u64::MAX);
+        slots.iter().filter(|slot| slot.block < end).for_each(|slot| decoder.push(slot));
         decoder.deliver(observer, self.buffers);
         Ok(())
     }

@@ -19,6 +19,8 @@ const MODEST: u64 = 128 << 20;
 struct Area {
     start: u64,
     size: u64,
+    /// Whether it is host memory.
+    pinned: bool,
 }
 
 /// Hands out consecutive parts of an area, as offsets into it.
@@ -43,7 +45,9 @@ pub struct Workspace<M: Machine> {
     scratch: Area,
     /// What the start of the scratch area is known to hold.
     table: Vec<u8>,
-    ring: Option<u64>,
+    ring: Area,
+    /// Where a screen leaves its results.
+    inbox: Area,
     /// Holds a first pass's results while a second runs.
     spare: Area,
     /// The snapshot from before the latest launch, by rising address; `None` if it has none.
@@ -58,7 +62,8 @@ impl<M: Machine> Workspace<M> {
             trusted: false,
             scratch: Area::default(),
             table: Vec::new(),
-            ring: None,
+            ring: Area { pinned: true, ..Area::default() },
+            inbox: Area { pinned: true, ..Area::default() },
             spare: Area::default(),
             snapshot: None,
         }
@@ -115,10 +120,21 @@ impl<M: Machine> Workspace<M> {
 
     /// An empty ring.
     pub fn ring(&mut self) -> Result<Ring, CudaError> {
-        let start = self.ring.map_or_else(|| self.machine.allocate(Ring::size(M::SLOTS), true), Ok)?;
-        self.ring = Some(start);
+        grow(&mut self.machine, &mut self.ring, Ring::size(M::SLOTS))?;
         // SAFETY: the memory is pinned, of that size, and kept until no pass can be using it.
-        Ok(unsafe { Ring::new(start, M::SLOTS) })
+        Ok(unsafe { Ring::new(self.ring.start, M::SLOTS) })
+    }
+
+    /// The start of at least `size` bytes of host memory that kernels can write.
+    pub fn inbox(&mut self, size: u64) -> Result<u64, CudaError> {
+        grow(&mut self.machine, &mut self.inbox, size).map(|_| self.inbox.start)
+    }
+
+    /// What kernels have left in the [inbox](Self::inbox), which must have been made.
+    pub fn received(&self) -> &[u8] {
+        assert!(self.inbox.size > 0);
+        // SAFETY: the memory is pinned and of that size. Kernels run only while the workspace is borrowed mutably.
+        unsafe { std::slice::from_raw_parts(self.inbox.start as _, self.inbox.size as usize) }
     }
 
     pub fn read<T: Pod>(&mut self, address: u64, count: usize) -> Result<Vec<T>, CudaError> {
@@ -154,11 +170,8 @@ impl<M: Machine> Workspace<M> {
     }
 
     pub fn holds(&self, address: Address) -> bool {
-        let ring = self.ring.map(|start| Area { start, size: Ring::size(M::SLOTS) });
-        [self.clean, self.scratch, self.spare]
-            .into_iter()
-            .chain(ring)
-            .any(|area| address.0.wrapping_sub(area.start) < area.size)
+        let areas = [self.clean, self.scratch, self.spare, self.ring, self.inbox];
+        areas.into_iter().any(|area| address.0.wrapping_sub(area.start) < area.size)
     }
 
     /// Gives the workspace up if it would change the outcome of a call. It may lie where the program
@@ -181,11 +194,8 @@ impl<M: Machine> Workspace<M> {
     fn release(&mut self) {
         self.distrust();
         self.snapshot = None;
-        for area in [&mut self.clean, &mut self.scratch, &mut self.spare] {
+        for area in [&mut self.clean, &mut self.scratch, &mut self.spare, &mut self.ring, &mut self.inbox] {
             empty(&mut self.machine, area);
-        }
-        if let Some(ring) = self.ring.take() {
-            self.machine.release(ring, true);
         }
     }
 }
@@ -197,8 +207,8 @@ impl<M: Machine> Drop for Workspace<M> {
 }
 
 fn empty(machine: &mut impl Machine, area: &mut Area) {
-    if let Area { start, size: 1.. } = std::mem::take(area) {
-        machine.release(start, false);
+    if std::mem::take(&mut area.size) > 0 {
+        machine.release(area.start, area.pinned);
     }
 }
 
@@ -209,6 +219,6 @@ fn grow(machine: &mut impl Machine, area: &mut Area, size: u64) -> Result<bool, 
     }
     empty(machine, area);
     let size = size.next_multiple_of(PAGE);
-    *area = Area { start: machine.allocate(size, false)?, size };
+    (area.start, area.size) = (machine.allocate(size, area.pinned)?, size);
     Ok(true)
 }

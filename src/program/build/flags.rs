@@ -209,6 +209,11 @@ impl Flags {
         parts.windows(2).rfind(|pair| pair[0].trim_start_matches('-') == "maxrregcount")?[1].parse().ok()
     }
 
+    /// Whether they say how many threads to compile with.
+    pub fn splits_compilation(&self) -> bool {
+        self.parts().iter().any(|part| part.ends_with("-split-compile"))
+    }
+
     /// Whether a warning that we turned on could fail the build.
     pub fn has_fatal_warnings(&self) -> bool {
         self.parts().iter().any(|part| part == "-Werror")

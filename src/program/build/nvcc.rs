@@ -34,6 +34,9 @@ pub fn separate_stack_slots(flags: &[String]) -> Option<String> {
 /// A `printf` with the wrong format prints zeros for a right result. This precedes the user's flags, and so yields.
 pub const WARN: &str = "-Xcompiler=-Wformat";
 
+/// Has ptxas assemble a file's kernels side by side, and the oldest CUDA with which that has been tried.
+const ASSEMBLE_IN_PARALLEL: (&str, Version) = ("-Xptxas=--split-compile=0", Version(12080));
+
 /// The runtime's symbols stay undefined. Without `-Bsymbolic`, a user's global named `error` would
 /// be glibc's.
 pub const LINK: [&str; 3] = ["-shared", "-cudart=none", "-Xlinker=-Bsymbolic"];
@@ -52,7 +55,7 @@ pub fn build(
     if version < Version::OLDEST {
         return Err(Failure::new(format!("nvcc {version} is too old; `check` needs {} or later", Version::OLDEST)));
     }
-    let nvcc = Nvcc { toolkit, flags, scratch };
+    let nvcc = Nvcc { toolkit, version, flags, scratch };
     let units = nvcc.units(inputs)?;
     // A pool of its own, so that no idle threads are left for the program's run.
     let pool = rayon::ThreadPoolBuilder::new().build().map_err(io::Error::other)?;
@@ -104,6 +107,7 @@ struct Linked {
 
 struct Nvcc<'a> {
     toolkit: &'a Toolkit,
+    version: Version,
     flags: &'a Flags,
     scratch: &'a Path,
 }
@@ -157,6 +161,8 @@ impl Nvcc<'_> {
         let steps = start(self.command_for(unit).args(["-c", "--dryrun"]))?.stderr;
         let added_ptx = discarded_ptx(&String::from_utf8_lossy(&steps));
         command.args(added_ptx.iter().map(|name| format!("-gencode=arch={name},code={name}")));
+        let (parallel, since) = ASSEMBLE_IN_PARALLEL;
+        command.args((self.version >= since && !self.flags.splits_compilation()).then_some(parallel));
         let said = run(command.args(["-c", "-o"]).arg(&unit.object))?;
         Ok(Compiled { said, added_ptx })
     }

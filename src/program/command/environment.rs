@@ -81,9 +81,12 @@ fn prepare(command: &mut Command, folder: &Path, settings: &Settings, toolkit: O
     // A library that is already loaded under a name is found before any file, whatever folders a program names.
     command.env(FOLDER_VARIABLE, folder);
     put_first(command, "LD_PRELOAD", preloaded)?;
-    // The toolkit's libraries, such as NVRTC, are a last resort.
+    // The toolkit's libraries, such as NVRTC, are a last resort, unless the user has installed it in their own way.
     let given = env::var_os("LD_LIBRARY_PATH").filter(|given| !given.is_empty());
-    let last = toolkit.filter(|toolkit| !toolkit.is_on_path()).map(Toolkit::library_folders).unwrap_or_default();
+    let last = toolkit
+        .filter(|it| !it.is_on_path() || it.own_folder().is_some())
+        .map(Toolkit::library_folders)
+        .unwrap_or_default();
     // On a GPU, the libraries that the toolkit lacks are to be the system's own.
     let stand_ins = toolkit.and_then(super::complete_toolkit).filter(|_| settings.nvidia.is_none());
     let folders =

@@ -126,7 +126,12 @@ impl PageGuard {
             return;
         }
         let pages_of = |written| merged(self.reservations.iter().filter(|held| held.written == written));
-        let (read, written) = (pages_of(false), pages_of(true));
+        let (mut read, written) = (pages_of(false), pages_of(true));
+        // Each change of rights is a slow call of the system, so none is made only to be overruled.
+        read.retain(|pages| {
+            let around = written.get(written.partition_point(|other| other.end < pages.end));
+            around.is_none_or(|around| around.start > pages.start)
+        });
         set_closed([&read[..], &written[..]].concat());
         read.iter().for_each(|pages| protect(pages, Protection::ReadOnly));
         written.iter().for_each(|pages| protect(pages, Protection::NoAccess));
