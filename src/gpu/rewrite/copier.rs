@@ -48,6 +48,8 @@ pub(super) struct FunctionCopier<'f, 'm> {
     pub malloc: Option<(SiteId, Operand)>,
     /// A store of a matrix, and how many accesses are still to be checked before it is made.
     pub matrix: Option<(Instruction, usize)>,
+    /// Whether the warp has been checked for missing lanes since any could last go another way.
+    pub has_checked_warp: bool,
 }
 
 impl<'m> FunctionCopier<'_, 'm> {

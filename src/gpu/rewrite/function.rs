@@ -7,7 +7,7 @@ use super::copier::{FunctionCopier, TwinBuilder, emit};
 use crate::evidence::{Action, Site, SiteId, WarpOp};
 use crate::gpu::layout::Code;
 use crate::ptx::{
-    Body, Builtin, Function, Instruction, Modifier, Operand, Reached, ScalarRegister, Special, Statement,
+    Body, Builtin, Function, Instruction, Modifier, Opcode, Operand, Reached, ScalarRegister, Special, Statement,
 };
 
 /// The registers that added code may use within one site: an address, two words of data, a verdict,
@@ -28,9 +28,18 @@ impl<'f, 'm> FunctionCopier<'f, 'm> {
         let body = function.body.as_ref()?;
         let (name, kernel) = (twin.names[&function.name].clone(), &twin.analysis.kernel);
         let statements = vec![Statement::Verbatim(REGISTERS.into())];
-        let mut copier = Self { twin, body, statements, borrowed: BTreeSet::new(), malloc: None, matrix: None };
+        let mut copier = Self {
+            twin,
+            body,
+            statements,
+            borrowed: BTreeSet::new(),
+            malloc: None,
+            matrix: None,
+            has_checked_warp: false,
+        };
         for (statement, id) in body.statements.iter().zip(&reached.sites) {
             let Statement::Instruction(instruction) = statement else {
+                copier.has_checked_warp = false;
                 copier.statements.push(statement.clone());
                 continue;
             };
@@ -39,6 +48,8 @@ impl<'f, 'm> FunctionCopier<'f, 'm> {
                 Some(id) => copier.site(&instruction, id, kernel.site(id)),
                 None => copier.other(&instruction),
             }
+            copier.has_checked_warp &=
+                !matches!(instruction.opcode, Opcode::Bra | Opcode::Brx | Opcode::Call | Opcode::Ret | Opcode::Exit);
         }
         copier.declare_borrowed();
         Some(Function {
@@ -64,7 +75,11 @@ impl<'f, 'm> FunctionCopier<'f, 'm> {
         }
         match &site.action {
             _ if site.by_warp => self.matrix_piece(instruction, id, site),
-            Action::Warp(WarpOp::Matrix) => self.under_guard(instruction, |this, each| this.matrix(each, id)),
+            Action::Warp(WarpOp::Matrix) => {
+                self.has_checked_warp &= instruction.guard.is_none();
+                self.under_guard(instruction, |this, each| this.matrix(each, id));
+                self.has_checked_warp = instruction.guard.is_none();
+            }
             Action::Load { .. } | Action::Store { .. } | Action::Atomic { .. } => self.access(instruction, id, site),
             Action::Malloc => self.malloc(instruction, id),
             Action::Free => self.free(instruction, id),

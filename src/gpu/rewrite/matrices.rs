@@ -14,12 +14,14 @@ const INDEX: u32 = 4;
 
 impl FunctionCopier<'_, '_> {
     pub(super) fn matrix(&mut self, instruction: &Instruction, SiteId(site): SiteId) {
-        // Each lane asks for the next, so that any gap in the warp shows.
-        emit!(self, "activemask.b32 %pitfalls_w; setp.eq.u32 %pitfalls_p, %pitfalls_w, -1;");
-        self.unless("@%pitfalls_p", |this| {
-            emit!(this, "mov.u32 %pitfalls_w, %laneid; add.u32 %pitfalls_w, %pitfalls_w, 1;");
-            this.call("warp", &[&site, &INDEX, &u32::MAX, &"%pitfalls_w", &31]);
-        });
+        if !self.has_checked_warp {
+            // Each lane asks for the next, so that any gap in the warp shows.
+            emit!(self, "activemask.b32 %pitfalls_w; setp.eq.u32 %pitfalls_p, %pitfalls_w, -1;");
+            self.unless("@%pitfalls_p", |this| {
+                emit!(this, "mov.u32 %pitfalls_w, %laneid; add.u32 %pitfalls_w, %pitfalls_w, 1;");
+                this.call("warp", &[&site, &INDEX, &u32::MAX, &"%pitfalls_w", &31]);
+            });
+        }
         match instruction.matrix_access().zip(Rearrangement::of(instruction)) {
             Some((store, rearrangement)) if matches!(store.operands[0], Operand::Address { .. }) => {
                 self.shuffle_into_pieces(instruction, &rearrangement);

@@ -98,7 +98,7 @@ pub fn dispatch(
     registration::require(words);
     let chevrons = NEXT_CALLER.take();
     let is_chevrons = chevrons.is_some();
-    let mut backtrace = chevrons.unwrap_or_else(|| Backtrace::walk(None));
+    let mut backtrace = chevrons.unwrap_or_else(Backtrace::of_call);
     // NVIDIA's libraries ask their questions while they hold locks, and so must not wait for Python's.
     if !nvidia::is_on_gpu() || !matches!(route, Route::Query | Route::Recorded) {
         backtrace = backtrace.with_python();

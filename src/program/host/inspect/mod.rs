@@ -8,3 +8,4 @@ pub mod names;
 pub mod objects;
 mod python;
 pub mod stacks;
+mod walks;

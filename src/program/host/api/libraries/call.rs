@@ -90,8 +90,7 @@ pub fn dispatch(
         }
     }
     signals::prepare_thread();
-    let backtrace =
-        if kind == LibraryRoute::Work { Backtrace::walk(None).with_python() } else { Backtrace::walk(None) };
+    let backtrace = if kind == LibraryRoute::Work { Backtrace::of_call().with_python() } else { Backtrace::of_call() };
     let mut request = LibraryRequest::new(CallSite { symbol, backtrace }.into(), library, nvidias);
     let outcome = body(&mut request).and_then(|later| request.submit(later));
     match (outcome, nvidias) {

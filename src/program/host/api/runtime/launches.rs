@@ -86,7 +86,7 @@ static CONFIGURED: Mutex<Vec<(ThreadId, Configuration, Backtrace)>> = Mutex::new
 #[unsafe(no_mangle)]
 extern "C" fn __cudaPushCallConfiguration(grid: Sides, block: Sides, shared: u64, stream: u64) -> u32 {
     let thread = this_thread();
-    let launch = (thread, Configuration { grid, block, shared, stream }, Backtrace::walk(None));
+    let launch = (thread, Configuration { grid, block, shared, stream }, Backtrace::of_call());
     locked(&CONFIGURED).push(launch);
     0
 }
