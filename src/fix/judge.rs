@@ -27,7 +27,7 @@ pub fn target(run: &Run) -> Option<&Finding> {
 }
 
 /// The text of the lines by which a finding is known: its first, and for a race the other side too.
-fn lines<'a>(finding: &Finding, run: &'a Run) -> Vec<&'a str> {
+pub fn lines<'a>(finding: &Finding, run: &'a Run) -> Vec<&'a str> {
     let text = |Label { location, .. }: &Label| {
         run.sources.get(&*location.file)?.lines().nth(location.line.checked_sub(1)? as usize).map(str::trim)
     };
@@ -49,8 +49,12 @@ fn has(run: &Run, finding: &Finding, of: &Run) -> bool {
     };
     let is_about_same =
         |Involved { kernel, memory, .. }: &Involved| (kernel, memory) == (&finding.about.kernel, &finding.about.memory);
+    // The same mistake on the next line has the same words.
+    let is_on_new_line =
+        |other: &Finding| of.diagnosis.findings.iter().all(|known| lines(known, of) != lines(other, run));
     run.diagnosis.findings.iter().filter(|other| other.mode == finding.mode).any(|other| {
-        is_about_same(&other.about) && lines(other, run) == own || was_edited && words(other) == words(finding)
+        is_about_same(&other.about) && lines(other, run) == own
+            || was_edited && words(other) == words(finding) && is_on_new_line(other)
     })
 }
 
@@ -123,6 +127,23 @@ mod tests {
         run.diagnosis.findings = serde_json::from_value(findings.iter().map(finding).collect()).unwrap();
         run.diagnosis.account.buffers.push(serde_json::from_value(buffer).unwrap());
         run
+    }
+
+    #[test]
+    fn the_same_mistake_on_another_line_is_another_finding() {
+        let racing = |text: &str, lines: &[u32]| {
+            let mut run = run(400, &vec![("global-race", "error"); lines.len()]);
+            run.sources.insert("a.cu".into(), text.into());
+            for (finding, line) in run.diagnosis.findings.iter_mut().zip(lines) {
+                finding.locations =
+                    serde_json::from_value(json!([{"file": "a.cu", "line": line, "label": ""}])).unwrap();
+            }
+            run
+        };
+        let before = racing("x++;\ny++;", &[1, 2]);
+        let outcome = |after: Run| judge(&before, (&before, &before.diagnosis.findings[0]), &after);
+        assert_eq!(outcome(racing("atomicAdd(&x, 1);\ny++;", &[2])), Outcome::Fewer);
+        assert_eq!(outcome(racing("x += 1;\ny++;", &[1, 2])), Outcome::Rejected("`global-race` remained".into()));
     }
 
     #[test]

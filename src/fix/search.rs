@@ -6,7 +6,7 @@ use std::{fs, io, iter};
 use super::copy::WorkingCopy;
 use super::edits;
 use super::hazard::may_hang;
-use super::judge::{Outcome, judge, targets};
+use super::judge::{Outcome, judge, lines, targets};
 use super::macros::Expansion;
 use super::source::{Source, apply};
 use super::syntax::Code;
@@ -35,7 +35,7 @@ pub struct Version {
     /// The title of each edit that was made.
     pub steps: Vec<String>,
     pub run: Run,
-    /// The kind of each edit, with the message of the finding that it was for.
+    /// The kind of each edit, with the message and the lines of the finding that it was for.
     made_for: Vec<(String, String)>,
     may_hang: bool,
 }
@@ -109,7 +109,7 @@ impl Search<'_> {
                 if built.len() == MOST_BUILDS {
                     return Ok(None);
                 }
-                let purpose = (candidate.kind(), finding.message.clone());
+                let purpose = (candidate.kind(), finding.message.clone() + &lines(finding, &version.run).concat());
                 let is_spent = in_vain.iter().filter(|kind| **kind == purpose.0).count() == MOST_IN_VAIN;
                 // One array may need two barriers. Any other edit that left its finding as it was is not made again.
                 let repeats = version.made_for.iter().filter(|earlier| **earlier == purpose).count();

@@ -61,6 +61,22 @@ pub fn exchange(case: &Case) -> Option<Candidate> {
     Some(Candidate::new(format!("exchange `{}` and `{}`", first.text(), second.text()), first.exchange(second)))
 }
 
+/// Exchanges two counts that are each named like the other's parameter, as `height, width` are for `w, h`.
+pub fn crossed_counts<'a>(case: &Case<'a>) -> Option<Candidate> {
+    // A kernel that is launched from several places may be meant to work on a transpose in one.
+    let launch = case.launch().filter(|_| case.kernel().is_some_and(|kernel| kernel.launches().len() == 1))?;
+    let is_like = |parameter: Variable, argument: Node| {
+        let given = argument.field("field").unwrap_or(argument);
+        let [own, given] = [parameter.text(), given.text()].map(str::to_lowercase);
+        own.starts_with(&given) || given.starts_with(&own)
+    };
+    let bindings = launch.call.bindings().into_iter();
+    let unlike: Vec<_> = bindings.filter(|&(own, given)| own.is_integer() && !is_like(own, given)).collect();
+    let mut pairs = unlike.iter().flat_map(|first| unlike.iter().map(move |second| (first, second)));
+    let (&(_, first), &(_, second)) = pairs.find(|(a, b)| is_like(a.0, b.1) && is_like(b.0, a.1))?;
+    Some(Candidate::new(format!("exchange `{}` and `{}`", first.text(), second.text()), first.exchange(second)))
+}
+
 /// Tells Thrust that raw pointers are the device's.
 pub fn thrust_policy(case: &Case) -> Option<Candidate> {
     let call = case.first().find(|node| node.callee().is_some_and(|name| name.starts_with("thrust::")))?;
@@ -112,27 +128,6 @@ pub fn pitch_in_elements(case: &Case) -> Option<Candidate> {
         edits.extend(arguments.iter().filter(|own| own.reads_as(pitch)).map(|own| own.suffix(format!(" / {each}"))));
     }
     Some(Candidate::new("pass the pitch in elements", edits))
-}
-
-/// Passes the number of the buffer's elements as the limit of the kernel's guard.
-pub fn count<'a>(case: &Case<'a>) -> Option<Candidate> {
-    let (launch, kernel, buffer) = (case.launch()?, case.kernel()?, case.buffer()?);
-    let is_own = |(array, _): &(Node<'a>, Node<'a>)| array.variable().is_some_and(|own| case.is_subject(own));
-    let (_, position) = kernel.0.descendants().filter_map(Node::subscript).find(is_own)?;
-    let given = launch.argument_for(position.variable()?.limit()?.variable()?)?;
-    let length = case.length(given).filter(|length| !length.reads_as(given))?;
-    let is_in_bytes = given.count().is_some_and(|count| count.reads_as(length));
-    // Where another buffer has that many elements, the limit may be right and this allocation wrong.
-    let mut buffers = kernel.0.parameters().into_iter().filter_map(|parameter| case.buffer_of(parameter));
-    let is_agreed = buffers.all(|other| other.elements() == buffer.elements());
-    // A program may mean to use part of a buffer, but hardly none of it, or less than its grid is worked out for.
-    let is_shown = is_in_bytes
-        || case.value(given) == Some(0)
-        || launch.extent(0).is_some_and(|own| own.reads_as(length)) && given.definition().binary().is_none();
-    (is_in_bytes || is_agreed && case.value(given) != Some(buffer.elements())).then(|| {
-        let title = format!("pass `{}` as the number of elements", length.text());
-        Candidate::new(title, [given.replace(length.text())]).guess_if(!is_shown)
-    })
 }
 
 /// Drops the `&` before a pointer in a copy or a memset, and adds it in an allocation.

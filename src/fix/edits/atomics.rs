@@ -2,6 +2,7 @@
 
 use super::case::{Candidate, Case};
 use super::padding::neutral;
+use super::zeroing::accumulated;
 use crate::findings::Cause;
 use crate::fix::source::Edit;
 use crate::fix::syntax::{Node, Variable, operand};
@@ -83,7 +84,7 @@ fn is_meant_for_one_thread(target: Node) -> bool {
             || node.is("conditional_expression")
             || node.binary().is_some_and(|(_, operator, _)| !["+", "*"].contains(&operator))
     };
-    target.subscript().is_some_and(|(_, index)| {
+    target.referent().unwrap_or(target).descendants().find_map(Node::subscript).is_some_and(|(_, index)| {
         let axes = |builtin| index.axes_of(builtin);
         let spans_launch = index
             .function()
@@ -98,12 +99,15 @@ fn is_meant_for_one_thread(target: Node) -> bool {
 fn atomic((whole, target, function, value): Update) -> Option<Vec<Edit>> {
     // A member of a class is not among the variables.
     let variable = target.base();
-    let is_own = variable.is_some_and(|each| {
-        !(each.is_pointer()
-            || each.is_global()
-            || each.is_marked("__shared__")
-            || each.is_parameter() && each.is_array())
-    });
+    let is_behind_pointer = target.holder().is_some_and(Variable::is_pointer);
+    let is_own = !is_behind_pointer
+        && variable.is_some_and(|each| {
+            !(each.is_pointer()
+                || each.is_reference()
+                || each.is_global()
+                || each.is_marked("__shared__")
+                || each.is_parameter() && each.is_array())
+        });
     // Where the operand is another element of the array, the threads need an order, which an atomic does not give.
     let needs_order = whole.field("right").is_some_and(|right| {
         right.all("subscript_expression").any(|read| read.base() == variable && !read.reads_as(target))
@@ -225,16 +229,39 @@ pub fn fence(case: &Case) -> Option<Candidate> {
 /// otherwise adds the blocks' sums up.
 pub fn result_of_each_block<'a>(case: &Case<'a>) -> Option<Candidate> {
     let (kernel, blocks, elements) = (case.kernel()?, case.shape()?.grid.0, case.buffer()?.elements());
-    let target = case.accesses().find(|access| access.parent().is_some_and(|user| user.assigned() == Some(*access)))?;
-    let store = target.parent().filter(|store| store.operator() == "=" && as_update(*store).is_none())?;
-    let (value, position) = (store.field("right")?, target.subscript().map(|(_, position)| position));
+    let (store, target, value) = plain_store(case)?;
+    let position = target.subscript().map(|(_, position)| position);
     let is_first = position.is_none_or(|position| position.text() == "0");
     (is_first && kernel.has_shared_memory() && value.names().next().is_some() && blocks[0] > 1).then_some(())?;
     match position.filter(|_| elements == u64::from(blocks[0])) {
         Some(position) => Some(Candidate::new("give each block its own element", [position.replace("blockIdx.x")])),
-        None => (elements == 1 && neutral(kernel, value) == Some("0")).then(|| {
-            let sum = format!("atomicAdd({}, {})", target.address(), value.text());
-            Candidate::new("add up the blocks' results", [store.replace(sum)])
-        }),
+        None if elements == 1 && neutral(kernel, value) == Some("0") => {
+            Some(Candidate::new("add up the blocks' results", added(case, store)))
+        }
+        None => None,
     }
+}
+
+/// Adds up the sums that threads have each made of their share of a loop, and that they all store in one element.
+pub fn share_of_each_thread<'a>(case: &Case<'a>) -> Option<Candidate> {
+    let (kernel, (store, target, value)) = (case.kernel()?, plain_store(case)?);
+    let sum = value.variable().filter(|_| value.is_local())?;
+    let is_shared_out = |repeat: Node| repeat.field("initializer").is_some_and(|own| own.mentions("threadIdx"));
+    let mut updates = kernel.0.descendants().filter(|node| accumulated(*node) == Some((sum, "0")));
+    let is_share = updates.any(|update| update.ancestors().any(|own| is_shared_out(own) && !own.holds(store)));
+    (is_share && !kernel.synchronizes() && target.axes_of("threadIdx").is_empty())
+        .then(|| Candidate::new("add up the threads' sums", added(case, store)).guess_if(true))
+}
+
+/// The assignment of the finding's element that is no update, with its two sides.
+fn plain_store<'a>(case: &Case<'a>) -> Option<(Node<'a>, Node<'a>, Node<'a>)> {
+    let target = case.accesses().find(|access| access.parent().is_some_and(|user| user.assigned() == Some(*access)))?;
+    let store = target.parent().filter(|store| store.operator() == "=" && as_update(*store).is_none())?;
+    Some((store, target, store.field("right")?))
+}
+
+/// Makes a `store` an atomic addition, unless a second launch would then add to the result of the first.
+fn added(case: &Case, store: Node) -> Option<Edit> {
+    let (target, _, value) = store.binary().filter(|_| case.is_launched_once())?;
+    Some(store.replace(format!("atomicAdd({}, {})", target.address(), value.text())))
 }

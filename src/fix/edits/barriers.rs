@@ -81,8 +81,7 @@ pub fn in_global_memory(case: &Case) -> Option<Candidate> {
 /// Ends an `if` before `statement`, and opens it again after a barrier. `rest` takes the statement's place.
 fn split_branch(branch: Node, statement: Node, rest: &str) -> Option<Edit> {
     let block = statement.parent()?;
-    let earlier = block.children().into_iter().filter(|each| each.start() < statement.start());
-    let mut declared = earlier.flat_map(Variable::declared_by);
+    let mut declared = statement.earlier().flat_map(Variable::declared_by);
     let is_needed_later = declared.any(|variable| variable.uses().any(|name| name.start() >= statement.start()));
     if !branch.is("if_statement") || branch.field("alternative").is_some() || is_divergent(branch) || is_needed_later {
         return None;
@@ -97,9 +96,11 @@ fn split_branch(branch: Node, statement: Node, rest: &str) -> Option<Edit> {
 /// Keeps the next pass of a loop from starting while other threads are in this one.
 pub fn at_loop_end(case: &Case) -> Option<Candidate> {
     let (earlier, later) = racing(case)?;
-    let body = earlier
-        .ancestors()
-        .filter(|node| node.is_loop() && node.holds(later))
+    let own = earlier.ancestors().filter(|node| node.is_loop() && node.holds(later));
+    // The accesses may be in a function that the loop calls.
+    let callers = case.in_kernel().filter(|call| call.called().is_some() && call.called() == earlier.function());
+    let body = own
+        .chain(callers.flat_map(Node::ancestors).filter(|node| node.is_loop()))
         .find_map(|node| node.field("body").filter(|body| !is_divergent(*body)))?;
     let last = body.statements().pop().filter(|last| !last.is_barrier())?;
     let is_shown = matches!(case.finding.cause, Some(Cause::MissingBarrierAtLoopEnd { .. }))
@@ -247,4 +248,16 @@ pub fn between_calls(case: &Case) -> Option<Candidate> {
     let has_helper = [earlier, later].into_iter().flat_map(Node::descendants).any(|call| call.called().is_some());
     (has_helper && earlier.end() <= later.start() && !is_divergent(later) && !is_parted(earlier, later))
         .then(|| Candidate::new("wait for the whole block between the two accesses", later.insert_before(BARRIER)))
+}
+
+/// Waits between the atomics on the finding's line and the next use of their shared variable. The compiler may have
+/// moved that use's read, and given it this line.
+pub fn after_atomics<'a>(case: &Case<'a>) -> Option<Candidate> {
+    let atomic = case.first().find(|call| call.callee().is_some_and(|name| name.starts_with("atomic")))?;
+    let variable = atomic.arguments().first()?.base().filter(|own| case.is_subject(*own))?;
+    let next_use = |own: Node<'a>| own.later().find(|later| later.mentions(variable.text()));
+    let reader = atomic.enclosing_statements().filter(|own| !is_divergent(*own)).find_map(next_use)?;
+    (!is_parted(atomic, reader)).then(|| {
+        Candidate::new("wait for the whole block after the atomics", reader.insert_before(BARRIER)).guess_if(true)
+    })
 }

@@ -43,7 +43,7 @@ pub struct Case<'a> {
 
 impl<'a> Case<'a> {
     pub fn new(code: &'a Code<'a>, finding: &'a Finding, account: &'a Account) -> Self {
-        let lines: Vec<_> = finding.locations.iter().map(|label| code.on(&label.location)).collect();
+        let lines: Vec<_> = finding.locations.iter().map(|label| with_referents(code.on(&label.location))).collect();
         let mut case = Self { code, finding, account, lines, launch: None };
         let on_lines = case.lines.iter().enumerate();
         let launches =
@@ -119,6 +119,10 @@ impl<'a> Case<'a> {
         self.launched().map(|launch| launch.shape)
     }
 
+    pub fn is_launched_once(&self) -> bool {
+        self.launched().is_some_and(|launch| launch.count == 1)
+    }
+
     /// What one of the kernel's parameters was given in the run.
     fn given(&self, parameter: Variable<'a>) -> Option<&'a ArgumentAccount> {
         let (parameters, LaunchAccount { arguments, count, .. }) = (self.kernel()?.0.parameters(), self.launched()?);
@@ -142,6 +146,20 @@ impl<'a> Case<'a> {
             }
         };
         expression.value_given(&seen)
+    }
+
+    /// The kernel's parameter that was given this number in the run.
+    pub fn count_given(&self, number: u64) -> Option<Variable<'a>> {
+        self.kernel()?
+            .0
+            .parameters()
+            .into_iter()
+            .find(|each| each.is_integer() && self.value(each.name) == Some(number))
+    }
+
+    /// The kernel's parameter that was given the number of elements in the finding's buffer.
+    pub fn count_of_buffer(&self) -> Option<Variable<'a>> {
+        self.count_given(self.buffer()?.elements())
     }
 
     /// The buffer that one of the kernel's parameters points to.
@@ -220,6 +238,18 @@ impl<'a> Case<'a> {
         let (own, others): (Vec<_>, _) = all.partition(|node| node.base().is_some_and(|each| self.is_subject(each)));
         if own.is_empty() { others } else { own }
     }
+}
+
+/// The `nodes` of a line, and then the expressions that its local references stand for.
+fn with_referents(mut nodes: Vec<Node>) -> Vec<Node> {
+    let names = nodes.iter().filter(|node| node.is_name() && node.is_local());
+    let referents: Vec<_> = names.filter_map(|name| name.referent()).collect();
+    for referent in referents {
+        if !nodes.contains(&referent) {
+            nodes.extend(referent.descendants());
+        }
+    }
+    nodes
 }
 
 /// The `peak` of `ns::peak<float>`.

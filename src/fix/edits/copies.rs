@@ -1,7 +1,6 @@
-//! Copies that are missing, or that go the wrong way.
+//! Copies that go the wrong way, results that are not copied back, and memory that is used on the wrong side.
 
 use super::case::{Candidate, Case};
-use super::zeroing;
 use crate::findings::Mode;
 use crate::fix::syntax::{Allocation, Launch, Node, Transfer, Variable};
 
@@ -24,7 +23,7 @@ pub fn are_counterparts(first: &str, second: &str) -> bool {
 }
 
 /// A variable's address, as a copy takes it.
-fn address(variable: Variable) -> String {
+pub fn address(variable: Variable) -> String {
     match variable.text() {
         name if variable.is_pointer() || variable.is_array() => name.into(),
         name if variable.base_type().is_some_and(|kind| kind.contains("vector") || kind.contains("array")) => {
@@ -36,7 +35,7 @@ fn address(variable: Variable) -> String {
 }
 
 /// The host's side of an allocation: what it is copied to or from, is named after, or takes its size from. Best first.
-fn counterparts<'a>(allocation: Allocation<'a>, at: Node<'a>) -> Vec<Variable<'a>> {
+pub fn counterparts<'a>(allocation: Allocation<'a>, at: Node<'a>) -> Vec<Variable<'a>> {
     let is_host = |variable: &Variable<'a>| {
         Allocation::all(at.code).all(|each| !each.is_on_device() || each.pointer.base() != Some(*variable))
     };
@@ -106,65 +105,74 @@ pub fn right_source(case: &Case) -> Option<Candidate> {
     )
 }
 
-/// Sends to the unfilled buffer an upload that overwrites another.
-pub fn right_target(case: &Case) -> Option<Candidate> {
-    let (launch, unfilled) =
-        (case.launch()?, case.allocation().filter(|_| case.buffer().is_some_and(|own| own.uploaded == 0))?);
-    let is_upload = |copy: &Transfer| {
-        copy.call.function() == launch.call.function()
-            && copy.call.end() < launch.call.start()
-            && Allocation::behind(copy.to).is_some()
+/// Fetches the input's pointer, after a loop that exchanges it with the output's at the end of each step.
+pub fn source_after_swap<'a>(case: &Case<'a>) -> Option<Candidate> {
+    let launch = case.launch()?;
+    let (step, is_swap) =
+        (launch.call.statement()?, |call: &Node| call.callee().is_some_and(|own| own.ends_with("swap")));
+    let repeat = step.ancestors().find(|node| node.is_loop())?;
+    let exchange = |node: Node<'a>| match node.arguments()[..] {
+        [first, second] if is_swap(&node) => vec![(first, second), (second, first)],
+        _ => Vec::from_iter(node.assigned().zip(node.field("right"))),
     };
-    let uploads: Vec<_> = Transfer::all(case.code).filter(is_upload).collect();
-    let is_doubled =
-        |copy: &&Transfer| uploads.iter().any(|other| other.to.reads_as(copy.to) && !other.from.reads_as(copy.from));
-    let is_own =
-        |copy: &Transfer| copy.from.base().is_some_and(|host| are_counterparts(host.text(), unfilled.pointer.text()));
-    let copy = uploads.iter().filter(is_doubled).max_by_key(|copy| is_own(copy))?;
-    Some(
-        Candidate::new(format!("copy to `{}`", unfilled.pointer.text()), [copy.to.replace(unfilled.pointer.text())])
-            .guess_if(!is_own(copy)),
-    )
+    let is_written = |pointer: Node<'a>| {
+        let (parameter, _) = launch.call.bindings().into_iter().find(|(_, given)| given.reads_as(pointer))?;
+        Some(launch.kernel()?.0.descendants().any(|node| node.assigned().and_then(Node::base) == Some(parameter)))
+    };
+    let mut moves = step.later().flat_map(Node::descendants).flat_map(exchange);
+    let (input, output) = moves.find(|&(to, from)| (is_written(to), is_written(from)) == (Some(false), Some(true)))?;
+    let mut copies = Transfer::all(case.code).filter(|copy| repeat.later().any(|later| later.holds(copy.from)));
+    let edit = copies.find(|copy| copy.from.reads_as(output))?.from.replace(input.text());
+    Some(Candidate::new(format!("copy back from `{}`, which has the last step", input.text()), [edit]))
 }
 
 /// Copies a result to a host variable that is read afterwards.
-pub fn download(case: &Case) -> Option<Candidate> {
+pub fn download<'a>(case: &Case<'a>) -> Option<Candidate> {
     let (launch, allocation) = (case.launch()?, case.allocation()?);
-    let start = allocation.first_statement_to_run(launch.call)?;
-    let block = start.parent()?;
-    let later: Vec<_> = block.children().into_iter().filter(|each| each.start() > start.start()).collect();
-    let host = *counterparts(allocation, *later.last().unwrap_or(&start)).first()?;
-    let is_wanted = host.is_parameter() || host.uses().any(|name| name.start() > start.end());
+    let outermost = allocation.first_statement_to_run(launch.call)?;
+    // A result that is read in each pass of a loop is copied in each pass.
+    let inner = launch.call.enclosing_statements().filter(|own| outermost.holds(*own) && *own != outermost);
+    let reader = |start: Node<'a>| {
+        let host = *counterparts(allocation, start.later().last().unwrap_or(start)).first()?;
+        let is_wanted = match start == outermost {
+            true => host.is_parameter() || host.uses().any(|name| name.start() > start.end()),
+            false => start.later().any(|each| each.mentions(host.text())),
+        };
+        is_wanted.then_some((start, host))
+    };
+    let (start, host) = inner.chain([outermost]).find_map(reader)?;
     // A later copy to the same variable would overwrite this one.
     let mut fetches = Transfer::all(case.code).filter(|copy| copy.call.start() > start.start());
     let is_fetched = fetches.any(|copy| allocation.is_named_by(copy.from) || copy.to.base() == Some(host));
-    let waits = |each: &&Node| {
+    let waits = |each: &Node| {
         ["cudaGetLastError", "cudaDeviceSynchronize", "cudaStreamSynchronize"]
             .into_iter()
             .any(|name| each.calls(name).next().is_some())
     };
-    let place = later
-        .iter()
-        .take_while(|each| waits(each) || each.mentions(host.text()) && **each == host.declaration)
-        .last()
-        .unwrap_or(&start);
+    let place = start.later().take_while(|each| waits(each) || *each == host.declaration).last().unwrap_or(start);
     let copy =
-        format!("cudaMemcpy({}, {}, {}, {DOWN})", address(host), allocation.pointer.text(), allocation.bytes(*place)?);
-    (is_wanted && !is_fetched).then(|| {
+        format!("cudaMemcpy({}, {}, {}, {DOWN})", address(host), allocation.pointer.text(), allocation.bytes(place)?);
+    (!is_fetched).then(|| {
         Candidate::new(format!("copy the result back to `{}`", host.text()), place.insert_after(&place.checked(&copy)))
     })
 }
 
-/// Calls the method that would copy the finding's buffer, where nothing calls it.
+/// Calls the method that would copy the finding's buffer, where nothing calls it for that object.
 pub fn by_method(case: &Case) -> Option<Candidate> {
     let (launch, allocation) = (case.launch()?, case.allocation()?);
-    let argument = launch.call.arguments().into_iter().find(|each| case.is_about(each.bare().text()))?;
-    let (object, is_upload) = (argument.bare(), case.finding.mode == Mode::UninitializedRead);
+    // The `input.` of `input.device`.
+    let object = case.buffer()?.name.trim_end_matches(|letter: char| letter.is_alphanumeric() || letter == '_');
+    let (name, is_upload) = (object.split(['.', '-', '[']).next()?, case.finding.mode == Mode::UninitializedRead);
     let copies = allocation.transfers().filter(|copy| allocation.is_named_by(copy.to) == is_upload);
     let mut methods = copies.filter_map(|copy| copy.call.function());
-    let method = methods.find(|method| method.parameters().is_empty() && method.callers().is_empty())?;
-    let call = format!("{}{}{}()", object.field("argument")?.text(), object.operator(), method.function_name()?);
-    let (place, statement) = (launch.call.statement()?, format!("{call};"));
+    let is_called = |method: &Node| method.callers().iter().any(|call| call.text().starts_with(object));
+    let method = methods.find(|method| method.parameters().is_empty() && !is_called(method))?;
+    let call = format!("{object}{}()", method.function_name()?);
+    // It goes in the innermost block in which the host uses the object, and so is not repeated with each launch.
+    let is_host_use = |each: Node| each.mentions(name) && each.descendants().all(|node| Launch::of(node).is_none());
+    let is_beside_use =
+        |own: &Node| if is_upload { own.earlier().any(is_host_use) } else { own.later().any(is_host_use) };
+    let (place, statement) = (launch.call.enclosing_statements().find(is_beside_use)?, format!("{call};"));
     let edits = if is_upload { place.insert_before(&statement) } else { place.insert_after(&statement) };
     Some(Candidate::new(format!("copy with `{call}`"), edits))
 }
@@ -226,69 +234,6 @@ pub fn managed(case: &Case) -> Option<Candidate> {
     Some(
         Candidate::new("allocate memory that the host can use too", [call.replace("cudaMallocManaged")]).guess_if(true),
     )
-}
-
-/// Whether the host gives a variable values before `node`, other than the zeros of its declaration.
-fn is_filled_before(variable: Variable, node: Node) -> bool {
-    let has_values = |value: Node| {
-        value.is("initializer_list") && value.children().len() > 1
-            || value.is("string_literal")
-            || value.is("argument_list") && value.children().len() > 1
-    };
-    variable.is_parameter()
-        || variable.initializer().is_some_and(has_values)
-        || variable.uses().any(|name| {
-            name.start() < node.start()
-                && name.ancestors().all(|user| !user.is("sizeof_expression") && Allocation::of(user).is_none())
-        })
-}
-
-pub fn upload(case: &Case) -> Option<Candidate> {
-    let (launch, allocation) = (case.launch()?, case.allocation()?);
-    let place = allocation.first_statement_to_run(launch.call)?;
-    let host = counterparts(allocation, place).into_iter().find(|host| {
-        // A number's first value is a starting value too, unless clearing gives the same.
-        let is_number = !host.is_pointer()
-            && !host.is_array()
-            && host.initializer().is_some_and(|value| !value.kind().ends_with("_list"));
-        is_filled_before(*host, place) || is_number && zeroing::buffer(case).is_none()
-    })?;
-    let copy =
-        format!("cudaMemcpy({}, {}, {}, {UP})", allocation.pointer.text(), address(host), allocation.bytes(place)?);
-    (case.buffer()?.uploaded == 0 && right_target(case).is_none()).then(|| {
-        Candidate::new(format!("copy `{}` to the device", host.text()), place.insert_before(&place.checked(&copy)))
-    })
-}
-
-/// Fills a `__constant__` or `__device__` array from the one host array of its type and size that goes nowhere else.
-pub fn upload_symbol(case: &Case) -> Option<Candidate> {
-    let (place, buffer) = (case.launch()?.call.statement()?, case.buffer()?);
-    let symbol = place.visible().find(|each| each.text() == buffer.name && each.is_global() && each.is_array())?;
-    let lengths = |array: Variable| array.lengths().into_iter().map(Node::value).collect::<Vec<_>>();
-    let is_like = |host: &Variable| {
-        (host.base_type(), lengths(*host)) == (symbol.base_type(), lengths(symbol))
-            && *host != symbol
-            && is_filled_before(*host, place)
-            && Transfer::all(case.code).all(|copy| copy.to.base() != Some(*host) && copy.from.base() != Some(*host))
-    };
-    let [host] = place.visible().filter(is_like).collect::<Vec<_>>()[..] else { return None };
-    let copy = format!("cudaMemcpyToSymbol({}, {1}, sizeof({1}))", symbol.text(), host.text());
-    (buffer.uploaded == 0).then(|| {
-        Candidate::new(format!("copy `{}` to the device", host.text()), place.insert_before(&place.checked(&copy)))
-    })
-}
-
-/// Moves an upload to after the host has filled the array.
-pub fn upload_later(case: &Case) -> Option<Candidate> {
-    let copy = case.nodes().filter_map(Transfer::of).find(|copy| Allocation::behind(copy.to).is_some())?;
-    let (statement, host) = (copy.call.statement()?, copy.from.base()?);
-    let later = statement.parent()?.children().into_iter().filter(|each| each.start() > statement.start());
-    let before_launch = later.take_while(|each| each.descendants().all(|node| Launch::of(node).is_none()));
-    let fill = before_launch
-        .filter(|each| each.descendants().any(|node| node.assigned().and_then(Node::base) == Some(host)))
-        .last()?;
-    let edits = fill.insert_after(statement.text()).into_iter().chain([statement.remove()]);
-    Some(Candidate::new(format!("copy `{}` only after it is filled", host.text()), edits))
 }
 
 /// Moves a copy back to after the launch that makes its result.

@@ -64,11 +64,7 @@ pub fn take_slot(case: &Case) -> Option<Candidate> {
             }
             _ => false,
         };
-        let earlier = step
-            .parent()?
-            .children()
-            .into_iter()
-            .filter(|each| each.start() < step.start() && each.is_simple_statement());
+        let earlier = step.earlier().filter(|each| each.is_simple_statement());
         let mut reads: Vec<_> =
             earlier.flat_map(Node::descendants).filter(|node| node.bare() == *node && counts(*node)).collect();
         reads.dedup_by_key(|read| read.start());

@@ -38,9 +38,9 @@ pub fn by_reference(case: &Case) -> Option<Candidate> {
     let destructor = case.nodes().find(is_free)?.function()?.field("declarator")?.text();
     let class = destructor.split_once('~')?.1.split('(').next()?.trim();
     let functions = case.code.all("function_definition").filter(|function| !function.text().starts_with("__global__"));
-    let copied = functions
-        .flat_map(Node::parameters)
-        .filter(|each| each.base_type() == Some(class) && each.declarator == each.name);
+    let copied = functions.flat_map(Node::parameters).filter(|each| {
+        each.base_type().and_then(|kind| kind.split('<').next()) == Some(class) && each.declarator == each.name
+    });
     let edits = copied.filter_map(|parameter| Some(parameter.declaration.field("type")?.suffix("&")));
     Some(Candidate::new(format!("pass `{class}` by reference"), edits))
 }

@@ -46,11 +46,14 @@ fn round_side_up(side: Node) -> Option<Edit> {
     })
 }
 
-pub fn round_up(case: &Case) -> Option<Candidate> {
-    Some(Candidate::new(
-        "round the number of blocks up",
-        case.launch()?.grid.sides().into_iter().filter_map(round_side_up),
-    ))
+/// Also rounds the same division elsewhere in its function, where it counts the blocks' results.
+pub fn round_up<'a>(case: &Case<'a>) -> Option<Candidate> {
+    let with_repeats = |side: Node<'a>| {
+        let divisions = side.function().into_iter().flat_map(|function| function.all("binary_expression"));
+        divisions.filter(move |other| other.reads_as(side)).chain([side])
+    };
+    let sides = case.launch()?.grid.sides().into_iter().map(Node::origin).flat_map(with_repeats);
+    Some(Candidate::new("round the number of blocks up", sides.filter_map(round_side_up)))
 }
 
 /// For a loop that launches once for each part, and counts the parts by a division.

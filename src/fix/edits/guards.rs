@@ -80,10 +80,7 @@ fn is_guarded(index: Index, node: Node) -> bool {
 /// The row, the stride and the column of `row * stride + column`.
 fn row_and_column<'a>(sum: Node<'a>, indices: &[Index<'a>]) -> Option<(Variable<'a>, Node<'a>, Variable<'a>)> {
     let index = |name: Node<'a>| name.variable().filter(|own| indices.iter().any(|each| each.variable == *own));
-    let (left, "+", right) = sum.binary()? else { return None };
-    let (product, column) = if left.bare().operator() == "*" { (left, right) } else { (right, left) };
-    let (first, "*", second) = product.bare().binary()? else { return None };
-    let (row, stride) = if index(first).is_some() { (first, second) } else { (second, first) };
+    let (row, stride, column) = sum.row_and_column(|factor| index(factor).is_some())?;
     Some((index(row)?, stride, index(column)?))
 }
 
@@ -239,11 +236,67 @@ pub fn add_for_expression(case: &Case) -> Option<Candidate> {
     let (position, statement) = (access.subscript()?.1, access.statement()?);
     let is_written_out =
         position.names().all(|name| name.variable().is_none()) && position.axes_of("threadIdx").len() == 1;
-    let mut counts = kernel.0.parameters().into_iter().filter(|each| each.is_integer());
-    let named = counts.find(|count| case.value(count.name) == Some(room)).map(Variable::text);
+    let named = case.count_given(room).map(Variable::text);
     let limit = named.or_else(|| case.launch()?.in_kernel(case.allocation()?.length()?))?;
     let inside = format!("{} < {limit}", position.text());
     (is_written_out && statement.is("expression_statement") && !kernel.synchronizes()).then(|| {
         Candidate::new(format!("let only threads with `{inside}` work"), [statement.prefix(format!("if ({inside}) "))])
     })
+}
+
+/// Guards each of the several elements that a thread takes in a loop, as in `out[first + k]`.
+pub fn add_for_each_element<'a>(case: &Case<'a>) -> Option<Candidate> {
+    let (kernel, access) = (case.kernel()?, *case.subscripts().first()?);
+    let (position, statement) = (access.subscript()?.1, access.statement()?);
+    let parts = position.expanded();
+    let repeat = statement.ancestors().find(|node| node.is("for_statement"))?;
+    let (counter, "<", each) = repeat.field("condition")?.binary()? else { return None };
+    // Threads whose first elements are not that far apart read their neighbours', and a guard would choose an edge.
+    let is_factor = |part: &Node| part.operator() == "*" && part.children().iter().any(|own| own.reads_as(each));
+    (parts.iter().any(|part| part.reads_as(counter)) && parts.iter().any(is_factor)).then_some(())?;
+    let inside = format!("{} < {}", position.text(), case.count_of_buffer()?.text());
+    (statement.is("expression_statement") && !kernel.synchronizes()).then(|| {
+        Candidate::new(format!("use only elements with `{inside}`"), [statement.prefix(format!("if ({inside}) "))])
+    })
+}
+
+/// Holds a row below the number of rows, where it is held below the length of a row.
+pub fn rows_not_columns<'a>(case: &Case<'a>) -> Option<Candidate> {
+    let elements = case.buffer()?.elements();
+    let corrected = |sum: Node<'a>| {
+        let (row, stride, column) = sum.row_and_column(Node::is_local)?;
+        let limits = [row, column].map(|own| own.variable()?.limit().filter(|limit| limit.reads_as(stride)));
+        let [Some(limit), Some(_)] = limits else { return None };
+        let rows = elements.checked_div(case.value(stride)?).filter(|rows| Some(*rows) != case.value(stride))?;
+        let count = case.count_given(rows)?.text();
+        Some(Candidate::new(format!("hold `{}` below `{count}`", row.text()), [limit.replace(count)]))
+    };
+    case.accesses().filter_map(Node::subscript).find_map(|(_, position)| corrected(position.definition()))
+}
+
+/// Where a neighbour is skipped beyond one end of the buffer, skips it beyond the other too.
+pub fn other_end<'a>(case: &Case<'a>) -> Option<Candidate> {
+    let count = case.count_of_buffer()?;
+    let completed = |access: &Node<'a>| {
+        let position = access.subscript().map(|(_, own)| own).filter(|own| own.definition().binary().is_some())?;
+        let conditions = access.ancestors().filter(|own| !own.is_loop()).filter_map(|own| own.field("condition"));
+        let tests = conditions.filter(|test| !test.holds(*access)).flat_map(|test| test.all("binary_expression"));
+        let [test] = tests.filter(|test| test.children()[0].reads_as(position)).collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let is_neighbour = position.expanded().iter().any(|part| part.operator() == "-");
+        match test.binary()? {
+            (_, ">=", zero) if zero.text() == "0" => {
+                Some(test.suffix(format!(" && {} < {}", position.text(), count.text())))
+            }
+            (_, "<", limit) if limit.variable() == Some(count) && is_neighbour => {
+                Some(test.prefix(format!("{} >= 0 && ", position.text())))
+            }
+            _ => None,
+        }
+    };
+    Some(
+        Candidate::new("skip the neighbours beyond both ends", case.subscripts().iter().find_map(completed))
+            .guess_if(true),
+    )
 }

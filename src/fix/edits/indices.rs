@@ -3,7 +3,7 @@
 use super::case::{Candidate, Case};
 use crate::findings::{Cause, Mode};
 use crate::fix::source::Edit;
-use crate::fix::syntax::{AXES, Node, Variable};
+use crate::fix::syntax::{AXES, Index, Node, Variable};
 
 /// Rewrites an index that is made of built-in variables alone, and is not the usual one.
 pub fn global_index(case: &Case) -> Option<Candidate> {
@@ -44,6 +44,21 @@ pub fn global_index(case: &Case) -> Option<Candidate> {
         "count the threads of the earlier blocks into the index",
         Variable::within(kernel.0).filter_map(rewritten),
     ))
+}
+
+/// Puts `blockDim` in place of a constant that stands for the block's side in an index, and is not that side.
+pub fn block_side<'a>(case: &Case<'a>) -> Option<Candidate> {
+    let (launch, kernel, shape) = (case.launch()?, case.kernel()?, case.shape()?);
+    let corrected = |index: Index<'a>| {
+        let (block, side, thread) = index.variable.initializer()?.row_and_column(|own| own.mentions("blockIdx"))?;
+        let threads = u64::from(shape.block.0[index.axis]);
+        // A constant that has another use in the kernel is the size of a tile, and the launch should follow it.
+        let has_one_use = kernel.0.descendants().filter(|node| node.reads_as(side)).count() == 1;
+        let is_wrong = side.value()? != threads && launch.division(index.axis)?.1.value()? == threads;
+        (is_wrong && has_one_use && block.is("field_expression") && thread.is("field_expression"))
+            .then(|| side.replace(format!("blockDim.{}", AXES[index.axis])))
+    };
+    Some(Candidate::new("count by the real size of a block", kernel.indices().into_iter().filter_map(corrected)))
 }
 
 /// Mends an index that mixes the axes, as `blockIdx.y * blockDim.y + threadIdx.x` does, or that repeats another's.
@@ -181,14 +196,7 @@ pub fn row_stride<'a>(case: &Case<'a>) -> Option<Candidate> {
         products.any(|product| product.mentions(&name))
     };
     let corrected = |sum: Node<'a>| {
-        let (left, "+", right) = sum.binary()? else { return None };
-        let (product, column) = if left.bare().operator() == "*" { (left, right) } else { (right, left) };
-        let (first, "*", second) = product.bare().binary()? else { return None };
-        let (row, stride) = if first.variable().is_some_and(|each| !each.is_parameter() && !each.is_global()) {
-            (first, second)
-        } else {
-            (second, first)
-        };
+        let (row, stride, column) = sum.row_and_column(Node::is_local)?;
         let columns = match case.finding.cause {
             // Another array on the line may rightly have that stride.
             _ if limit(column).is_some_and(|columns| stride.reads_as(columns)) => return None,

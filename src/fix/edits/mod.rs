@@ -12,6 +12,7 @@ mod frees;
 mod grid;
 mod guards;
 mod indices;
+mod lengths;
 mod members;
 mod padding;
 mod shared;
@@ -19,6 +20,7 @@ mod sizes;
 mod symbols;
 #[cfg(test)]
 mod tests;
+mod uploads;
 mod waits;
 mod zeroing;
 
@@ -41,7 +43,10 @@ pub fn candidates(code: &Code, finding: &Finding, account: &Account) -> Vec<Cand
     let case = Case::new(code, finding, account);
     // Larger launches would do some parts of the work twice.
     let is_in_parts = finding.cause == Some(Cause::PartNotLaunched);
-    let makers = FOR_ANY.iter().chain(finding.cause.iter().flat_map(for_cause));
+    // A grid or an index that followed two exchanged counts would hide the finding, and give a transposed result.
+    let is_misplaced = matches!(finding.mode, Mode::UnwrittenOutput | Mode::UnreadInput | Mode::OutOfBounds);
+    let crossed: Option<&Maker> = is_misplaced.then_some(&(arguments::crossed_counts as Maker));
+    let makers = FOR_ANY.iter().chain(crossed).chain(finding.cause.iter().flat_map(for_cause));
     let makers = makers.chain(if is_in_parts { &[] } else { for_mode(finding.mode) });
     let mut found: Vec<Candidate> = Vec::new();
     for candidate in makers.filter_map(|maker| maker(&case)) {
@@ -82,6 +87,8 @@ fn for_cause(cause: &Cause) -> &'static [Maker] {
 fn for_mode(mode: Mode) -> &'static [Maker] {
     match mode {
         Mode::UnwrittenOutput | Mode::UnreadInput => &[
+            indices::block_side,
+            guards::rows_not_columns,
             indices::global_index,
             indices::own_axis,
             indices::row_stride,
@@ -93,7 +100,7 @@ fn for_mode(mode: Mode) -> &'static [Maker] {
             copies::download_later,
             copies::direction,
             sizes::in_bytes,
-            arguments::count,
+            lengths::count,
         ],
         Mode::LaunchFailed => {
             &[grid::round_up_from_zero, grid::exchange_grid_and_block, grid::smaller_block, shared::more_shared_memory]
@@ -103,6 +110,7 @@ fn for_mode(mode: Mode) -> &'static [Maker] {
             members::not_hidden,
             arguments::address,
             sizes::in_bytes,
+            guards::rows_not_columns,
             indices::signed,
             indices::byte_without_sign,
             indices::own_axis,
@@ -116,16 +124,21 @@ fn for_mode(mode: Mode) -> &'static [Maker] {
             indices::place_in_block_or_grid,
             shared::block_of_shared_array,
             padding::at_edges_of_tiles,
+            padding::for_both_loads,
             guards::add,
-            sizes::larger_allocation,
-            sizes::like_host,
-            sizes::with_terminator,
+            guards::other_end,
+            guards::add_for_each_element,
+            lengths::count_of_vectors,
+            lengths::larger_allocation,
+            lengths::like_host,
+            lengths::with_terminator,
             shared::room_for_halo,
-            arguments::count,
+            lengths::count,
             shared::shared_array_of_block,
             grid::exchange_axes,
         ],
         Mode::GlobalRace => &[
+            indices::block_side,
             indices::global_index,
             indices::row_stride,
             indices::own_axis,
@@ -142,6 +155,7 @@ fn for_mode(mode: Mode) -> &'static [Maker] {
             decisions::retry,
             atomics::update,
             atomics::result_of_each_block,
+            atomics::share_of_each_thread,
             decisions::test_and_count,
             barriers::in_global_memory,
         ],
@@ -156,6 +170,7 @@ fn for_mode(mode: Mode) -> &'static [Maker] {
             barriers::at_loop_end,
             barriers::between_and_at_loop_end,
             barriers::split_update,
+            barriers::after_atomics,
             atomics::update,
             decisions::claim,
         ],
@@ -172,15 +187,17 @@ fn for_mode(mode: Mode) -> &'static [Maker] {
             copies::direction,
             sizes::in_bytes,
             sizes::host_pitch,
-            sizes::host_type,
-            sizes::of_host_array,
-            sizes::larger_host_array,
-            sizes::larger_allocation,
+            lengths::last_part,
+            lengths::host_type,
+            lengths::of_host_array,
+            lengths::larger_host_array,
+            lengths::larger_allocation,
             sizes::of_allocation,
         ],
         Mode::ResultNotCopied => &[
             copies::direction,
             sizes::in_bytes,
+            copies::source_after_swap,
             copies::right_source,
             copies::download,
             symbols::managed,
@@ -194,14 +211,15 @@ fn for_mode(mode: Mode) -> &'static [Maker] {
             zeroing::local,
             zeroing::extreme,
             zeroing::shared,
-            zeroing::rest_of_shared,
+            shared::fill_whole_table,
             arguments::exchange,
-            copies::right_target,
-            copies::upload,
+            uploads::right_target,
+            uploads::missing,
+            uploads::member,
             symbols::managed,
             zeroing::buffer,
             zeroing::product,
-            copies::upload_symbol,
+            uploads::symbol,
             copies::by_method,
             sizes::of_allocation,
             grid::round_up,
@@ -225,15 +243,11 @@ fn for_mode(mode: Mode) -> &'static [Maker] {
             &[arguments::thrust_policy, zeroing::instead_of_store, copies::use_host_copy, copies::managed]
         }
         Mode::UseAfterFree => &[frees::by_reference, frees::later],
-        Mode::InvalidFree => &[frees::matching_call, frees::other_pointer, frees::once],
+        Mode::InvalidFree => &[frees::by_reference, frees::matching_call, frees::other_pointer, frees::once],
         Mode::MisalignedAccess => &[arithmetic::load_by_element],
-        Mode::ZeroResult => &[
-            arithmetic::real_division,
-            copies::upload_later,
-            arguments::listed_types,
-            arguments::count,
-            symbols::managed,
-        ],
+        Mode::ZeroResult => {
+            &[arithmetic::real_division, uploads::later, arguments::listed_types, lengths::count, symbols::managed]
+        }
         Mode::NotANumber => &[arithmetic::real_division, arithmetic::within_domain, arithmetic::empty_quotient],
         Mode::StackOverflow => &[sizes::larger_stack],
         _ => &[],

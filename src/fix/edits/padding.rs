@@ -8,7 +8,10 @@ pub fn neutral(kernel: Kernel, load: Node) -> Option<&'static str> {
     let operation = |node: Node| {
         let name = node.callee().map(str::to_lowercase).unwrap_or_default();
         let kept = || {
-            let (test, kept) = (node.field("condition")?.bare(), node.field("consequence")?);
+            let (mut test, kept) = (node.field("condition")?.bare(), node.field("consequence")?);
+            while let Some((_, "&&", last)) = test.binary() {
+                test = last.bare();
+            }
             let kept = kept
                 .all("assignment_expression")
                 .find(|each| each.operator() == "=")
@@ -151,4 +154,23 @@ pub fn for_absent_warps<'a>(case: &Case<'a>) -> Option<Candidate> {
         .is_some_and(|user| user.field("right").or(user.field("value")) == Some(load) && !user.is("binary_expression"));
     let edit = load.replace(if is_whole { choice } else { format!("({choice})") });
     (lane.axes_of("threadIdx") == [0]).then(|| Candidate::new("read only the results of the block's own warps", [edit]))
+}
+
+/// Keeps inside the buffer each load of `in[i] + in[i + blockDim.x]`, with which a block's sum starts.
+pub fn for_both_loads<'a>(case: &Case<'a>) -> Option<Candidate> {
+    let (kernel, count) = (case.kernel().filter(|own| own.synchronizes())?, case.count_of_buffer()?.text());
+    let padded = |sum: Node<'a>| {
+        let (first, "+", second) = sum.binary()? else { return None };
+        let [(array, near), (other, far)] = [first.subscript()?, second.subscript()?];
+        let (start, "+", step) = far.binary()? else { return None };
+        // Any shorter step is to a neighbour, and a 0 would choose what lies beyond the edge.
+        let is_block_apart = step.definition().text() == "blockDim.x"
+            || near.expanded().iter().any(|part| part.operator() == "*" && part.names().any(|own| own.reads_as(step)));
+        let spare =
+            neutral(kernel, first).filter(|_| is_block_apart && array.reads_as(other) && start.reads_as(near))?;
+        let inside =
+            |load: Node, at: Node| load.replace(format!("({} < {count} ? {} : {spare})", at.text(), load.text()));
+        Some([inside(first, near), inside(second, far)])
+    };
+    Some(Candidate::new("load values that change nothing beyond the end", case.first().find_map(padded)?))
 }

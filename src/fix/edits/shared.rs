@@ -10,14 +10,13 @@ const USUAL_SHARED: u64 = 48 << 10;
 /// The type of the kernel's `extern __shared__` array, as the host writes it.
 fn shared_type(case: &Case) -> Option<String> {
     let (launch, kernel) = (case.launch()?, case.kernel()?);
-    let array = kernel
-        .0
-        .field("body")?
-        .children()
-        .pop()?
-        .visible()
-        .find(|each| each.is_marked("extern") && each.is_marked("__shared__"))?;
-    let kind = array.base_type()?;
+    // The array may be of bytes, and be used through a pointer of the real type.
+    let used = case.subscripts().into_iter().filter_map(Node::base);
+    let mut views = used.filter(|own| own.is_pointer() && !own.is_parameter() && kernel.0.holds(own.name));
+    let is_view = |own: &Variable| own.initializer().and_then(Node::base).is_none_or(|from| !from.is_parameter());
+    let is_array = |own: &Variable| own.is_marked("extern") && own.is_marked("__shared__");
+    let array = || kernel.0.field("body")?.children().pop()?.visible().find(is_array)?.base_type();
+    let kind = views.find(is_view).and_then(Variable::element_type).or_else(array)?;
     let template = kernel.0.parent()?.field("parameters").map(Node::children).unwrap_or_default();
     let Some(position) = template.iter().position(|parameter| parameter.mentions(kind)) else {
         return Some(kind.into());
@@ -161,4 +160,25 @@ pub fn private<'a>(case: &Case<'a>) -> Option<Candidate> {
     let edit = Edit { range: at..at + "__shared__ ".len(), ..variable.name.replace("") };
     (is_alone && !is_by_one && !kernel.synchronizes())
         .then(|| Candidate::new(format!("give each thread its own `{}`", variable.text()), [edit]))
+}
+
+/// Has the threads of a block fill all of a table, where each fills only the element at its own place.
+pub fn fill_whole_table<'a>(case: &Case<'a>) -> Option<Candidate> {
+    let is_table = |own: &Variable<'a>| own.is_marked("__shared__") && case.is_subject(*own);
+    let table = case.first().filter_map(Node::base).find(is_table)?;
+    let (&[length], [threads, 1, 1]) = (&table.lengths()[..], case.shape()?.block.0) else { return None };
+    let is_place = |node: &Node| node.bare() == *node && node.definition().text() == "threadIdx.x";
+    let is_by_thread = |name: &Node| name.parent().and_then(Node::subscript).is_some_and(|(_, at)| is_place(&at));
+    // Any other use by a thread's own place would leave out the same elements.
+    let [only] = table.uses().filter(is_by_thread).collect::<Vec<_>>()[..] else { return None };
+    let (_, "=", value) = only.parent()?.parent()?.binary()? else { return None };
+    let (store, name) = (only.statement()?, table.text());
+    let k = store.fresh_name(&["k", "entry"])?;
+    let value = match value.subscript() {
+        Some((source, at)) if is_place(&at) => format!("{}[{k}]", source.text()),
+        _ => Some(value).filter(|value| value.is("number_literal"))?.text().into(),
+    };
+    let fill =
+        format!("for (int {k} = threadIdx.x; {k} < {}; {k} += blockDim.x) {name}[{k}] = {value};", length.text());
+    (length.value()? > threads.into()).then(|| Candidate::new(format!("fill all of `{name}`"), [store.replace(fill)]))
 }

@@ -173,17 +173,6 @@ pub fn host_pitch(case: &Case) -> Option<Candidate> {
     Some(Candidate::new("give the host's rows their own pitch", copies.filter_map(corrected)))
 }
 
-/// Takes a string's terminator along, where its buffer and its copies are sized by `strlen`.
-pub fn with_terminator(case: &Case) -> Option<Candidate> {
-    let allocation = case.allocation()?;
-    let sizes = allocation.transfers().map(|copy| copy.size).chain([allocation.size]);
-    let lengths = sizes.filter(|size| size.origin().callee().is_some_and(|name| name.ends_with("strlen")));
-    Some(
-        Candidate::new("leave room for the string's terminator", lengths.map(|size| size.suffix(" + 1")))
-            .guess_if(true),
-    )
-}
-
 /// Corrects each size of the finding's memory that counts elements, or measures a pointer or another type.
 pub fn in_bytes<'a>(case: &Case<'a>) -> Option<Candidate> {
     let all: Vec<_> = case
@@ -226,109 +215,6 @@ pub fn of_allocation<'a>(case: &Case<'a>) -> Option<Candidate> {
     let given = case.nodes().filter_map(Size::of).find(differs)?;
     let edit = given.size.replace(allocation.bytes(given.size)?);
     Some(Candidate::new(format!("use the whole size of `{}`", allocation.pointer.text()), [edit]).guess_if(true))
-}
-
-/// Allocates as much as a copy of the buffer moves, or else as much as the launch's other buffers have.
-pub fn larger_allocation<'a>(case: &Case<'a>) -> Option<Candidate> {
-    let (allocation, buffer) = (case.allocation()?, case.buffer()?);
-    let old = allocation.length()?;
-    let is_larger =
-        |count: &Node<'a>| count.is_usable_at(old) && case.value(*count).is_some_and(|count| count > buffer.elements());
-    let copied =
-        allocation.transfers().filter_map(|copy| copy.size.count()).find(is_larger).map(|count| count.text().into());
-    // What the kernel's guards admit, or for an array of one result a block, the grid.
-    let admitted = || {
-        let (launch, access) = (case.launch()?, *case.subscripts().first()?);
-        let position = access.subscript()?.1;
-        if position.definition().text() == "blockIdx.x" {
-            let is_usable = launch.grid.is_usable_at(old) && !launch.grid.is_dim3();
-            return Some(
-                if is_usable { launch.grid } else { *launch.grid.definition().sides().first()? }.text().into(),
-            );
-        }
-        let mut counters: Vec<_> = position.definition().names().chain([position]).filter_map(Node::variable).collect();
-        counters.dedup();
-        let limits: Vec<_> =
-            counters.into_iter().filter(|each| !each.is_parameter()).filter_map(Variable::limit).collect();
-        let count = limits.iter().try_fold(1, |all: u64, limit| all.checked_mul(case.value(*limit)?))?;
-        let mut others = launch.kernel()?.0.parameters().into_iter().filter_map(|each| case.buffer_of(each));
-        let factors: Vec<_> = limits.iter().map(|limit| operand(&launch.call.in_caller(*limit))).collect();
-        let is_agreed = others.any(|other| other.name != buffer.name && other.elements() == count);
-        (is_agreed && count > buffer.elements()).then(|| factors.join(" * "))
-    };
-    let count: String = copied.or_else(admitted)?;
-    let count = if old.parent()?.is("binary_expression") { operand(&count) } else { count };
-    Some(Candidate::new(format!("allocate `{count}` elements"), [old.replace(count)]).guess_if(true))
-}
-
-/// Gives an allocation, and the copies that have its size, the size of the host's memory that they are for.
-pub fn like_host<'a>(case: &Case<'a>) -> Option<Candidate> {
-    let allocation = case.allocation().filter(|own| own.call == own.inner)?;
-    let own = allocation.size;
-    let copies: Vec<_> = allocation.transfers().filter(|copy| copy.size.reads_as(own)).collect();
-    let host = copies.first().map(|copy| if allocation.is_named_by(copy.to) { copy.from } else { copy.to })?;
-    let (kind, bytes) = host.host_bytes().filter(|_| host.is_usable_at(own))?;
-    let letters = |text: &str| text.split_whitespace().collect::<String>();
-    let is_same = [own, own.definition()].iter().any(|size| letters(size.text()) == letters(&bytes));
-    let edits = copies.iter().map(|copy| copy.size).chain([own]).map(|size| size.replace(&bytes));
-    (!is_same && allocation.pointer.holder()?.element_type() == Some(kind)).then(|| {
-        Candidate::new(format!("give `{}` the size of `{}`", allocation.pointer.text(), host.text()), edits)
-            .guess_if(true)
-    })
-}
-
-/// Gives the host's array the type of the device's.
-pub fn host_type(case: &Case) -> Option<Candidate> {
-    let (host, device) = ends(case.first().find_map(Transfer::of)?)?;
-    let (old, new) = (host.declaration.field("type")?, device.base_type()?);
-    let is_alone = host.is_array() && !host.is_parameter() && Variable::declared_by(host.declaration).len() == 1;
-    (is_alone && width(old.text())? != width(new)?).then(|| {
-        Candidate::new(format!("make `{}` an array of `{new}`", host.text()), [old.replace(new)]).guess_if(true)
-    })
-}
-
-/// The host's variable of a copy, and the device's.
-fn ends(copy: Transfer) -> Option<(Variable, Variable)> {
-    let (to, from) = (copy.to.base()?, copy.from.base()?);
-    Some(if Allocation::behind(copy.to).is_some() { (from, to) } else { (to, from) })
-}
-
-/// Copies no more than the host's array or vector holds.
-pub fn of_host_array(case: &Case) -> Option<Candidate> {
-    let copy = case.first().find_map(Transfer::of)?;
-    let (array, device) = ends(copy)?;
-    let kind = device.element_type().or(array.element_type())?;
-    let size = match array.base_type()?.split_once('<') {
-        Some((_, element)) if element.trim_end_matches('>') == kind => {
-            format!("{}.size() * sizeof({kind})", array.text())
-        }
-        None if array.is_array() && !array.is_pointer() && array.base_type()? == kind => {
-            format!("sizeof({})", array.text())
-        }
-        _ => return None,
-    };
-    Some(
-        Candidate::new(format!("copy only as much as `{}` holds", array.text()), [copy.size.replace(size)])
-            .guess_if(true),
-    )
-}
-
-/// Gives the host's array or vector room for all that is copied into it.
-pub fn larger_host_array(case: &Case) -> Option<Candidate> {
-    let copy = case.first().find_map(Transfer::of).filter(|copy| Allocation::behind(copy.from).is_some())?;
-    let (host, count) = (copy.to.base()?, copy.size.count()?);
-    let old = match host.lengths()[..] {
-        [length] => length,
-        _ if host.is_vector() => *host.initializer()?.children().first()?,
-        _ => copy.to.definition().arguments().first()?.count()?,
-    };
-    let is_constant = count.names().all(|name| name.variable().is_some_and(Variable::is_constant));
-    let new = if count.is_usable_at(old) && (is_constant || !host.is_array()) {
-        operand(count.text())
-    } else {
-        count.value()?.to_string()
-    };
-    Some(Candidate::new(format!("give `{}` room for `{new}` elements", host.text()), [old.replace(new)]).guess_if(true))
 }
 
 /// Raises the limit of each thread's stack, for a kernel that recurses.

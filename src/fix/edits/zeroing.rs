@@ -1,16 +1,24 @@
-//! Sums and counters that need a starting value. Only they are cleared: zeros would hide any other missing value.
+//! Sums, counters and extremes that need a starting value. Only they get one: zeros would hide any other missing value.
+//!
+//! A sum that is read in each pass of a loop starts anew in each pass.
 
 use super::case::{Candidate, Case};
+use super::copies::UP;
 use super::padding::neutral;
 use crate::fix::syntax::{Allocation, Kernel, Node, Variable, operand};
 
-/// What this node adds to, or multiplies, and the value that leaves the result as it is.
-fn accumulated(node: Node) -> Option<(Variable, &'static str)> {
-    if node
-        .callee()
-        .is_some_and(|name| ["atomicAdd", "atomicSub", "atomicInc", "atomicOr", "atomicXor"].contains(&name))
-    {
-        return Some((node.arguments().first()?.base()?, "0"));
+/// The variable in which this node builds up a result, and the value that leaves the result as it is.
+pub fn accumulated(node: Node) -> Option<(Variable, &'static str)> {
+    if let Some(operation) = node.callee().and_then(|name| name.strip_prefix("atomic")) {
+        let variable = node.arguments().first()?.base()?;
+        let start = match (operation, variable.base_type().unwrap_or_default()) {
+            ("Add" | "Sub" | "Inc" | "Or" | "Xor", _) | ("Max", "unsigned" | "unsigned int") => "0",
+            ("Min", "unsigned" | "unsigned int") => "UINT_MAX",
+            ("Min", "int") => "INT_MAX",
+            ("Max", "int") => "INT_MIN",
+            _ => return None,
+        };
+        return Some((variable, start));
     }
     let target = node.assigned()?;
     let operator = match node.field("right").and_then(|value| value.bare().binary()) {
@@ -28,38 +36,54 @@ fn accumulated(node: Node) -> Option<(Variable, &'static str)> {
     }
 }
 
+/// The inner loop that builds `variable` up by `update`, where an outer loop reads the result after it in each pass.
+fn restarting_loop<'a>(variable: Variable<'a>, update: Node<'a>) -> Option<Node<'a>> {
+    let is_read_after = |own: &Node<'a>| own.later().any(|later| variable.uses().any(|name| later.holds(name)));
+    let inner = update.enclosing_statements().filter(|own| own.is_loop()).find(is_read_after)?;
+    inner.ancestors().skip(1).any(|outer| outer.is_loop() && !outer.holds(variable.name)).then_some(inner)
+}
+
+/// The first update on the finding's line that passes `test`, with what [`accumulated`] says of it.
+fn first_update<'a>(
+    case: &Case<'a>,
+    test: impl Fn(Variable<'a>, &str) -> bool,
+) -> Option<(Node<'a>, Variable<'a>, &'static str)> {
+    let mut updates = case.first().filter_map(|node| accumulated(node).map(|(own, start)| (node, own, start)));
+    updates.find(|&(_, variable, start)| test(variable, start))
+}
+
 pub fn local(case: &Case) -> Option<Candidate> {
-    let (variable, start) = case.first().filter_map(accumulated).find(|(variable, start)| {
+    let (update, variable, start) = first_update(case, |variable, start| {
         let is_local = !(variable.is_global()
             || variable.is_parameter()
             || variable.is_pointer()
             || variable.is_marked("__shared__"));
-        is_local && variable.initializer().is_none() && (*start == "0" || !variable.is_array())
+        is_local && variable.initializer().is_none() && (start == "0" || !variable.is_array())
     })?;
-    let value = if variable.is_array() { "{}" } else { start };
-    Some(Candidate::new(
-        format!("start `{}` at {start}", variable.text()),
-        [variable.declarator.suffix(format!(" = {value}"))],
-    ))
+    let name = variable.text();
+    let edits = match restarting_loop(variable, update) {
+        Some(_) if variable.is_array() => return None,
+        Some(inner) => inner.insert_before(&format!("{name} = {start};")),
+        None => vec![variable.declarator.suffix(format!(" = {}", if variable.is_array() { "{}" } else { start }))],
+    };
+    Some(Candidate::new(format!("start `{name}` at {start}"), edits))
 }
 
 pub fn shared(case: &Case) -> Option<Candidate> {
-    let (variable, _) = case
-        .first()
-        .filter_map(accumulated)
-        .find(|(variable, start)| variable.is_marked("__shared__") && *start == "0")?;
+    let (update, variable, start) = first_update(case, |variable, _| variable.is_marked("__shared__"))?;
     let is_stored = |name: Node| {
         name.ancestors().any(|node| node.operator() == "=" && node.assigned().is_some_and(|target| target.holds(name)))
     };
     let name = variable.text();
     let (thread, threads) = match case.shape()?.block.0 {
         _ if variable.is_global() || variable.uses().any(is_stored) => return None,
+        _ if restarting_loop(variable, update).is_some() => return None,
         [_, 1, 1] => ("threadIdx.x", "blockDim.x"),
         [_, _, 1] => ("threadIdx.y * blockDim.x + threadIdx.x", "blockDim.x * blockDim.y"),
         _ => return None,
     };
     let each = |count: &str, element: &str| {
-        format!("for (int k = {thread}; k < {count}; k += {threads}) {name}{element} = 0;")
+        format!("for (int k = {thread}; k < {count}; k += {threads}) {name}{element} = {start};")
     };
     let clear = match variable.lengths()[..] {
         [length] => each(length.text(), "[k]"),
@@ -69,30 +93,13 @@ pub fn shared(case: &Case) -> Option<Candidate> {
             each(&format!("{} * {columns}", operand(rows.text())), &format!("[k / {columns}][k % {columns}]"))
         }
         [] if variable.is_array() => each(case.launch()?.in_kernel(case.launch()?.shared?.count()?)?, "[k]"),
-        [] => format!("if ({thread} == 0) {name} = 0;"),
+        [] => format!("if ({thread} == 0) {name} = {start};"),
         _ => return None,
     };
     Some(Candidate::new(
-        format!("clear `{name}` first"),
+        format!("start `{name}` at {start}"),
         variable.declaration.surround(&[], &[&clear, "__syncthreads();"]),
     ))
-}
-
-/// Has the threads of a block clear all of a shared array, where each clears only the element at its own place.
-pub fn rest_of_shared(case: &Case) -> Option<Candidate> {
-    let (array, _) =
-        case.first().filter_map(accumulated).find(|(own, _)| own.is_marked("__shared__") && case.is_subject(*own))?;
-    let (&[length], [threads, 1, 1]) = (&array.lengths()[..], case.shape()?.block.0) else { return None };
-    let is_by_thread = |name: &Node| {
-        name.parent().and_then(Node::subscript).is_some_and(|(_, at)| at.definition().text() == "threadIdx.x")
-    };
-    // Any other use by a thread's own place would leave out the same elements.
-    let [only] = array.uses().filter(is_by_thread).collect::<Vec<_>>()[..] else { return None };
-    let store = only.parent()?.parent().filter(|store| cleared(*store).is_some())?.statement()?;
-    let (k, name, length, is_short) =
-        (store.fresh_name(&["k", "bin"])?, array.text(), length.text(), length.value()? > threads.into());
-    let clear = format!("for (int {k} = threadIdx.x; {k} < {length}; {k} += blockDim.x) {name}[{k}] = 0;");
-    is_short.then(|| Candidate::new(format!("clear all of `{name}`"), [store.replace(clear)]))
 }
 
 fn memset<'a>(allocation: Allocation<'a>, near: Node<'a>) -> Option<String> {
@@ -102,24 +109,40 @@ fn memset<'a>(allocation: Allocation<'a>, near: Node<'a>) -> Option<String> {
 pub fn buffer<'a>(case: &Case<'a>) -> Option<Candidate> {
     let (launch, allocation) = (case.launch()?, case.allocation()?);
     let is_buffer = |variable| launch.argument_for(variable).is_some_and(|argument| allocation.is_named_by(argument));
-    let is_sum =
-        |node: &Node<'a>| accumulated(*node).is_some_and(|(variable, start)| start == "0" && is_buffer(variable));
-    let update = case.first().find(is_sum)?;
+    let (update, variable, start) = first_update(case, |variable, _| is_buffer(variable))?;
+    let buffer = case.buffer().filter(|buffer| buffer.uploaded == 0)?;
     // An element that gets one addition is an input that is updated in place, and what it lacks is its upload.
     let is_repeated = update.callee().is_some() || update.ancestors().chain(launch.call.ancestors()).any(Node::is_loop);
-    if !is_repeated && case.buffer()?.bytes > case.buffer()?.element {
+    if (!is_repeated || start != "0") && buffer.elements() > 1 {
         return None;
     }
-    let place = allocation.first_statement_to_run(launch.call)?;
-    let clear = memset(allocation, place)?;
-    let title = format!("clear `{}` before the launch", allocation.pointer.text());
-    (case.buffer()?.uploaded == 0).then(|| Candidate::new(title, place.insert_before(&clear)))
+    let fetches: Vec<_> = allocation.transfers().filter(|copy| allocation.is_named_by(copy.from)).collect();
+    // The launch may be beside the call of a wrapper, or inside it.
+    let is_fetch =
+        |statement: Node| fetches.iter().any(|copy| statement.holds(copy.call) || statement.holds(copy.size));
+    let is_fetched_after = |own: &Node<'a>| own.later().any(is_fetch);
+    let near = launch.call.enclosing_statements().take_while(|own| !own.holds(allocation.call)).find(is_fetched_after);
+    let place = near.filter(|own| allocation.pointer.is_usable_at(*own));
+    let (place, pointer) =
+        (place.or_else(|| allocation.first_statement_to_run(launch.call))?, allocation.pointer.text());
+    if start == "0" {
+        let edits = place.insert_before(&memset(allocation, place)?);
+        return Some(Candidate::new(format!("clear `{pointer}` before the launch"), edits));
+    }
+    let name = place.fresh_name(&["start", "firstValue"])?;
+    let declaration = format!("const {} {name} = {start};", variable.base_type()?);
+    let copy = place.checked(&format!("cudaMemcpy({pointer}, &{name}, sizeof({name}), {UP})"));
+    Some(Candidate::new(format!("start `{pointer}` at `{start}`"), place.surround(&[&declaration, &copy], &[])))
 }
 
-/// Whether `node` is the statement `target = 0;`.
+pub fn is_zero(value: Node) -> bool {
+    value.text().trim_end_matches(['f', 'u', 'l', 'U', 'L']).parse::<f64>().is_ok_and(|value| value == 0.0)
+}
+
+/// The `target` of `target = 0`.
 fn cleared(node: Node) -> Option<Node> {
     let (target, "=", value) = node.binary()? else { return None };
-    value.text().trim_end_matches('f').parse::<f64>().is_ok_and(|value| value == 0.0).then_some(target)
+    is_zero(value).then_some(target)
 }
 
 /// A kernel cannot clear a sum that its other blocks may already be adding to.
@@ -138,11 +161,7 @@ pub fn move_to_host(case: &Case) -> Option<Candidate> {
     for launch in kernel.launches() {
         let place = launch.call.statement()?;
         let allocation = Allocation::behind(launch.argument_for(sum)?)?;
-        let earlier = place
-            .parent()?
-            .children()
-            .into_iter()
-            .rfind(|each| each.end() <= place.start() && each.mentions(allocation.pointer.text()));
+        let earlier = place.earlier().rfind(|each| each.mentions(allocation.pointer.text()));
         if earlier.is_none_or(|earlier| earlier.calls("cudaMemset").next().is_none()) {
             edits.extend(place.insert_before(&memset(allocation, place)?));
         }

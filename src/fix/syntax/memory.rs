@@ -141,8 +141,9 @@ impl<'a> Node<'a> {
 
     /// The type of the elements of the host's memory that this pointer leads to, and the size of all of it.
     pub fn host_bytes(self) -> Option<(&'a str, String)> {
-        let variable = self.base().filter(|_| self.bare().binary().is_none())?;
-        let (name, kind) = (variable.text(), variable.element_type()?);
+        let variable = self.holder().filter(|_| self.bare().binary().is_none())?;
+        let named = self.descendants().find(|node| node.variable().or_else(|| node.member()) == Some(variable))?;
+        let (name, kind) = (named.bare().text(), variable.element_type()?);
         let bytes = match self.under("&").unwrap_or(self).origin() {
             _ if variable.is_vector() => format!("{name}.size() * sizeof({kind})"),
             _ if !variable.is_pointer() && !variable.is_parameter() && variable.lengths().len() < 2 => {

@@ -182,6 +182,21 @@ impl<'a> Node<'a> {
         self.ancestors().find(|node| node.parent() == Some(block))
     }
 
+    /// The statements that hold this node, one for each block around it, from the inside out.
+    pub fn enclosing_statements(self) -> impl Iterator<Item = Self> {
+        self.ancestors().filter(|node| node.parent().is_some_and(|block| block.is("compound_statement")))
+    }
+
+    /// The statements before this one in its block.
+    pub fn earlier(self) -> impl DoubleEndedIterator<Item = Self> {
+        self.parent().into_iter().flat_map(Self::children).filter(move |each| each.end() <= self.start())
+    }
+
+    /// The statements after this one in its block.
+    pub fn later(self) -> impl Iterator<Item = Self> {
+        self.parent().into_iter().flat_map(Self::children).filter(move |each| each.start() >= self.end())
+    }
+
     /// The innermost block that holds both nodes.
     pub fn block_with(self, other: Self) -> Option<Self> {
         self.ancestors().find(|node| node.is("compound_statement") && node.holds(other))
@@ -210,6 +225,14 @@ impl<'a> Node<'a> {
     /// The left side, the operator and the right side of a binary expression or an assignment.
     pub fn binary(self) -> Option<(Self, &'a str, Self)> {
         Some((self.field("left")?, self.operator(), self.field("right")?))
+    }
+
+    /// The row, the stride and the column of `row * stride + column`. `is_row` tells the two factors apart.
+    pub fn row_and_column(self, is_row: impl Fn(Self) -> bool) -> Option<(Self, Self, Self)> {
+        let (left, "+", right) = self.binary()? else { return None };
+        let (product, column) = if left.bare().operator() == "*" { (left, right) } else { (right, left) };
+        let (first, "*", second) = product.bare().binary()? else { return None };
+        Some(if is_row(first) { (first, second, column) } else { (second, first, column) })
     }
 
     /// The `x` of `&x` or `*x`.

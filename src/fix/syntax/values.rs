@@ -56,6 +56,12 @@ impl<'a> Node<'a> {
         Some(argument)
     }
 
+    /// What the reference that this expression starts from is bound to: the `all[i]` of `auto &one = all[i]`.
+    pub fn referent(self) -> Option<Self> {
+        let reference = self.base().filter(|variable| variable.is_reference())?;
+        reference.initializer().or_else(|| reference.arguments().pop())
+    }
+
     /// The expression itself, or what the variable that it names was given.
     pub fn definition(self) -> Self {
         iter::successors(Some(self), |node| node.held()).take(DEEPEST).last().unwrap_or(self).bare()

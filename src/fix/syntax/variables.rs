@@ -177,6 +177,11 @@ impl<'a> Node<'a> {
         name.visible().find(|variable| variable.text() == name.text())
     }
 
+    /// Whether this expression names a variable that is declared in a function's body.
+    pub fn is_local(self) -> bool {
+        self.variable().is_some_and(|variable| !variable.is_parameter() && !variable.is_global())
+    }
+
     /// The member that `s.name` names, or a bare `name` within a class.
     pub fn member(self) -> Option<Variable<'a>> {
         let node = self.bare();

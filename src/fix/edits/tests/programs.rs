@@ -388,6 +388,158 @@ fn races_that_an_atomic_or_a_wait_would_only_hide() {
 }
 
 #[test]
+fn what_is_used_in_each_pass_is_prepared_in_each_pass() {
+    let unset = seen("uninitialized-read", "d");
+    let (count, start) = ("__global__ void k(int *v) { atomicAdd(v, 1); } //1\n", "int *d = room<int>(n);");
+    let (clear, fetch) =
+        ("cudaMemset(d, 0, n * sizeof(int));", "cudaMemcpy(h, d, n * sizeof(int), cudaMemcpyDefault);");
+    unset.edits(&format!(
+        "{count}void f(int n) {{ {start} while (more()) {{ «→{clear} »k<<<4, 256>>>(d); {fetch} }} }}"
+    ));
+    unset.edits(&format!(
+        "{count}void f(int n) {{ {start} «→{clear} »while (more()) {{ k<<<4, 256>>>(d); }} {fetch} }}"
+    ));
+    unset.edits(&format!(
+        "{count}struct S {{ int *d, n; void make() {{ cudaMalloc(&d, n * sizeof(int)); }}
+         int *go() {{ int *h; «→{clear} »k<<<4, 256>>>(d); {fetch} return h; }} }};
+         void f() {{ S s; show(s.go()); }}"
+    ));
+    let with_host = "void f(int n, int *h_in) { int *d_in = room<int>(n); while (more()) {";
+    seen("uninitialized-read", "d_in").edits(&format!(
+        "{with_host} h_in[0]++; «→cudaMemcpy(d_in, h_in, n * sizeof(int), cudaMemcpyHostToDevice); »inc<<<4, 256>>>(d_in, n); }} }}"
+    ));
+    seen("result-not-copied", "d_in").edits(&format!(
+        "{with_host} inc<<<4, 256>>>(d_in, n);«→ cudaMemcpy(h_in, d_in, n * sizeof(int), cudaMemcpyDeviceToHost);» show(h_in); }} }}"
+    ));
+    seen("uninitialized-read", "k")
+        .edits("__global__ void k() { int sum; for (;;) { «→sum = 0; »for (;;) sum += 1; //1\nshow(sum); } }");
+    seen("uninitialized-read", "k")
+        .edits("__global__ void k() { int sum«→ = 0»; for (;;) { sum += 1; //1\nshow(sum); } }");
+}
+
+#[test]
+fn a_start_is_the_value_that_changes_nothing_or_the_hosts_own() {
+    seen("uninitialized-read", "top").edits(
+        "__global__ void k() { __shared__ int top;«→ if (threadIdx.x == 0) top = INT_MIN; __syncthreads();» atomicMax(&top, 1); } //1
+         void f() { k<<<4, 256>>>(); }",
+    );
+    seen("uninitialized-read", "d_sum").edits(
+        "__global__ void k(int *v) { atomicAdd(v, 1); } //1
+         void f() { int sum = 100, *d_sum; cudaMalloc(&d_sum, 4); «→cudaMemcpy(d_sum, &sum, 4, cudaMemcpyHostToDevice); »k<<<4, 256>>>(d_sum); }",
+    );
+}
+
+#[test]
+fn references_and_members_are_followed() {
+    seen("global-race", "d")
+        .edits("__device__ void join(Group &group) { «group.size += 2→atomicAdd(&group.size, 2)»; } //1");
+    seen("global-race", "d")
+        .edits("struct G { int *all; }; __global__ void k(G g) { «g.all[0]++→atomicAdd(&g.all[0], 1)»; } //1");
+    seen("invalid-free", "d")
+        .edits("template <class T> struct P { ~P() { cudaFree(p); } }; //1\nvoid f(P<int>«→&» p) {}");
+    seen("global-race", "d").edits("__global__ void k(Body *all) { INDEX Body &one = all[i];\none.x += 2; } //1");
+    seen("out-of-bounds", "d").given(&[0, 800]).edits(
+        "__global__ void k(Body *all, int n) { INDEX«→ if (i >= n) return;» Body &one = all[i];
+           one.x += 2; } //1
+         void f(int n) { k<<<n / 256 + 1, 256>>>(d, n); }",
+    );
+    seen("uninitialized-read", "d_b").edits(
+        "struct Layer { std::vector<int> w, b; int *d_w, *d_b; void send() { cudaMalloc(&d_w, 8); cudaMalloc(&d_b, 4);
+           {} cudaMemcpy(d_w, w.data(), 8, kind);«→ cudaMemcpy(d_b, b.data(), 4, cudaMemcpyHostToDevice);» } };",
+    );
+    seen("uninitialized-read", "d.all").edits(
+        "struct Both { int *all; Both() { cudaMalloc(&all, 4); } void send() { cudaMemcpy(all, h, 4, cudaMemcpyDefault); } };
+         void f() { Both c, d; c.send(); «→d.send(); »for (;;) { inc<<<4, 256>>>(d.get(), 1); } }",
+    );
+    seen("missing-shared-memory", "raw").edits(
+        "__global__ void k() { extern __shared__ char raw[]; double *s = (double *)raw;
+           s[threadIdx.x] = 1; } //1
+         void f() { k<<<4, 256«→, 256 * sizeof(double)»>>>(); }",
+    );
+    seen("shared-race", "s").edits(
+        "__device__ void order(int &a, int &b) { swap(a, b); } //1
+         __global__ void k() { __shared__ int s[9]; for (;;) { order(s[i], s[i + 1]);«→ __syncthreads();» } } //2
+         void f() { k<<<4, 256>>>(); }",
+    );
+}
+
+#[test]
+fn the_count_that_is_wrong_is_the_one_that_changes() {
+    let (stray, short) = (seen("out-of-bounds", "d"), seen("unwritten-output", "d"));
+    short.clone().in_rows().caused_by(json!({"kind": "grid-axes-exchanged"})).edits(
+        "__global__ void k(int *v, int w, int h) {}
+         void f() { k<<<dim3(width / 16, height / 16), b>>>(d, «height, width→width, height»); }",
+    );
+    short.edits("void f(int n) { inc<<<«n / 256→(n + 255) / 256», 256>>>(d, n); show(«n / 256→(n + 255) / 256»); }");
+    short.edits(
+        "__global__ void k(int *v) { int i = blockIdx.x * «512→blockDim.x» + threadIdx.x; }
+         void f(int n) { k<<<(n + 255) / 256, 256>>>(d); }",
+    );
+    stray.clone().given(&[0, 20, 40]).edits(
+        "__global__ void k(int *v, int rows, int cols) { INDEX if (i >= cols) return;
+           for (int r = 0; r < «cols→rows»; r++) use(v[r * cols + i]); } //1
+         void f() { k<<<4, 256>>>(d, a, b); }",
+    );
+    let with_800 = |kernel: &str| {
+        let main = "void f() { int *d; cudaMalloc(&d, 3200); k<<<4, 256>>>(d, all); }";
+        stray.clone().given(&[0, 800]).edits(&format!("__global__ void k(int *v, int n) {{ {kernel} }} //1\n{main}"));
+    };
+    with_800("INDEX if (i < «n→n / 4») ((int4 *)v)[i] = zero;");
+    with_800("int first = threadIdx.x * 4; for (int j = 0; j < 4; j++) «→if (first + j < n) »v[first + j] = 1;");
+    with_800("INDEX int at = i - 1; if (at >= 0«→ && at < n») use(v[at]);");
+    with_800(
+        "INDEX s[t] = «v[i] + v[i + blockDim.x]→(i < n ? v[i] : 0) + (i + blockDim.x < n ? v[i + blockDim.x] : 0)»; __syncthreads(); s[0] += s[1];",
+    );
+    with_800("INDEX if (i < n) for (int j = 0; j < 4; j++) use(v[i + j]);");
+    stray.given(&[0, 900]).edits(
+        "__global__ void k(int *bins, int n) { INDEX if (i < n) atomicAdd(&bins[of(in[i])], 1); } //1
+         void f(int n) { int *d; cudaMalloc(&d, count * sizeof(int)); k<<<4, 256>>>(d, n); }",
+    );
+    seen("bad-copy", "d").edits(
+        "void f(int n, int part) { int *d; cudaMalloc(&d, n * sizeof(int)); for (int at = 0; at < n; at += part) {
+           {} «→const auto length = n - at < part ? n - at : part; »cudaMemcpy(d + at, h + at, «part→length» * sizeof(int), kind); } } //1",
+    );
+}
+
+#[test]
+fn shares_of_a_sum_or_a_minimum_are_joined() {
+    seen("global-race", "d").edits(
+        "__global__ void k(int *out) { int sum = 0; for (int c = threadIdx.x; c < 9; c += blockDim.x) sum += c;
+           «out[blockIdx.x] = sum→atomicAdd(&out[blockIdx.x], sum)»; } //1
+         void f() { k<<<4, 256>>>(d); }",
+    );
+    seen("divergent-barrier", "s").edits(
+        "__global__ void k(float *v, int n) { INDEX «if (i >= n) return; →»s[t] = «v[i]→i < n ? v[i] : INFINITY»;
+           if (t < 4 && s[t + 4] < s[t]) s[t] = s[t + 4]; }
+         void f() { k<<<4, 256>>>(d, n); }",
+    );
+}
+
+#[test]
+fn a_block_waits_for_all_of_its_table_and_its_sum() {
+    seen("uninitialized-read", "s").edits(
+        "__global__ void k(int *t) { __shared__ int s[512]; «s[threadIdx.x] = t[threadIdx.x]→for (int entry = threadIdx.x; entry < 512; entry += blockDim.x) s[entry] = t[entry]»;
+           use(s[key()]); } //1
+         void f() { k<<<4, 256>>>(d); }",
+    );
+    seen("shared-race", "sum").edits(
+        "__global__ void k() { __shared__ int sum; for (int j = threadIdx.x; j < 9; j++) atomicAdd(&sum, j); //1
+           {} «→__syncthreads(); »use(sum); }
+         void f() { k<<<4, 256>>>(); }",
+    );
+}
+
+#[test]
+fn after_a_swap_the_result_is_behind_the_inputs_pointer() {
+    for swap in ["std::swap(a, d);", "int *t = a; a = d; d = t;"] {
+        seen("result-not-copied", "d").edits(&format!(
+            "__global__ void k(int *in, int *out) {{ *out = *in; }}
+             void f() {{ for (;;) {{ k<<<4, 256>>>(a, d); {swap} }} cudaMemcpy(h, «d→a», 4, cudaMemcpyDefault); }}"
+        ));
+    }
+}
+
+#[test]
 fn a_copy_back_follows_its_launch() {
     seen("unwritten-output", "d").edits(
         "void f(int *h) { int *d; cudaMalloc(&d, n * sizeof(int)); «cudaMemcpy(h, d, n * sizeof(int), kind); →»fill<<<4, 256>>>(d);«→ cudaMemcpy(h, d, n * sizeof(int), kind);» }",
