@@ -87,6 +87,9 @@ fn a_model_has_its_own_limits() {
 }
 
 /// The twin of a kernel with the largest parameters has no room for one more.
+#[apply(discover!)]
+#[on(rehearsal, gpu)]
+#[needs(check_lacks)]
 fn one_kernel_without_a_twin_leaves_the_others_watched(device: &str) {
     let large = "struct Large { char bytes[CUDART_VERSION == 12000 ? 4096 : 32764]; };\n\
                  __global__ void large(Large all) { total = all.bytes[7]; }";
@@ -94,13 +97,10 @@ fn one_kernel_without_a_twin_leaves_the_others_watched(device: &str) {
     assert_eq!(watched_output(&project.check(&["a.cu", "--device", device])), "750");
 }
 
-#[apply(discover!)]
-#[needs(check_lacks)]
-fn one_kernel_without_a_twin_leaves_the_others_watched_in_rehearsal() {
-    one_kernel_without_a_twin_leaves_the_others_watched("rehearsal");
-}
-
 /// An nvcc whose PTX claims to be of a later CUDA than any driver, beside machine code that is as it was.
+#[apply(discover!)]
+#[on(sim, gpu)]
+#[needs(check_lacks)]
 fn ptx_that_is_too_new_is_still_watched(device: &str) {
     let project = Project::new(&[("a.cu", ARCHITECTURE)]);
     let nvcc = pitfalls::toolkit::Toolkit::find().unwrap().nvcc;
@@ -116,32 +116,10 @@ fn ptx_that_is_too_new_is_still_watched(device: &str) {
 }
 
 #[apply(discover!)]
+#[on(gpu)]
 #[needs(check_lacks)]
-fn no_ptx_is_too_new_for_the_simulator() {
-    ptx_that_is_too_new_is_still_watched("sim");
-}
-
-mod gpu {
-    use super::*;
-    use crate::support::gpu_lacks;
-
-    #[apply(discover!)]
-    #[needs(check_lacks, gpu_lacks)]
-    fn one_kernel_without_a_twin_leaves_the_others_watched() {
-        super::one_kernel_without_a_twin_leaves_the_others_watched("gpu");
-    }
-
-    #[apply(discover!)]
-    #[needs(check_lacks, gpu_lacks)]
-    fn ptx_that_is_too_new_is_still_watched() {
-        super::ptx_that_is_too_new_is_still_watched("gpu");
-    }
-
-    #[apply(discover!)]
-    #[needs(check_lacks, gpu_lacks)]
-    fn machine_code_for_every_gpu_is_watched() {
-        let answer = Project::new(&[("a.cu", ARCHITECTURE)]).check(&["a.cu", "-arch=all-major", "--device=gpu"]);
-        let present = pitfalls::gpu::Facts::query().unwrap().limits.architecture;
-        assert_eq!(watched_output(&answer), (10 * (present / 10 * 10).max(75)).to_string());
-    }
+fn machine_code_for_every_gpu_is_watched(device: &str) {
+    let answer = Project::new(&[("a.cu", ARCHITECTURE)]).check(&["a.cu", "-arch=all-major", "--device", device]);
+    let present = pitfalls::gpu::Facts::query().unwrap().limits.architecture;
+    assert_eq!(watched_output(&answer), (10 * (present / 10 * 10).max(75)).to_string());
 }

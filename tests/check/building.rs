@@ -176,7 +176,6 @@ fn hidden_visibility_does_not_hide_main() {
     assert_eq!(project.check(&["a.cu", "-Xcompiler", "-fvisibility=hidden"]).run(0).stdout, "4");
 }
 
-#[cfg(unix)]
 #[apply(discover!)]
 #[needs(check_lacks)]
 fn not_even_force_replaces_an_input() {

@@ -2,17 +2,15 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use libtest_mimic::Trial;
 use pitfalls::findings::{Mode, Run};
 use pitfalls::toolkit::Toolkit;
 use serde_json::Value;
 
-use crate::fixtures::{Answer, Project, alarms, entries};
-use crate::support::{apply, check_lacks, discover, gpu_lacks, panicking_trial};
+use crate::fixtures::{Answer, Project, alarms, entries, in_own_group, press_ctrl_c};
+use crate::support::{apply, check_lacks, discover};
 
 const OVERFLOW: (Mode, &str, u32) = (Mode::OutOfBounds, "kernels.cu", 2);
 const RACE: (Mode, &str, u32) = (Mode::GlobalRace, "kernels.cu", 6);
@@ -23,6 +21,10 @@ fn lacks(program: &str) -> Option<String> {
 
 fn make_lacks() -> Option<String> {
     lacks("make")
+}
+
+fn cmake_lacks() -> Option<String> {
+    lacks("cmake")
 }
 
 fn setup_lacks() -> Option<String> {
@@ -53,20 +55,10 @@ fn summary(runs: &[Run]) -> Vec<(&str, Vec<Alarm<'_>>)> {
     runs.iter().map(|run| (&*run.name, alarms(run))).collect()
 }
 
-pub fn trials() -> impl Iterator<Item = Trial> {
-    let tests = [
-        ("make", "make", make as fn(&str)),
-        ("cmake", "cmake", cmake),
-        ("prebuilt", "make", what_was_built_without_us),
-    ];
-    tests.into_iter().flat_map(|(name, program, test)| {
-        [("sim", None), ("gpu", gpu_lacks())].map(|(device, lacking)| {
-            panicking_trial(format!("commands::{device}::{name}"), lacks(program).or(lacking), move || test(device))
-        })
-    })
-}
-
-fn make(device: &str) {
+#[apply(discover!)]
+#[on(sim, gpu)]
+#[needs(make_lacks)]
+fn each_process_of_a_make_project_is_a_run(device: &str) {
     let project = project();
     let check = |line| shell(&project, &["--device", device], line);
     let first = check("make -s test");
@@ -103,7 +95,10 @@ fn make(device: &str) {
     assert_eq!(ended, ["exited with status 3", "aborted at main.cpp:21"]);
 }
 
-fn cmake(device: &str) {
+#[apply(discover!)]
+#[on(sim, gpu)]
+#[needs(cmake_lacks)]
+fn each_test_of_ctest_is_a_run(device: &str) {
     // nvcc cannot find the native architecture with a space in the path of its temporary folder.
     let line = "unset TMPDIR; cmake -B build >&2 && cmake --build build >&2 && ctest -j 4 --test-dir build";
     let mut runs = shell(&project(), &["--device", device], line).runs(1);
@@ -116,7 +111,10 @@ fn cmake(device: &str) {
     assert_eq!(summary(&runs), expected);
 }
 
-fn what_was_built_without_us(device: &str) {
+#[apply(discover!)]
+#[on(sim, gpu)]
+#[needs(make_lacks)]
+fn what_was_built_outside_the_check_is_not_judged(device: &str) {
     let (project, toolkit) = (project(), Toolkit::find().unwrap());
     let folders: String = toolkit.library_folders().iter().map(|folder| format!(" -L{}", folder.display())).collect();
     let mut make = Command::new("make");
@@ -215,14 +213,11 @@ fn ctrl_c_leaves_nothing_behind() {
     let project = project();
     let mut command = project.pitfalls();
     command.args(["check", "--", "sh", "-c", "make -s && { setsid ./app right wait & ./app right wait; }"]);
-    // SAFETY: `signal` may be called between fork and exec. A test runner may have been told to ignore Ctrl-C.
-    unsafe { command.process_group(0).pre_exec(|| Ok(_ = libc::signal(libc::SIGINT, libc::SIG_DFL))) };
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = in_own_group(&mut command).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
     let ids = lines.by_ref().filter_map(|line| Some(format!("/proc/{}", line.strip_prefix("process ")?)));
     let processes: Vec<_> = ids.take(2).collect();
-    // SAFETY: the group is the one that was made above.
-    unsafe { libc::killpg(child.id() as i32, libc::SIGINT) };
+    press_ctrl_c(&child);
     assert_eq!(child.wait_with_output().unwrap().status.code(), None);
     assert!(processes.len() == 2 && processes.iter().all(|process| !Path::new(process).exists()));
     assert!(entries(&project.path("tmp")).is_empty());

@@ -1,8 +1,9 @@
 //! Ways to run `check` and to read what it says.
 
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output};
 
 use pitfalls::findings::{Mode, Run};
 use tempfile::TempDir;
@@ -36,6 +37,14 @@ impl Fixture {
     pub fn line(&self, comment: &str) -> u32 {
         let source = fs::read_to_string(self.path()).unwrap();
         source.lines().position(|line| line.ends_with(&format!("// {comment}"))).unwrap() as u32 + 1
+    }
+
+    /// Sees that `printed` is what the program printed on an H100, which the file beside it holds.
+    #[track_caller]
+    pub fn assert_is_recorded(&self, printed: &str) {
+        let recorded = fs::read_to_string(self.path().replace(".cu", ".sm90.txt")).unwrap();
+        printed.lines().zip(recorded.lines()).for_each(|(ours, recorded)| assert_eq!(ours, recorded));
+        assert_eq!(printed, recorded);
     }
 
     /// All trials share one cache, so that each fixture is compiled once.
@@ -90,7 +99,6 @@ impl Project {
         let mut command = support::pitfalls();
         command.current_dir(self.0.path()).env("PITFALLS_DEVICE", "sim").env("NO_COLOR", "1");
         command.env("PITFALLS_CACHE", self.path("cache")).env("TMPDIR", self.path("tmp"));
-
         command
     }
 
@@ -110,6 +118,17 @@ impl Project {
 
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+/// Has a command start as it would from a terminal, so that [`press_ctrl_c`] reaches all of its processes.
+pub fn in_own_group(command: &mut Command) -> &mut Command {
+    // SAFETY: `signal` may be called between fork and exec. A test runner may have been told to ignore Ctrl-C.
+    unsafe { command.process_group(0).pre_exec(|| Ok(_ = libc::signal(libc::SIGINT, libc::SIG_DFL))) }
+}
+
+pub fn press_ctrl_c(child: &Child) {
+    // SAFETY: it takes plain numbers.
+    unsafe { libc::killpg(child.id() as i32, libc::SIGINT) };
 }
 
 /// What a command said.

@@ -15,7 +15,7 @@ use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 use serde_json::Value;
 
 use crate::fixtures::{Answer, Project};
-use crate::support::{apply, check_lacks, discover, gpu_lacks};
+use crate::support::{apply, check_lacks, discover};
 
 const RIGHT: &str = include_str!("lab/histogram.cu");
 
@@ -52,11 +52,11 @@ fn assert_marks(project: &Project, expected: &[(&str, f64, &str)]) {
     }
 }
 
-/// The right answer, which first does `deed`.
-fn doing(deed: &str) -> String {
+/// The right answer, which first runs `statement`.
+fn doing(statement: &str) -> String {
     let headers = "cstdio cstdlib cstring csignal fcntl.h netinet/in.h sys/stat.h sys/un.h unistd.h".split(' ');
     let includes: String = headers.map(|header| format!("#include <{header}>\n")).collect();
-    includes + &RIGHT.replace("    cudaMemset", &format!("{deed}\n    cudaMemset"))
+    includes + &RIGHT.replace("    cudaMemset", &format!("{statement}\n    cudaMemset"))
 }
 
 #[apply(discover!)]
@@ -168,7 +168,8 @@ fn a_class_is_graded_rightly() {
 fn a_makefile_project_is_built_afresh() {
     let project = lab();
     let by_make = read(&project, "lab/lab.toml")
-        .replace(r#"sources = ["main.cu", "histogram.cu"]"#, "command = 'make'\nprogram = 'lab'");
+        .replace(r#"sources = ["main.cu", "histogram.cu"]"#, "command = 'make'\nprogram = 'lab'")
+        .replace("flags =", "# flags =");
     project.write("lab/make.toml", by_make.replace(r#"["histogram.cu"]"#, r#"["histogram.cu", "Makefile"]"#));
     project.write(
         "lab/cases/repeats.in",
@@ -241,12 +242,13 @@ fn the_starter_works_and_grading_resumes() {
 }
 
 #[apply(discover!)]
-#[needs(grade_lacks, gpu_lacks)]
-fn a_confined_submission_can_use_the_gpu() {
+#[on(gpu)]
+#[needs(grade_lacks)]
+fn a_confined_submission_can_use_the_gpu(device: &str) {
     let project = lab();
     project.write("in/ada.cu", RIGHT);
     project.write("in/bo.cu", RIGHT.replace("if (i < n)", ""));
-    let answer = grade(&project, "lab/lab.toml", &["--device", "gpu"]);
+    let answer = grade(&project, "lab/lab.toml", &["--device", device]);
     assert_eq!(answer.status, Some(1), "{answer:?}");
     assert_marks(&project, &[("ada", 7.5, ""), ("bo", 0.0, "out-of-bounds")]);
 }

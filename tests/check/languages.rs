@@ -8,7 +8,7 @@ use libtest_mimic::Trial;
 use pitfalls::findings::{Mode, Run};
 
 use crate::fixtures::{Answer, Fixture, Project, alarms};
-use crate::support::{self, apply, check_lacks, discover, gpu_lacks, panicking_trial};
+use crate::support::{self, apply, check_lacks, device_lacks, discover, panicking_trial};
 
 const DRIVER: Fixture = Fixture("driver");
 const PYTHON: &str = "tests/check/python";
@@ -104,23 +104,27 @@ fn python_lacks(modules: &[&str]) -> Option<String> {
     commands_lack().or_else(|| missing.map(|module| format!("needs python3 with `{module}`")))
 }
 
+fn numba_lacks() -> Option<String> {
+    python_lacks(&["numba_cuda"])
+}
+
+/// A trial for each of the [`SQUARES`], on each device.
 pub fn trials() -> Vec<Trial> {
     let mut trials = Vec::new();
-    for (device, absent) in [("sim", None), ("gpu", gpu_lacks())] {
-        let mut add = |name: &str, lacking: Option<String>, test: Box<dyn FnOnce() + Send>| {
-            trials.push(panicking_trial(format!("{device}::languages::{name}"), absent.clone().or(lacking), test));
-        };
-        add("driver", check_lacks(), Box::new(move || the_driver_answers_as_nvidias_does(device)));
-        add("cudarc", cargo_lacks(), Box::new(move || cargos_runner_checks_a_test(device)));
-        add("numba", python_lacks(&["numba_cuda"]), Box::new(move || numbas_kernels_have_lines_and_names(device)));
+    for device in ["sim", "gpu"] {
         for (file, modules) in SQUARES {
             let needs_gpu = (modules == ["cupy"] && device == "sim").then(|| "CuPy needs a GPU".into());
-            add(modules[0], needs_gpu.or(python_lacks(modules)), Box::new(move || an_overflow_is_found(device, file)));
+            let lacking = device_lacks(device).or(needs_gpu).or_else(|| python_lacks(modules));
+            let name = format!("{device}::languages::{}", modules[0]);
+            trials.push(panicking_trial(name, lacking, move || an_overflow_is_found(device, file)));
         }
     }
     trials
 }
 
+#[apply(discover!)]
+#[on(sim, gpu)]
+#[needs(check_lacks)]
 fn the_driver_answers_as_nvidias_does(device: &str) {
     for part in ["modules", "libraries", "memory", "runtime"] {
         assert_eq!(DRIVER.check(device, &["--", part]).run(0).stdout, "OK\n");
@@ -167,6 +171,9 @@ fn an_overflow_is_found(device: &str, file: &str) {
     assert_first(&run, Mode::OutOfBounds, &["squares", "out`"], &marked(file, &["store", "launch"]));
 }
 
+#[apply(discover!)]
+#[on(sim, gpu)]
+#[needs(numba_lacks)]
 fn numbas_kernels_have_lines_and_names(device: &str) {
     const FILE: &str = "numba_sums.py";
     let (run, printed) = python(device, &[FILE], 0);
@@ -177,6 +184,9 @@ fn numbas_kernels_have_lines_and_names(device: &str) {
     assert_eq!(python(device, &["numba_grid.py"], 0).1, "[63 62]\n");
 }
 
+#[apply(discover!)]
+#[on(sim, gpu)]
+#[needs(cargo_lacks)]
 fn cargos_runner_checks_a_test(device: &str) {
     let project =
         Project::new(&[("Cargo.toml", CUDARC_MANIFEST), ("src/lib.rs", CUDARC_TEST), ("src/squares.cu", KERNEL)]);

@@ -3,7 +3,7 @@
 use pitfalls::findings::{Matrix, Run};
 
 use crate::fixtures::{Answer, Fixture};
-use crate::support::{apply, check_lacks, discover, gpu_lacks};
+use crate::support::{apply, check_lacks, discover};
 
 const MATRICES: Fixture = Fixture("matrices");
 
@@ -11,6 +11,9 @@ fn matrix<'a>(run: &'a Run, name: &str) -> Option<&'a Matrix> {
     run.diagnosis.account.buffers.iter().find(|buffer| buffer.name == name).unwrap().matrix.as_ref()
 }
 
+#[apply(discover!)]
+#[on(sim, rehearsal, gpu)]
+#[needs(check_lacks)]
 fn rows_come_from_evidence(device: &str) {
     let run = MATRICES
         .check(device, &["--why=image[3][4]", "--why=image[124]", "--why=image[0][40]", "--why=list[1][1]"])
@@ -28,18 +31,6 @@ fn rows_come_from_evidence(device: &str) {
     let partial = matrix(&run, "partial").unwrap();
     let written = [[4; 16].as_slice(), &[0; 4]].concat();
     assert!(partial.cells.iter().all(|row| row.iter().map(|cell| cell.written).eq(written.iter().copied())));
-}
-
-#[apply(discover!)]
-#[needs(check_lacks)]
-fn rows_on_the_simulator() {
-    ["sim", "rehearsal"].into_iter().for_each(rows_come_from_evidence);
-}
-
-#[apply(discover!)]
-#[needs(check_lacks, gpu_lacks)]
-fn rows_on_the_gpu() {
-    rows_come_from_evidence("gpu");
 }
 
 #[apply(discover!)]

@@ -1,13 +1,12 @@
 //! The program's streams, and what is left when a check is cut off.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
-use crate::fixtures::{Answer, Fixture, Project, SMALL, entries};
+use crate::fixtures::{Answer, Fixture, Project, SMALL, entries, in_own_group, press_ctrl_c};
 use crate::support::{apply, check_lacks, discover};
 
 const ENDINGS: Fixture = Fixture("endings");
@@ -69,20 +68,15 @@ fn nothing_is_left_however_a_check_ends() {
     }
 }
 
-/// Ctrl-C reaches every process of the terminal's group.
 #[apply(discover!)]
 #[needs(check_lacks)]
 fn an_interrupted_build_leaves_no_file() {
     let project = Project::new(&[("a.cu", SMALL)]);
-    let mut command = project.command(&["a.cu"]);
-    // SAFETY: `signal` may be called between fork and exec. A test runner may have been told to ignore Ctrl-C.
-    unsafe { command.process_group(0).pre_exec(|| Ok(_ = libc::signal(libc::SIGINT, libc::SIG_DFL))) };
-    let child = spawn(&mut command);
+    let child = spawn(in_own_group(&mut project.command(&["a.cu"])));
     while entries(&project.path("tmp")).first().is_none_or(|scratch| entries(scratch).is_empty()) {
         thread::sleep(Duration::from_millis(10));
     }
-    // SAFETY: the group is the one that was made above.
-    unsafe { libc::killpg(child.id() as i32, libc::SIGINT) };
+    press_ctrl_c(&child);
     assert_eq!(wait_for_all(child), None);
     assert!(entries(&project.path("tmp")).is_empty());
 }

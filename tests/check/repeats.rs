@@ -1,18 +1,14 @@
 //! Launches that repeat an earlier one, which the simulator does not run again.
 
-use libtest_mimic::Trial;
 use pitfalls::findings::Mode::{OutOfBounds, UninitializedRead, UseAfterFree};
 
 use crate::fixtures::{Fixture, alarms};
-use crate::support::{check_lacks, panicking_trial};
+use crate::support::{apply, check_lacks, discover};
 
 const REPEATS: Fixture = Fixture("timing_loops");
 
-pub fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 2] = [("change_nothing", repeats_change_nothing), ("are_quick", repeats_are_quick)];
-    tests.map(|(name, test)| panicking_trial(format!("sim::repeats::{name}"), check_lacks(), test)).into()
-}
-
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn repeats_change_nothing() {
     let [repeated, numbered] = ["repeated", "numbered"].map(|way| REPEATS.check("sim", &["--", way]).run(1));
     assert!(repeated.stdout.contains("hello\nlater\n"), "{}", repeated.stdout);
@@ -24,6 +20,8 @@ fn repeats_change_nothing() {
 }
 
 /// Simulating them all would take a billion instructions.
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn repeats_are_quick() {
     REPEATS.check("sim", &["--timeout=5", "--", "long"]).run(0);
 }

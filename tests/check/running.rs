@@ -1,12 +1,10 @@
 //! What a program's calls do and how it may end, on each device.
 
-mod libraries;
-
 use libtest_mimic::Trial;
 use pitfalls::findings::Mode;
 
 use crate::fixtures::{Fixture, alarms};
-use crate::support::{apply, check_lacks, discover, gpu_lacks};
+use crate::support::{apply, check_lacks, device_lacks, discover, panicking_trial};
 
 const RUNTIME: Fixture = Fixture("runtime");
 const ENDINGS: Fixture = Fixture("endings");
@@ -79,31 +77,18 @@ fn tests() -> Vec<(String, Test)> {
     for (case, mode) in ACCESSES {
         add("host-access", case, Box::new(move |device| an_access_is_judged(device, case, mode)));
     }
-    add("runtime", "names", Box::new(buffers_and_launches_are_named_from_the_source));
-    add("runtime", "printf", Box::new(kernels_print_in_order));
-    add("runtime", "graph-calls", Box::new(|device| answers_as_an_h100_did(device, "graph_calls", &[])));
-    add("runtime", "child-calls", Box::new(|device| answers_as_an_h100_did(device, "child_calls", &["-rdc=true"])));
-    add("ending", "unwatched", Box::new(a_kernel_that_went_unwatched_does_not_pass));
-    add("ending", "destructor", Box::new(static_destructors_are_part_of_the_run));
-    add("ending", "huge-allocation", Box::new(giving_up_on_an_error_is_not_clean));
-    add("ending", "wild-store", Box::new(a_wild_store_harms_only_the_program));
-
     tests
 }
 
-pub fn trials() -> Vec<Trial> {
-    let on = |(device, lacking): (&'static str, Option<String>)| {
+/// A trial for each row of the tables above, on each device.
+pub fn trials() -> impl Iterator<Item = Trial> {
+    ["sim", "gpu"].into_iter().flat_map(|device| {
+        let lacking = check_lacks().or_else(|| device_lacks(device));
         let trial = move |(name, test): (String, Test)| {
-            let lacking = lacking.clone().or_else(|| (name == "runtime::graph-calls").then(cuda_13_lacks).flatten());
-            crate::support::panicking_trial(format!("{device}::{name}"), lacking, move || test(device))
+            panicking_trial(format!("{device}::{name}"), lacking.clone(), move || test(device))
         };
         tests().into_iter().map(trial)
-    };
-    [("sim", check_lacks()), ("gpu", check_lacks().or_else(gpu_lacks))]
-        .into_iter()
-        .flat_map(on)
-        .chain(libraries::trials())
-        .collect()
+    })
 }
 
 fn cuda_13_lacks() -> Option<String> {
@@ -143,6 +128,9 @@ fn an_access_is_judged(device: &str, case: &str, mode: Option<Mode>) {
     assert_eq!(run.stdout == "went on\n", mode != Some(Mode::DevicePointerOnHost));
 }
 
+#[apply(discover!)]
+#[on(sim, gpu)]
+#[needs(check_lacks)]
 fn buffers_and_launches_are_named_from_the_source(device: &str) {
     let account = RUNTIME.check(device, &["--", "names"]).run(0).diagnosis.account;
     let allocated = account.buffers.iter().filter(|buffer| buffer.location.is_some());
@@ -150,18 +138,33 @@ fn buffers_and_launches_are_named_from_the_source(device: &str) {
     assert_eq!(account.launches[0].location.as_ref().unwrap().line, RUNTIME.line("launch"));
 }
 
+#[apply(discover!)]
+#[on(sim, gpu)]
+#[needs(check_lacks)]
 fn kernels_print_in_order(device: &str) {
     assert_eq!(RUNTIME.check(device, &["--", "printf"]).run(0).stdout, "from the kernel\nOK\n");
 }
 
-/// Each of these programs makes mistakes on purpose, to see how they are answered.
-fn answers_as_an_h100_did(device: &str, name: &'static str, flags: &[&str]) {
-    let recorded = std::fs::read_to_string(Fixture(name).path().replace(".cu", ".sm90.txt")).unwrap();
-    let run = Fixture(name).check(device, flags).run(1);
-    run.stdout.lines().zip(recorded.lines()).for_each(|(ours, recorded)| assert_eq!(ours, recorded));
-    assert_eq!(run.stdout, recorded);
+/// This program and the next make mistakes on purpose, to see how they are answered.
+#[apply(discover!)]
+#[on(sim, gpu)]
+#[needs(check_lacks, cuda_13_lacks)]
+fn graph_calls_are_answered_as_by_an_h100(device: &str) {
+    const CALLS: Fixture = Fixture("graph_calls");
+    CALLS.assert_is_recorded(&CALLS.check(device, &[]).run(1).stdout);
 }
 
+#[apply(discover!)]
+#[on(sim, gpu)]
+#[needs(check_lacks)]
+fn calls_from_a_kernel_are_answered_as_by_an_h100(device: &str) {
+    const CALLS: Fixture = Fixture("child_calls");
+    CALLS.assert_is_recorded(&CALLS.check(device, &["-rdc=true"]).run(1).stdout);
+}
+
+#[apply(discover!)]
+#[on(sim, gpu)]
+#[needs(check_lacks)]
 fn a_kernel_that_went_unwatched_does_not_pass(device: &str) {
     let run = Fixture("unwatched").check(device, &[]).run(2);
     assert!(run.diagnosis.unwatched_kernels[0].contains("`sample`") && run.incomplete.unwrap().contains("`sample`"));
@@ -169,16 +172,25 @@ fn a_kernel_that_went_unwatched_does_not_pass(device: &str) {
     assert_eq!(run.diagnosis.findings[0].mode, Mode::UnwrittenOutput, "a buffer out of its reach is still followed");
 }
 
+#[apply(discover!)]
+#[on(sim, gpu)]
+#[needs(check_lacks)]
 fn static_destructors_are_part_of_the_run(device: &str) {
     let run = ENDINGS.check(device, &["--", "destructor"]).run(0);
     assert_eq!((&*run.stdout, run.diagnosis.findings), ("started\ndestructor 3\n", vec![]));
 }
 
+#[apply(discover!)]
+#[on(sim, gpu)]
+#[needs(check_lacks)]
 fn giving_up_on_an_error_is_not_clean(device: &str) {
     let run = ENDINGS.check(device, &["--", "huge-allocation"]).run(1);
     assert_eq!((alarms(&run).len(), &*run.diagnosis.cuda_errors[0].error), (0, "cudaErrorMemoryAllocation"));
 }
 
+#[apply(discover!)]
+#[on(sim, gpu)]
+#[needs(check_lacks)]
 fn a_wild_store_harms_only_the_program(device: &str) {
     let run = ENDINGS.check(device, &["--", "wild-store"]).run(1);
     assert_eq!((alarms(&run)[0].0, run.ended), (Mode::OutOfBounds, None));

@@ -1,17 +1,14 @@
 //! What the screens in front of the checks let through.
 
-use libtest_mimic::Trial;
 use pitfalls::findings::Mode::{GlobalRace, OutOfBounds, SharedRace, UninitializedRead};
 
 use crate::fixtures::Fixture;
-use crate::support::{check_lacks, panicking_trial};
+use crate::support::{apply, check_lacks, discover};
 
 const LATE: Fixture = Fixture("late_mistakes");
 
-pub fn trials() -> Vec<Trial> {
-    vec![panicking_trial("sim::screening::late_mistakes".to_owned(), check_lacks(), late_mistakes_are_found)]
-}
-
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn late_mistakes_are_found() {
     let right = LATE.check("sim", &["--", "none"]).run(0);
     assert!(right.stdout == "0 wrong\n" && right.diagnosis.findings.is_empty(), "{right:?}");

@@ -1,10 +1,9 @@
 //! Textures, surfaces and arrays, on each device.
 
-use libtest_mimic::Trial;
 use pitfalls::findings::Mode::{self, *};
 
 use crate::fixtures::{Fixture, alarms};
-use crate::support::{check_lacks, gpu_lacks, panicking_trial};
+use crate::support::{apply, check_lacks, discover};
 
 const RECORDED: Fixture = Fixture("textures");
 const MISTAKES: Fixture = Fixture("texture_mistakes");
@@ -34,29 +33,21 @@ const WRONG: [(&str, Mode, &str); 18] = [
 const RIGHT: [&str; 6] =
     ["past-the-texture", "in-place", "beside-unwritten", "zeros", "surface-drops", "surface-to-texture"];
 
-pub fn trials() -> Vec<Trial> {
-    let tests = [("recording", values_and_errors_are_an_h100s as fn(&str)), ("mistakes", mistakes_are_found)];
-    let devices = [("sim", check_lacks()), ("rehearsal", check_lacks()), ("gpu", check_lacks().or_else(gpu_lacks))];
-    let on = |(device, lacking): (&'static str, Option<String>)| {
-        tests.map(|(name, test)| {
-            panicking_trial(format!("{device}::textures::{name}"), lacking.clone(), move || test(device))
-        })
-    };
-    devices.into_iter().flat_map(on).collect()
-}
-
+#[apply(discover!)]
+#[on(sim, rehearsal, gpu)]
+#[needs(check_lacks)]
 fn values_and_errors_are_an_h100s(device: &str) {
-    let recorded = std::fs::read_to_string(RECORDED.path().replace(".cu", ".sm90.txt")).unwrap();
     let (values, calls) = (RECORDED.check(device, &[]).run(0), RECORDED.check(device, &["--", "calls"]).run(1));
-    let printed = values.stdout + &calls.stdout;
-    printed.lines().zip(recorded.lines()).for_each(|(ours, recorded)| assert_eq!(ours, recorded));
-    assert_eq!(printed, recorded);
+    RECORDED.assert_is_recorded(&(values.stdout + &calls.stdout));
     // The hooks must find the very texels that the simulator reads.
     if device != "sim" {
         assert_eq!(values.diagnosis.account.buffers, RECORDED.check("sim", &[]).run(0).diagnosis.account.buffers);
     }
 }
 
+#[apply(discover!)]
+#[on(sim, rehearsal, gpu)]
+#[needs(check_lacks)]
 fn mistakes_are_found(device: &str) {
     for (case, mode, comment) in WRONG {
         let run = MISTAKES.check(device, &["--", case]).run(1);

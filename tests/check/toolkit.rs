@@ -7,13 +7,9 @@ use std::process::Command;
 use crate::fixtures::{Answer, Project, entries};
 use crate::support::{apply, discover};
 
-fn linux_lacks() -> Option<String> {
-    (!cfg!(target_os = "linux")).then(|| "needs Linux".into())
-}
-
 fn bare_machine_lacks() -> Option<String> {
     let has_toolkit = Path::new("/usr/local/cuda/bin/nvcc").exists();
-    linux_lacks().or(has_toolkit.then(|| "needs a machine with no toolkit".into()))
+    has_toolkit.then(|| "needs a machine with no toolkit".into())
 }
 
 /// A command that finds only what the project's `bin` holds.
@@ -32,7 +28,6 @@ fn check_names_setup_when_there_is_no_compiler() {
 }
 
 #[apply(discover!)]
-#[needs(linux_lacks)]
 fn doctor_reports_a_compiler_that_does_not_fit() {
     let project = Project::new(&[]);
     project.script("bin/nvcc", "echo 'release 11.8, V11.8.89'; echo sm_75");
@@ -43,7 +38,6 @@ fn doctor_reports_a_compiler_that_does_not_fit() {
 }
 
 #[apply(discover!)]
-#[needs(linux_lacks)]
 fn setup_installs_whole_or_not_at_all() {
     let project = Project::new(&[]);
     let setup = || Answer::of(&mut bare(&project, &["setup"]));

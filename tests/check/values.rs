@@ -3,7 +3,7 @@
 use pitfalls::findings::{Holdings, Mode, Run};
 
 use crate::fixtures::{Answer, Fixture};
-use crate::support::{apply, check_lacks, discover, gpu_lacks};
+use crate::support::{apply, check_lacks, discover};
 
 const HISTORY: Fixture = Fixture("history");
 
@@ -11,6 +11,9 @@ fn holds<'a>(run: &'a Run, name: &str) -> &'a Holdings {
     run.diagnosis.account.buffers.iter().find(|buffer| buffer.name == name).unwrap().holds.as_ref().unwrap()
 }
 
+#[apply(discover!)]
+#[on(sim, rehearsal, gpu)]
+#[needs(check_lacks)]
 fn a_value_is_followed_to_its_upload(device: &str) {
     let run = HISTORY.check(device, &["--why", "d_out[96]"]).run(0);
     let [history] = &run.diagnosis.why[..] else { panic!("{:?}", run.diagnosis.why) };
@@ -29,18 +32,6 @@ fn a_value_is_followed_to_its_upload(device: &str) {
     assert_eq!(steps.collect::<Vec<_>>(), expected.map(|(comment, value)| (HISTORY.line(comment), value)));
     assert_eq!(history.steps[6].what, "thread 30 of block 1 computes `94 * 3`");
     assert_eq!(history.steps[8].what, "`d_in[94]` is copied from the host");
-}
-
-#[apply(discover!)]
-#[needs(check_lacks)]
-fn why_on_the_simulator() {
-    ["sim", "rehearsal"].into_iter().for_each(a_value_is_followed_to_its_upload);
-}
-
-#[apply(discover!)]
-#[needs(check_lacks, gpu_lacks)]
-fn why_on_the_gpu() {
-    a_value_is_followed_to_its_upload("gpu");
 }
 
 #[apply(discover!)]

@@ -6,13 +6,13 @@ use pitfalls::explain::Lesson;
 use pitfalls::findings::{Mode, Variant};
 use serde_json::Value;
 
-use crate::support::pitfalls;
+use crate::support::pitfalls_without_cache;
 
 pub fn example_behaves(mode: Mode, side: Variant) {
     let (lesson, folder) = (Lesson::of(mode), tempfile::tempdir().unwrap());
     let source = folder.path().join("main.cu");
     fs::write(&source, lesson.program(side)).unwrap();
-    let mut check = pitfalls();
+    let mut check = pitfalls_without_cache();
     check.arg("check").arg(&source).args(["--model", "sm_90", "--format", "json"]);
     check.args(lesson.flag(side).map(|flag| format!("--nvcc={flag}")));
     let output = check.output().unwrap();

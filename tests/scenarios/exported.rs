@@ -12,7 +12,7 @@ use pitfalls::toolkit::Toolkit;
 use tempfile::TempDir;
 
 use crate::draft::{Said, json, said};
-use crate::support::{check_lacks, pitfalls};
+use crate::support::{check_lacks, pitfalls_without_cache};
 
 pub fn trials(scenario: &Scenario) -> Vec<Trial> {
     let side = |variant| {
@@ -35,8 +35,8 @@ fn export(scenario: &Scenario, variant: Variant) -> Result<(TempDir, PathBuf), F
 
 fn check_agrees(scenario: &Scenario, variant: Variant) -> Result<(), Failed> {
     let (folder, file) = export(scenario, variant)?;
-    let mut check = pitfalls();
-    check.current_dir(&folder).env("PITFALLS_CACHE", folder.path());
+    let mut check = pitfalls_without_cache();
+    check.current_dir(&folder);
     let (_, document) = json(check.args(["check", "--model", "sm_90"]).args(scenario.nvcc_flag(variant)).arg(file));
     let checked: Run = serde_json::from_value(document["runs"][0].clone())?;
     let (_, played) = Runner::new(DeviceChoice::Sim).run(scenario, variant)?;

@@ -4,18 +4,25 @@
 //! #[apply(discover!)]
 //! #[needs(check_lacks)] // Optional: a function that says what is missing, if anything is.
 //! fn a_header_is_found() {}
+//!
+//! #[apply(discover!)]
+//! #[on(sim, gpu)] // A trial for each of these devices, whose name begins with the device's.
+//! #[needs(check_lacks)]
+//! fn a_race_is_found(device: &str) {}
 //! ```
 
 use std::fs;
 use std::path::Path;
 
-use pitfalls::harness::{Failed, Trial, trial};
+use pitfalls::harness::{Failed, Trial, gpu_lacks, trial};
 
 /// A function that [`discover!`] has marked.
 pub struct Test {
     /// Its path, from the name of the crate on.
     pub path: &'static str,
     pub needs: &'static [fn() -> Option<String>],
+    /// The device that it is given, if it takes one.
+    pub device: Option<&'static str>,
     pub run: fn() -> Result<(), Failed>,
 }
 
@@ -42,10 +49,19 @@ macro_rules! discover {
     ($(#[doc = $doc:literal])* $(#[needs($($need:path),+)])? fn $name:ident() $(-> $result:ty)? $body:block) => {
         fn $name() $(-> $result)? $body
 
+        discover!(@submit $name, ($($($need),+)?), None, $name());
+    };
+    ($(#[doc = $doc:literal])* #[on($($device:ident),+)] #[needs $needs:tt] fn $name:ident $parameter:tt $body:block) => {
+        fn $name $parameter $body
+
+        $(discover!(@submit $name, $needs, Some(stringify!($device)), $name(stringify!($device)));)+
+    };
+    (@submit $name:ident, ($($need:path),*), $device:expr, $call:expr) => {
         inventory::submit!($crate::support::discovery::Test {
             path: concat!(module_path!(), "::", stringify!($name)),
-            needs: &[$($($need),+)?],
-            run: || $crate::support::discovery::Outcome::into_result($name()),
+            needs: &[$($need),*],
+            device: $device,
+            run: || $crate::support::discovery::Outcome::into_result($call),
         });
     };
 }
@@ -54,12 +70,21 @@ pub(crate) use discover;
 /// A trial for each marked function, named `module::function`.
 pub fn discovered() -> impl Iterator<Item = Trial> {
     let mut tests: Vec<_> = inventory::iter::<Test>().collect();
-    tests.sort_by_key(|test| test.path);
+    tests.sort_by_key(|test| (test.device, test.path));
     let marked = tests.into_iter().map(|test| {
         let (_crate, name) = test.path.split_once("::").unwrap();
-        trial(name, test.needs.iter().find_map(|lacks| lacks()), test.run)
+        let lacking = test.needs.iter().find_map(|lacks| lacks());
+        match test.device {
+            Some(device) => trial(format!("{device}::{name}"), lacking.or_else(|| device_lacks(device)), test.run),
+            None => trial(name, lacking, test.run),
+        }
     });
     marked.chain([panicking_trial("every_file_is_a_module".into(), None, every_file_is_a_module)])
+}
+
+/// Why the device of this name cannot be used here, if it cannot.
+pub fn device_lacks(device: &str) -> Option<String> {
+    (device == "gpu").then(gpu_lacks).flatten()
 }
 
 /// A trial that fails by panicking.

@@ -8,7 +8,7 @@ pub mod discovery;
 use std::process::Command;
 use std::{env, path};
 
-pub(crate) use discovery::{discover, discovered, panicking_trial};
+pub(crate) use discovery::{device_lacks, discover, discovered, panicking_trial};
 pub use macro_rules_attribute::apply;
 pub use pitfalls::harness::{gpu_lacks, trial};
 
@@ -24,6 +24,13 @@ pub fn pitfalls() -> Command {
     command.env("NVCC_APPEND_FLAGS", env::var("NVCC_APPEND_FLAGS").unwrap_or_default() + " " + FEWER_HEADERS);
     // A test with a cache of its own would not find the compiler that `setup` installed.
     command.envs(pitfalls::toolkit::Toolkit::find().map(|toolkit| ("PITFALLS_NVCC", toolkit.nvcc)));
+    command
+}
+
+/// The same, for a program that is checked only once. With no cache, its build does without a list of its headers.
+pub fn pitfalls_without_cache() -> Command {
+    let mut command = pitfalls();
+    command.env("PITFALLS_CACHE", "/dev/null");
     command
 }
 

@@ -132,7 +132,7 @@ pub fn build(
     }
     let (built, dependencies) = std::thread::scope(|scope| {
         scope.spawn(meanwhile);
-        build_for_any_cuda(&inputs, flags, toolkit, scratch?)
+        build_for_any_cuda(&inputs, flags, toolkit, scratch?, claim.is_some())
     })?;
     if let Some((claim, dependencies)) = claim.zip(dependencies.ok()) {
         claim.store(&built, dependencies).ok();
@@ -146,10 +146,11 @@ fn build_for_any_cuda(
     mut flags: Flags,
     toolkit: &Toolkit,
     scratch: &Path,
+    is_for_cache: bool,
 ) -> Result<(Built, io::Result<Dependencies>), Failure> {
     let (mut cures, headers) = (Cures::default(), scratch.join("compatibility"));
     loop {
-        let failure = match nvcc::build(inputs, &flags, toolkit, scratch) {
+        let failure = match nvcc::build(inputs, &flags, toolkit, scratch, is_for_cache) {
             Ok((mut built, dependencies)) => {
                 built.manifest.warnings.push_str(&cures.notes);
                 return Ok((built, dependencies));

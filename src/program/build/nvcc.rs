@@ -45,11 +45,13 @@ pub const LINK: [&str; 3] = ["-shared", "-cudart=none", "-Xlinker=-Bsymbolic"];
 pub const DEVICE_LINK: [&str; 2] = ["-dlink", "-Xcompiler=-fPIC"];
 
 /// Builds in `scratch`, where the objects then stay. The dependencies are unknown if a tool does not tell them.
+/// Finding them takes a fifth of a small build, so they are also unknown unless it `is_for_cache`.
 pub fn build(
     inputs: &[Input],
     flags: &Flags,
     toolkit: &Toolkit,
     scratch: &Path,
+    is_for_cache: bool,
 ) -> Result<(Built, io::Result<Dependencies>), Failure> {
     let version = toolkit.version().map_err(|error| Failure::new(error.to_string()))?;
     if version < Version::OLDEST {
@@ -59,9 +61,13 @@ pub fn build(
     let units = nvcc.units(inputs)?;
     // A pool of its own, so that no idle threads are left for the program's run.
     let pool = rayon::ThreadPoolBuilder::new().build().map_err(io::Error::other)?;
+    let dependencies = |unit| match is_for_cache {
+        true => Dependencies::of_source(&mut nvcc.command_for(unit)),
+        false => Err(io::Error::other("the build is not kept")),
+    };
     let (compiled, preprocessed): (Vec<_>, Vec<_>) = pool.join(
         || units.par_iter().map(|unit| nvcc.compile(unit)).collect(),
-        || units.par_iter().map(|unit| Dependencies::of_source(&mut nvcc.command_for(unit))).collect(),
+        || units.par_iter().map(dependencies).collect(),
     );
     let files = user_files(inputs, &units, scratch);
     let built = compiled.into_iter().collect::<Result<Vec<_>, _>>().and_then(|compiled| {
