@@ -7,15 +7,16 @@ fn is_free(node: &Node) -> bool {
     matches!(node.callee(), Some("cudaFree" | "cudaFreeHost" | "free")) && node.arguments().len() == 1
 }
 
-/// Moves a free to after the last use of its pointer.
+/// Moves a free to after the last use of its pointer, and after the launch that reached its memory in another way.
 pub fn later(case: &Case) -> Option<Candidate> {
     let free = case.nodes().find(is_free)?;
     let (statement, pointer) = (free.statement()?, free.arguments().pop()?.variable()?);
     let block = statement.block_with(pointer.name).or_else(|| statement.function()?.field("body"))?;
     let last = pointer
         .uses()
-        .filter_map(|name| name.statement_in(block))
-        .last()
+        .chain(case.launch().map(|launch| launch.call))
+        .filter_map(|user| user.statement_in(block))
+        .max_by_key(|user| user.start())
         .filter(|last| last.start() > statement.start() || last.is_loop())?;
     // By then, a pointer that is given other memory would free that.
     let is_given_other =

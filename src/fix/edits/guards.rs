@@ -167,7 +167,9 @@ pub fn add<'a>(case: &Case<'a>) -> Option<Candidate> {
     // A guard would drop the last element of a count that starts at 1.
     let is_shifted = matches!(case.finding.cause, Some(Cause::IndexShifted { .. }));
     let (launch, kernel) = (case.launch().filter(|_| !is_shifted)?, case.kernel()?);
-    let access = case.accesses().chain(case.in_kernel()).find(|node| node.is("subscript_expression"))?;
+    let access = case.accesses().chain(case.in_kernel()).find(|node| node.is("subscript_expression"));
+    // The access may be made by a function, such as `surf2Dwrite`.
+    let access = access.or_else(|| case.in_kernel().find(|node| node.is("call_expression")))?;
     let statement = access.statement()?;
     // In two dimensions, spare threads stray along both axes, though one access may show only one.
     let used: Vec<_> = statement.expanded().into_iter().filter_map(Node::variable).collect();
@@ -220,9 +222,8 @@ pub fn add<'a>(case: &Case<'a>) -> Option<Candidate> {
             .is_none_or(|extent| extent < threads)
     };
     let is_offset = access
-        .subscript()?
-        .1
-        .binary()
+        .subscript()
+        .and_then(|(_, position)| position.binary())
         .is_some_and(|(_, operator, right)| operator != "*" && right.is("number_literal"));
     indices.iter().any(has_spare).then(|| {
         Candidate::new(format!("let only threads with `{inside}` work"), edits).guess_if(is_guess || is_offset)

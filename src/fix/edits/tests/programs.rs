@@ -242,7 +242,7 @@ fn a_quotient_is_found_in_a_macro_and_on_the_host() {
 #[test]
 fn a_shared_array_is_cleared_whole_unless_the_rest_goes_unused_too() {
     let (unset, start) = (seen("uninitialized-read", "s"), "__shared__ int s[512];");
-    let whole = "for (int bin = threadIdx.x; bin < 512; bin += blockDim.x) s[bin] = 0;";
+    let whole = "for (int entry = threadIdx.x; entry < 512; entry += blockDim.x) s[entry] = 0;";
     in_kernel(&unset, &format!("{start} «s[threadIdx.x] = 0;→{whole}» __syncthreads(); atomicAdd(&s[*v], 1);"));
     in_kernel(
         &unset,
@@ -431,6 +431,11 @@ fn a_start_is_the_value_that_changes_nothing_or_the_hosts_own() {
 
 #[test]
 fn references_and_members_are_followed() {
+    seen("use-after-free", "d")
+        .edits("void f(int *d) { View view{d}; «cudaFree(d); →»//1\n{} k<<<4, 256>>>(view);«→ cudaFree(d);» }");
+    seen("out-of-bounds", "d").given(&[0, 800]).edits(
+        "__global__ void k(int *v, int n) { INDEX «→if (i < n) »put(v, i); } //1\nvoid f(int n) { k<<<n / 256 + 1, 256>>>(d, n); }",
+    );
     seen("global-race", "d")
         .edits("__device__ void join(Group &group) { «group.size += 2→atomicAdd(&group.size, 2)»; } //1");
     seen("global-race", "d")
