@@ -43,7 +43,7 @@ Examples:
   pitfalls explain 700         Learn what a CUDA error usually means
 
 Exit status:
-  0  clean, or as expected
+  0  passed, or as expected
   1  a mistake was found, or a scenario was not as expected
   2  could not judge";
 

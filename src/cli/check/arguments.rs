@@ -28,7 +28,7 @@ pub(in crate::cli) struct ProgramArgs {
     /// Stop the program after this long; 0 for never
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     timeout: Duration,
-    /// Leave out the findings of this mode
+    /// Accept the findings of this mode
     #[arg(long, value_name = "MODE", value_delimiter = ',', value_parser = mode)]
     allow: Vec<Mode>,
     /// Report only on the kernels whose names match this regular expression
