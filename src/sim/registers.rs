@@ -15,10 +15,6 @@ pub const ALL: u32 = u32::MAX;
 pub struct Row([u32; WARP]);
 
 impl Row {
-    pub const fn new(words: [u32; WARP]) -> Self {
-        Self(words)
-    }
-
     #[inline(always)]
     pub fn from_fn(mut word: impl FnMut(usize) -> u32) -> Self {
         let mut row = Self::default();

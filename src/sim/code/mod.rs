@@ -123,6 +123,8 @@ impl Condition {
 /// Works on the registers of the lanes in a mask, and on nothing else.
 pub type Compute = Box<dyn Fn(&mut Registers, u32) + Send + Sync>;
 
+// A tag of its own is quicker to tell apart than one hidden in the fields.
+#[repr(u8)]
 pub enum Op {
     Compute(Compute),
     Read(Reg, LaunchValue),

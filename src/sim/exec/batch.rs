@@ -1,5 +1,7 @@
 //! Gathers the traces of many blocks for the observer.
 
+use std::mem::MaybeUninit;
+
 use crate::evidence::{Buffers, LaunchObserver, Trace};
 
 /// The bytes of records at which a batch is handed over: enough to share among cores, and few enough
@@ -19,6 +21,12 @@ pub struct Batch {
 /// The bytes that a trace holds.
 pub fn size(trace: &Trace) -> usize {
     size_of_val(&trace.records[..]) + size_of_val(&trace.rows[..])
+}
+
+/// Brings the room for so many more items into this core's cache. The checks have read it on another core, and
+/// to take it back all at once is far quicker than a record at a time.
+pub fn claim<T>(items: &mut Vec<T>, count: usize) {
+    items.spare_capacity_mut().iter_mut().take(count).for_each(|item| *item = MaybeUninit::zeroed());
 }
 
 impl Batch {

@@ -3,9 +3,10 @@
 use fastrand::Rng;
 
 use super::barrier::Barriers;
+use super::batch;
 use super::state::{BlockState, DeviceState, Failure, Grid};
 use super::warp::{Pause, State, Warp};
-use crate::evidence::{Fill, Step, WARP, each_lane};
+use crate::evidence::{Fill, Step, Trace, WARP, each_lane};
 use crate::sim::code::Op;
 use crate::sim::registers::ALL;
 
@@ -31,6 +32,8 @@ pub struct Block {
     warps: Vec<Warp>,
     barriers: Barriers,
     rng: Rng,
+    /// The records and the rows that its last turn added to the trace.
+    recorded: [usize; 2],
     // Sets of warps, one bit each.
     live: u32,
     ready: u32,
@@ -52,6 +55,7 @@ impl Default for Block {
             warps,
             barriers,
             rng,
+            recorded: [0; 2],
             live: 0,
             ready: 0,
             parked: 0,
@@ -134,6 +138,10 @@ impl Block {
         });
         let budget = QUANTUM * self.warps.len().max(4) as i32;
         self.state.budget = budget;
+        let lengths = |trace: &Trace| [trace.records.len(), trace.rows.len()];
+        let before = lengths(&self.state.trace);
+        batch::claim(&mut self.state.trace.records, self.recorded[0]);
+        batch::claim(&mut self.state.trace.rows, self.recorded[1]);
         while self.ready != 0 && self.state.budget > 0 {
             let index = self.take(self.ready);
             self.ready &= !(1 << index);
@@ -146,6 +154,7 @@ impl Block {
             }
         }
         self.work = budget.abs_diff(self.state.budget);
+        self.recorded = [0, 1].map(|kind| lengths(&self.state.trace)[kind] - before[kind]);
     }
 
     /// The block's part of the serial half. One write in four is put off, so that warps and blocks

@@ -42,7 +42,7 @@ impl Offsets<'_> {
     #[inline(always)]
     pub fn row(&self) -> Row {
         match self.form {
-            Form::Regular(origin, pattern) => Row::from_fn(|lane| pattern.word(origin, lane)),
+            Form::Regular(origin, pattern) => Row::from_fn(|lane| origin.wrapping_add(pattern.at(lane))),
             Form::Listed(row) => *row,
         }
     }

@@ -58,16 +58,22 @@ fn local_strays(current: &mut WarpInstruction, access: &Access, addresses: Offse
 }
 
 /// Keeps what the access's registers hold, as it lies in memory.
+#[inline(always)]
+fn values(trace: &mut Trace, registers: &Registers, access: &Access, lanes: u32) -> Lanes {
+    let (4, &[data]) = (access.size, &access.data[..]) else {
+        return Lanes::Listed(list_elements(trace, registers, access));
+    };
+    let (row, first) = (registers.row(data), lanes.trailing_zeros() as usize % WARP);
+    match Pattern::of(row, lanes) {
+        Some(pattern) => describe(trace, 0, Offsets::regular(lanes, row[first], pattern)),
+        None => Lanes::Listed(list(trace, 0, row)),
+    }
+}
+
+/// Returns the number of the first row.
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
 #[inline(never)]
-fn values(trace: &mut Trace, registers: &Registers, access: &Access, lanes: u32) -> Lanes {
-    if let (4, &[data]) = (access.size, &access.data[..]) {
-        let (row, first) = (registers.row(data), lanes.trailing_zeros() as usize % WARP);
-        return match Pattern::of(row, lanes) {
-            Some(pattern) => describe(trace, 0, Offsets::regular(lanes, row[first], pattern)),
-            None => list(trace, 0, row),
-        };
-    }
+fn list_elements(trace: &mut Trace, registers: &Registers, access: &Access) -> u32 {
     let (first, bits) = (trace.rows.len(), 8 * access.element.size());
     for elements in access.data.chunks(64 / bits as usize) {
         let mut row = [0; WARP];
@@ -80,7 +86,7 @@ fn values(trace: &mut Trace, registers: &Registers, access: &Access, lanes: u32)
         }
         trace.list(&row);
     }
-    Lanes::Listed(first as u32)
+    first as u32
 }
 
 /// The numbers `upper + lower[lane]`, in as short a form as they have.
@@ -92,18 +98,20 @@ fn describe(trace: &mut Trace, upper: u64, lower: Offsets) -> Lanes {
         Form::Regular(_, Pattern { stride, width: 32, .. }) => {
             Lanes::Strided { base: least.wrapping_sub(first as u64 * u64::from(stride)), stride }
         }
-        Form::Regular(_, Pattern { stride: stride @ ..=0xffff, pitch, width }) => {
-            Lanes::Tiled { base: least, stride: stride as u16, width: width as u8, pitch }
+        Form::Regular(_, pattern @ Pattern { stride: stride @ ..=0xffff, width, .. }) => {
+            Lanes::Tiled { base: least, stride: stride as u16, width: width as u8, pitch: pattern.pitch() }
         }
-        Form::Regular(..) => list(trace, upper, &lower.row()),
-        Form::Listed(row) => list(trace, upper, row),
+        Form::Regular(..) => Lanes::Listed(list(trace, upper, &lower.row())),
+        Form::Listed(row) => Lanes::Listed(list(trace, upper, row)),
     }
 }
 
+/// Returns the number of the row. A [`Lanes`] would come back through memory, in pieces that are slow to read as one.
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
 #[inline(never)]
-fn list(trace: &mut Trace, upper: u64, lower: &Row) -> Lanes {
+fn list(trace: &mut Trace, upper: u64, lower: &Row) -> u32 {
     let mut numbers = [0; WARP];
     numbers.iter_mut().zip(lower.iter()).for_each(|(number, &lower)| *number = upper | u64::from(lower));
-    trace.list(&numbers)
+    trace.list(&numbers);
+    trace.rows.len() as u32 - 1
 }
