@@ -117,8 +117,8 @@ fn exchange(
             values.blend(&Row::default(), lanes_where(|lane| present >> sources[lane] & 1 == 0));
         }
     }
-    let mismatched = lanes_where(|lane| inputs.named[lane] >> lane & present >> sources[lane] & 1 == 0);
-    if mismatched & lanes != 0 {
+    let mismatches = |lane: usize| inputs.named[lane] >> lane & present >> sources[lane] & 1 == 0;
+    if (present != ALL || inputs.named.differing(ALL) != 0) && lanes_where(mismatches) & lanes != 0 {
         let [named, sources] = [&inputs.named, &sources].map(|row| block.trace.list(&row.map(u64::from)));
         block.record(site, warp.index, lanes, Step::Mismatch { present, named, sources });
     }
@@ -160,19 +160,17 @@ fn exchange(
 #[inline(always)]
 fn shuffle_sources(shuffle: Shuffle, inputs: &Inputs) -> (Row, Row) {
     let [_, _, offsets, clamps] = &inputs.sources;
-    let (mut sources, mut valid) = (Row::default(), Row::default());
-    for lane in 0..WARP {
-        let (own, offset, clamp) = (lane as i32, offsets[lane] as i32 & 31, clamps[lane] as i32);
-        let segment = clamp >> 8 & 31;
-        let limit = own & segment | clamp & 31 & !segment;
-        let wanted = match shuffle {
-            Shuffle::Up => own - offset,
-            Shuffle::Down => own + offset,
-            Shuffle::Bfly => own ^ offset,
-            Shuffle::Idx => own & segment | offset & !segment,
-        };
-        let within = if shuffle == Shuffle::Up { wanted >= limit } else { wanted <= limit };
-        (sources[lane], valid[lane]) = ((if within { wanted } else { own }) as u32, within.into());
-    }
-    (sources, valid)
+    let (offset, segment) = (|lane: usize| offsets[lane] & 31, |lane: usize| clamps[lane] >> 8 & 31);
+    let wanted = match shuffle {
+        Shuffle::Up => Row::from_fn(|lane| (lane as u32).wrapping_sub(offset(lane))),
+        Shuffle::Down => Row::from_fn(|lane| lane as u32 + offset(lane)),
+        Shuffle::Bfly => Row::from_fn(|lane| lane as u32 ^ offset(lane)),
+        Shuffle::Idx => Row::from_fn(|lane| lane as u32 & segment(lane) | offset(lane) & !segment(lane)),
+    };
+    let limit = |lane: usize| (lane as u32 & segment(lane) | clamps[lane] & 31 & !segment(lane)) as i32;
+    let valid = match shuffle {
+        Shuffle::Up => Row::from_fn(|lane| (wanted[lane] as i32 >= limit(lane)).into()),
+        _ => Row::from_fn(|lane| (wanted[lane] as i32 <= limit(lane)).into()),
+    };
+    (Row::from_fn(|lane| if valid[lane] == 0 { lane as u32 } else { wanted[lane] }), valid)
 }

@@ -137,7 +137,7 @@ impl Form {
     }
 
     /// Fills in the sources and weights of one thread's taps.
-    #[inline]
+    #[inline(always)]
     pub fn select(self, texture: &Texture, sampler: &Sampler, request: Request, taps: &mut [Tap]) {
         let layout = &texture.layout;
         if self.is_indexed {
@@ -163,6 +163,7 @@ impl Form {
     }
 
     /// The same for one level, which has `weight` in the result.
+    #[inline(always)]
     fn select_in(self, layout: &TexelLayout, sampler: &Sampler, request: Request, weight: u32, taps: &mut [Tap]) {
         let (mut coordinates, slices) = (request.coordinates.map(f32::from_bits), layout.sides[2]);
         let mut slice = request.layer.min(slices - 1);
@@ -187,18 +188,23 @@ impl Form {
             Geometry::Volume => Span::new(coordinates[2], sides[2], modes[2], is_normalized, filter),
             _ => Span::at(Some(slice)),
         };
+        let source = |[i, j, k]: [usize; 3]| match (x.texels[i], y.texels[j], z.texels[k]) {
+            (Some(x), Some(y), Some(z)) => {
+                Source::Texel(layout.address([u64::from(x) * layout.format.size(), y.into(), z.into()]))
+            }
+            _ => Source::Border,
+        };
+        if !gathers && x.fraction | y.fraction | z.fraction == 0 {
+            (taps[0].source, taps[0].weight) = (source([0; 3]), weight);
+            return;
+        }
         for (corner, tap) in taps.iter_mut().enumerate() {
             let [i, j, k] = [corner & 1, corner >> 1 & 1, corner >> 2];
             if !gathers && (i > x.fraction as usize || j > y.fraction as usize || k > z.fraction as usize) {
                 continue;
             }
             tap.weight = split(split(split(weight, z.fraction, false)[k], x.fraction, true)[i], y.fraction, i == 1)[j];
-            tap.source = match (x.texels[i], y.texels[j], z.texels[k]) {
-                (Some(x), Some(y), Some(z)) => {
-                    Source::Texel(layout.address([u64::from(x) * layout.format.size(), y.into(), z.into()]))
-                }
-                _ => Source::Border,
-            };
+            tap.source = source([i, j, k]);
         }
     }
 }

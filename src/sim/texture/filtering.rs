@@ -18,7 +18,7 @@ pub fn verbatim_source(format: TexelFormat, taps: &[Tap], result: [u32; 4]) -> O
 }
 
 /// The four registers of one thread.
-#[inline]
+#[inline(always)]
 pub fn result(form: Form, format: TexelFormat, sampler: &Sampler, taps: &[Tap]) -> [u32; 4] {
     let channel = |index| Channel { format, sampler, index };
     let is_whole_words = |tap: &Tap| format.bits == 32 && matches!(tap.source, Source::Texel(_));
@@ -56,6 +56,7 @@ impl Channel<'_> {
     }
 
     /// What a tap holds in this channel. A signed integer is extended to 32 bits.
+    #[inline(always)]
     fn bits(self, tap: &Tap) -> u32 {
         let TexelFormat { kind, bits, channels, .. } = self.format;
         let low = match tap.source {
@@ -83,6 +84,7 @@ impl Channel<'_> {
         }
     }
 
+    #[inline(always)]
     fn nearest(self, tap: &Tap) -> u32 {
         let bits = self.bits(tap);
         if self.is_fraction() {

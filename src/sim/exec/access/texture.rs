@@ -1,11 +1,13 @@
 //! Texture fetches, which load their texels as any load would, and the addresses of surfaces.
 
+use multiversion::multiversion;
+
 use super::address::WarpInstruction;
 use crate::evidence::{CudaError, SiteId, Space, Step, Texture, TextureKind, TextureMiss, WARP, each_lane};
 use crate::sim::code::{Fetch, Locate};
 use crate::sim::exec::warp::Outcome;
 use crate::sim::memory::Global;
-use crate::sim::registers::lanes_where;
+use crate::sim::registers::{Row, lanes_where};
 use crate::sim::texture::{self, Request, Source, Tap};
 
 pub fn fetch(current: &mut WarpInstruction, fetch: &Fetch, global: &Global) -> Result<Outcome, CudaError> {
@@ -35,6 +37,7 @@ fn miss(miss: TextureMiss, current: &mut WarpInstruction, fetch: &Fetch) {
     }
 }
 
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
 fn fetch_from(
     texture: &Texture,
     current: &mut WarpInstruction,
@@ -57,16 +60,17 @@ fn fetch_from(
     let load = &fetch.loads[width as usize];
     current.site = current.site.map(|first| SiteId(first.0 + width));
     for index in 0..count {
-        current.lanes = 0;
-        for lane in each_lane(lanes) {
-            if let Source::Texel(address) = taps[lane * count + index].source {
-                current.warp.registers.set(fetch.address, lane, address);
-                current.lanes |= 1 << lane;
+        let (mut addresses, mut loading) = ([0; WARP], 0);
+        for (lane, taps) in taps.chunks_exact(count).take(WARP).enumerate() {
+            if let Source::Texel(address) = taps[index].source {
+                (addresses[lane], loading) = (address, loading | 1 << lane);
             }
         }
-        if current.lanes == 0 {
+        if loading == 0 {
             continue;
         }
+        current.lanes = loading;
+        current.warp.registers.set_numbers(fetch.address, &addresses, loading);
         super::load(current, load, global)?;
         for (word, &loaded) in load.data.iter().enumerate() {
             let row = current.warp.registers.row(loaded);
@@ -74,16 +78,18 @@ fn fetch_from(
         }
     }
 
+    let mut results = [Row::default(); 4];
     for lane in each_lane(lanes) {
         let (taps, registers) = (&taps[lane * count..][..count], &mut current.warp.registers);
         let result = texture::result(fetch.form, format, &sampler, taps);
-        for (&target, value) in fetch.results.iter().zip(result) {
-            registers.row_mut(target)[lane] = value;
-        }
+        results.iter_mut().zip(result).for_each(|(row, value)| row[lane] = value);
         if current.grid.dataflow.is_some() {
             let source = texture::verbatim_source(format, taps, result);
             registers.set(fetch.address, lane, source.map_or(0, |address| address + u64::from(format.channels - 1)));
         }
+    }
+    for (&target, row) in fetch.results.iter().zip(&results) {
+        current.warp.registers.set_row(target, row, lanes);
     }
     Ok(())
 }
