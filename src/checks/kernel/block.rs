@@ -103,8 +103,7 @@ impl BlockChecker {
         let phase = &mut self.phase;
         phase.only_reads_here = self.copies.is_empty() && accesses().all(|access| kind(access.site) == TouchKind::Read);
         phase.has_writes |= !phase.only_reads_here;
-        // The store of an asynchronous copy happens later than its record.
-        phase.is_doubted |= targets.follows_copies || !targets.checks_array.contains(&true);
+        phase.is_doubted |= !targets.checks_array.contains(&true);
         if !phase.is_doubted && (phase.has_writes || !phase.ends_here) {
             let new = || {
                 let arrays = 0..targets.shared.len();
@@ -112,7 +111,9 @@ impl BlockChecker {
                 let size = arrays.map(|index| targets.shared_range(index).end).max();
                 Owners::new(0, size.unwrap_or(0), grain.unwrap_or(1))
             };
-            phase.is_doubted = !accesses().all(|access| self.screen.get_or_insert_with(new).admit(&access, 0));
+            // A copy that is running can end in this phase, and then counts as a store again.
+            let mut all = self.copies.stores(&targets.launch.kernel).chain(accesses());
+            phase.is_doubted = !all.all(|access| self.screen.get_or_insert_with(new).admit(&access, 0));
         }
     }
 

@@ -47,6 +47,10 @@ impl Copies {
         self.running.is_empty()
     }
 
+    pub fn stores<'a>(&'a self, kernel: &'a Kernel) -> impl Iterator<Item = Access<'a>> {
+        self.running.iter().map(|copy| copy.access(kernel))
+    }
+
     pub fn start(&mut self, store: Access, array: usize) {
         let mut trace = Trace { block: store.trace.block, ..Trace::default() };
         let addresses = trace.list(&std::array::from_fn(|lane| store.address(lane)));
@@ -64,7 +68,7 @@ impl Copies {
     /// A copy that is filling any of these addresses: its site, its thread, and the first of them.
     pub fn filling(&self, bytes: Range<u64>, kernel: &Kernel) -> Option<(SiteId, Thread, u64)> {
         let address = self.bytes.find(bytes, true)?;
-        self.running.iter().map(|copy| copy.access(kernel)).find_map(|store| {
+        self.stores(kernel).find_map(|store| {
             let holds = |&lane: &usize| address.wrapping_sub(store.address(lane)) < store.site.size.into();
             Some((store.record.site, store.thread(each_lane(store.mask).find(holds)?), address))
         })

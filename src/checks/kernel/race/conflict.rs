@@ -181,7 +181,7 @@ pub fn compare(
     excuse: Option<Excuse>,
     clocks: &Clocks,
 ) -> Option<Conflict> {
-    if common == 0 {
+    if common == 0 || !new.lanes.is_power_of_two() && clocks.orders_blocks(old.block, old.time) {
         return None;
     }
     let mut unfenced = None;

@@ -59,7 +59,8 @@ impl History {
     /// Keeps an access that races with none so far, without the work of adding it. Usually that is never needed.
     /// Says whether it could, given that the held accesses may take so many bytes.
     pub(in crate::checks::kernel) fn hold(&mut self, access: &Access, clocks: &Clocks, most_bytes: usize) -> bool {
-        let can_wait = !self.is_used && clocks.only_barriers() && self.held.bytes < most_bytes;
+        let is_simple = clocks.only_barriers() || clocks.now() == clocks.barrier() && access.site.is_plain();
+        let can_wait = !self.is_used && is_simple && self.held.bytes < most_bytes;
         if can_wait {
             self.held.push(access, clocks.now());
         }
@@ -307,6 +308,9 @@ impl Line {
     /// Whether every lane of a read has itself stored the value that it reads.
     fn is_read_back(&self, read: &LineAccess) -> bool {
         let stores = || self.past.iter().filter(|old| old.kind == Kind::Write && old.bytes & read.bytes != 0);
+        if stores().all(|old| old.spread != Spread::Blocks && (old.block, old.warp) != (read.block, read.warp)) {
+            return false;
+        }
         // So many blocks stored this value that the reader's own store may have gone unrecorded.
         let by_many_blocks = stores().filter(|old| old.spread == Spread::Blocks).fold(0, |all, old| all | old.bytes);
         let own = || stores().filter(|old| (old.block, old.warp) == (read.block, read.warp));

@@ -61,7 +61,7 @@ impl Clocks {
         Self { current: Default::default(), others: FxHashMap::default(), channels: FxHashMap::default(), ..*self }
     }
 
-    /// The clocks as they were for a block at an earlier time, in a kernel that [has only barriers](Self::only_barriers).
+    /// The clocks as they were for a block at an earlier time, when nothing but barriers had ordered its accesses.
     pub(super) fn at(&self, block: u64, time: Time) -> Self {
         let mut clocks = self.fresh();
         (clocks.current.0, clocks.current.1.now, clocks.current.1.barrier) = (block, time, time);
@@ -221,6 +221,13 @@ impl Clocks {
         if !learnt.get(&thread.index).is_some_and(|known| known.covers(carried)) {
             learners.for_each(|index| learnt.entry(index).or_default().join(carried));
         }
+    }
+
+    /// Whether all that a block did at `time` has been published to the whole current block, as by `grid.sync()`.
+    pub(super) fn orders_blocks(&self, earlier: u64, time: Time) -> bool {
+        // These warps do not exist, and so have only the order that every thread of their blocks has.
+        let [earlier, later] = [(earlier, 32), (self.current.0, 33)].map(|(block, warp)| Thread::new(block, warp, 0));
+        self.publishes && self.order(earlier, time, later) == Ordering::Ordered
     }
 
     /// Whether what `earlier` did at `time` happens before what `thread`, of the current block, does now.
