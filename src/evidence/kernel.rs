@@ -174,6 +174,8 @@ pub struct Site {
     pub by_warp: bool,
     /// Whether what it accesses is an `mbarrier`.
     pub mbarrier: bool,
+    /// Whether it accesses the words that the driver keeps for `grid.sync()`, and so no memory of the program's.
+    pub syncs_grid: bool,
     /// The object that the address was derived from, where that is certain.
     pub origin: Option<Origin>,
 }
@@ -181,7 +183,7 @@ pub struct Site {
 impl Site {
     /// A site that is no access.
     pub fn plain(action: Action, stack: Stack) -> Self {
-        let (float, widened, deferred, by_warp, mbarrier) = Default::default();
+        let (float, widened, deferred, by_warp, mbarrier, syncs_grid) = Default::default();
         Self {
             action,
             stack,
@@ -193,6 +195,7 @@ impl Site {
             deferred,
             by_warp,
             mbarrier,
+            syncs_grid,
             origin: None,
         }
     }

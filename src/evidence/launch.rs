@@ -190,7 +190,7 @@ impl Launch {
     /// Whether the kernel's code lets it both read and write one buffer.
     pub fn may_change_its_input(&self, buffers: &Buffers) -> bool {
         let is_global = |site: &&Site| {
-            let is_private = matches!(site.origin, Some(Origin::Shared(_) | Origin::Local { .. }));
+            let is_private = site.syncs_grid || matches!(site.origin, Some(Origin::Shared(_) | Origin::Local { .. }));
             site.size > 0 && !is_private && !self.is_idle(site) && site.space.is_none_or(|space| space == Space::Global)
         };
         let (mut read, mut written) = (BTreeSet::new(), BTreeSet::new());

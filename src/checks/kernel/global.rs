@@ -64,6 +64,7 @@ impl GlobalChecker {
             self.clocks.reach(record.phase);
             let access = |addresses, values| Access::new(kernel, trace, record, addresses, values);
             match record.step {
+                Step::Access { .. } if kernel.site(record.site).syncs_grid => {}
                 Step::Access { space: Space::Global, addresses, values } => {
                     self.split_by_buffer(access(addresses, values), around)
                 }

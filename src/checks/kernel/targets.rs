@@ -99,7 +99,7 @@ impl Targets {
         let sites = self.launch.kernel.sites.iter().zip(&self.by_site);
         let reaches = move |site: &Site, target: Option<MemoryObject>| {
             site.size > 0
-                && !self.launch.is_idle(site)
+                && !(site.syncs_grid || self.launch.is_idle(site))
                 && target.map_or(site.space.is_none_or(|named| named == space), |target| target == object)
         };
         sites.filter(move |(site, target)| reaches(site, **target)).map(|(site, _)| site)

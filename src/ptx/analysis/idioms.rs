@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::flow::{At, Flow, Registers};
 use super::places::{Places, moves_of_address};
 use crate::evidence::Order;
-use crate::ptx::{Instruction, Opcode, Operand, Register, Type};
+use crate::ptx::{Instruction, Opcode, Operand, Register, Special, Type};
 
 pub(super) struct Idioms<'m, 'f> {
     flow: &'f Flow<'m>,
@@ -96,6 +96,20 @@ impl<'m, 'f> Idioms<'m, 'f> {
             [_, low] if each.opcode == Opcode::Sub => definition(low).is_some_and(|and| masks(and, &[2, 3])),
             _ => masks(each, &[-4, -3]),
         })
+    }
+
+    /// Whether an access's address is made from an environment register, as only those of `grid.sync()` are.
+    pub fn syncs_grid(&self, access: &Instruction) -> bool {
+        let made_from = |operand: &&Operand| {
+            let definition = self.flow.definition(operand.register()?.index)?;
+            match (&definition.opcode, definition.sources()) {
+                (Opcode::Mov | Opcode::Cvt | Opcode::Cvta | Opcode::Bfi, [source, ..])
+                | (Opcode::Add, [source, Operand::Integer(_)]) => Some(source),
+                _ => None,
+            }
+        };
+        let mut steps = std::iter::successors(access.address().map(|(base, _)| base), made_from).take(8);
+        steps.any(|operand| matches!(operand, Operand::Special(Special::Environment(_))))
     }
 
     /// Whether every use of a shuffle's result is under a condition that does not depend on it.

@@ -168,6 +168,7 @@ impl<'m> Describer<'m, '_> {
             deferred: instruction.part_of == Some(Compound::AsyncCopy),
             by_warp: matrix.is_some(),
             mbarrier: false,
+            syncs_grid: self.idioms.syncs_grid(instruction),
             origin: self.origins.of(instruction),
         })
     }

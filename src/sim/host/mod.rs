@@ -193,7 +193,8 @@ impl Device for Simulator {
             fault = self.scheduler.run(program, (launch, None), &mut self.state, buffers, observer, control)?;
             let is_plain = !std::mem::take(&mut self.state.has_called_builtin) && fault.is_none();
             let harmless = || is_plain.then(|| observer.harmless_footprints())?;
-            self.repeats.note((key, launch, program), (&self.state, self.state.clock - start), buffers, harmless);
+            let cost = (&self.state, self.state.clock - start, self.scheduler.work);
+            self.repeats.note((key, launch, program), cost, buffers, harmless);
         } else if control.is_cancelled() {
             return Err(Stop::OutOfTime);
         }

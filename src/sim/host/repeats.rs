@@ -15,12 +15,15 @@ use crate::evidence::{
 };
 use crate::sim::code::{LaunchValue, Op, Program};
 use crate::sim::exec::DeviceState;
-use crate::sim::memory::Global;
+use crate::sim::memory::{Global, are_equal};
 
 /// The most launches that are told apart. Beyond it all are forgotten.
 const MOST_KEYS: usize = 4096;
 /// The bytes that may be kept for other launches than the latest, besides twice those of the live buffers.
 const SPARE_BYTES: usize = 64 << 20;
+/// A launch of this many instructions, and one more for each byte that it is given, takes far longer than copying those
+/// bytes. So it is recorded the first time, though most launches never have a second.
+const LONG_WORK: u64 = 1 << 24;
 
 /// All but memory that decides what a launch does.
 #[derive(PartialEq, Eq, Hash)]
@@ -94,11 +97,12 @@ impl Repeats {
         Some(recording.footprints.clone())
     }
 
-    /// Notes a launch that has been simulated in so many `ticks`. `footprints` gives `None` if it was not harmless.
+    /// Notes a launch that has been simulated in so many `ticks`, and with so much `work`. `footprints` gives `None`
+    /// if it was not harmless.
     pub fn note(
         &mut self,
         (key, launch, program): (Key, &Launch, &Program),
-        (device, ticks): (&DeviceState, u64),
+        (device, ticks, work): (&DeviceState, u64, u64),
         buffers: &Buffers,
         footprints: impl FnOnce() -> Option<Footprints>,
     ) {
@@ -109,7 +113,8 @@ impl Repeats {
         known.runs += 1;
         let earlier = known.recording.take();
         // Copying is tried ever more rarely for a launch whose input keeps changing.
-        let is_due = earlier.is_some() || known.runs > 1 && known.runs.is_power_of_two();
+        let is_long = || work > LONG_WORK + launch.given(buffers).map(|buffer| buffer.size).sum::<u64>();
+        let is_due = earlier.is_some() || known.runs.is_power_of_two() && (known.runs > 1 || is_long());
         if is_due && is_repeatable(launch, program) {
             known.recording = footprints().and_then(|all| Recording::new(launch, all, (device, ticks), buffers));
         }
@@ -143,7 +148,7 @@ fn is_repeatable(launch: &Launch, program: &Program) -> bool {
         _ => false,
     };
     kernel.unseen.is_none()
-        && !kernel.sites.iter().any(|site| observes_order(site) && !kernel.trusts(site))
+        && !kernel.sites.iter().any(|site| observes_order(site) && !kernel.trusts(site) && !site.syncs_grid)
         && !program.code.iter().any(|step| matches!(step.op, Op::Read(_, LaunchValue::Clock(_))))
 }
 
@@ -177,10 +182,9 @@ impl Recording {
     fn applies_to(&self, launch: &Launch, global: &Global, buffers: &Buffers) -> bool {
         self.textures.iter().map(Arc::as_ptr).eq(launch.textures.iter().map(Arc::as_ptr))
             && self.footprints.keys().all(|&id| buffers[id].freed.is_none())
-            && self
-                .inputs
-                .pieces()
-                .all(|(address, bytes)| global.tail(address).is_some_and(|now| now.starts_with(bytes)))
+            && self.inputs.pieces().all(|(address, bytes)| {
+                global.tail(address).and_then(|now| now.get(..bytes.len())).is_some_and(|now| are_equal(now, bytes))
+            })
     }
 }
 

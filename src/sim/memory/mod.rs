@@ -14,6 +14,7 @@ use std::ops::Range;
 use arena::Arena;
 use heap::Heap;
 pub use raw::Lent;
+use rayon::prelude::*;
 use undo::UndoLog;
 
 use super::facts;
@@ -153,7 +154,7 @@ impl Global {
         let Some(region) = self.find(address).map(|index| &mut self.regions[index]) else { return };
         let start = (address - region.base) as usize;
         let offsets = start..start + bytes.len();
-        if region.bytes()[offsets.clone()] != *bytes {
+        if !are_equal(&region.bytes()[offsets.clone()], bytes) {
             if self.undo.is_on {
                 self.undo.save_all(region.base, region.bytes(), offsets.clone());
             }
@@ -271,6 +272,15 @@ impl Global {
         let index = self.regions.partition_point(|region| region.base < base);
         self.regions.insert(index, Region { base, backing });
     }
+}
+
+/// Compares on all cores, where that pays.
+pub fn are_equal(a: &[u8], b: &[u8]) -> bool {
+    const PIECE: usize = 1 << 20;
+    if a.len() != b.len() || a.len() <= PIECE {
+        return a == b;
+    }
+    a.par_chunks(PIECE).zip(b.par_chunks(PIECE)).all(|(a, b)| a == b)
 }
 
 /// The little-endian number in up to eight bytes.

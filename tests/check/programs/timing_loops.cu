@@ -1,5 +1,6 @@
 // Makes each launch many times, and prints what comes of it. With `numbered`, an argument that no kernel uses
 // differs every time, so that no launch repeats another.
+#include <cooperative_groups.h>
 #include <cstdio>
 #include <cstring>
 
@@ -26,6 +27,13 @@ __global__ void slow(int *out, int) {
     for (int i = 0; i < 20000; i++) x = x * x + 1;
     out[threadIdx.x] = x;
 }
+__global__ void slow_together(int *spare, int *out) {
+    unsigned x = blockIdx.x;
+    for (int i = 0; i < 20000; i++) x = x * x + 1;
+    if (threadIdx.x == 0) spare[blockIdx.x] = x;
+    cooperative_groups::this_grid().sync();
+    if (threadIdx.x == 0) out[blockIdx.x] = spare[1 - blockIdx.x];
+}
 
 int *numbers(int first) {
     int host[N], *device;
@@ -46,7 +54,9 @@ int main(int, char **argv) {
     int step = !strcmp(argv[1], "numbered"), *in = numbers(1), *out = numbers(0), *spare = numbers(9), **rows;
     if (!strcmp(argv[1], "long")) {
         for (int i = 0; i < 10000; i++) slow<<<1, N>>>(out, 0);
-        return show(out), 0;
+        void *arguments[] = {&spare, &in};
+        for (int i = 0; i < 10000; i++) cudaLaunchCooperativeKernel((void *)slow_together, 2, N / 2, arguments);
+        return show(out), show(in), 0;
     }
     for (int i = 0; i < 3 * TIMES; i++) {
         if (i == TIMES) cudaMemset(in + N - 1, 1, 1);
