@@ -1,11 +1,12 @@
 //! Updates that must be atomic, and the fences that go with atomics.
 
 use super::case::{Candidate, Case};
+use super::indices;
 use super::padding::neutral;
 use super::zeroing::accumulated;
 use crate::findings::Cause;
 use crate::fix::source::Edit;
-use crate::fix::syntax::{Node, Variable, operand};
+use crate::fix::syntax::{AXES, Node, Variable, operand};
 
 /// The statement to replace, what it updates, the atomic function and its operand.
 type Update<'a> = (Node<'a>, Node<'a>, &'static str, String);
@@ -116,6 +117,18 @@ fn atomic((whole, target, function, value): Update) -> Option<Vec<Edit>> {
         return None;
     }
     let address = target.address();
+    // Every thread would add the block's one result.
+    let is_result_of_block = |value: Node| {
+        value.base().is_some_and(|own| own.is_marked("__shared__"))
+            && value.subscript().map_or(value.is_name(), |(_, position)| position.is("number_literal"))
+    };
+    let is_for_one_thread = whole.field("right").is_some_and(is_result_of_block)
+        && target.axes_of("threadIdx").is_empty()
+        && whole.ancestors().all(|owner| owner.field("condition").is_none());
+    let axes = whole.function()?.axes_of("threadIdx");
+    let first = AXES.iter().enumerate().filter(|(axis, _)| *axis == 0 || axes.contains(axis));
+    let first: Vec<_> = first.map(|(_, axis)| format!("threadIdx.{axis} == 0")).collect();
+    let guard = if is_for_one_thread { format!("if ({}) ", first.join(" && ")) } else { String::new() };
     let end = if whole.is("if_statement") { ";" } else { "" };
     let call = match (function, target.holder().and_then(Variable::base_type)) {
         ("atomicMax" | "atomicMin", Some(kind @ ("float" | "double"))) => {
@@ -132,7 +145,7 @@ fn atomic((whole, target, function, value): Update) -> Option<Vec<Edit>> {
     let qualifiers =
         variable.into_iter().flat_map(|each| each.declaration.children()).filter(|word| word.text() == "volatile");
     let unqualified = qualifiers.map(|word| Edit { range: word.start()..word.end() + 1, ..word.replace("") });
-    Some(unqualified.chain(reads).chain([whole.replace(call + end)]).collect())
+    Some(unqualified.chain(reads).chain([whole.replace(guard + &call + end)]).collect())
 }
 
 /// Removes the variables through which `update` gets the old value of `target`. `None` if they have other uses.
@@ -187,6 +200,19 @@ pub fn update(case: &Case) -> Option<Candidate> {
         .filter(|node| launch.is_none_or(|launch| node.function() != launch.call.function()));
     let edits: Vec<_> = racing.copied().filter_map(as_update).filter_map(atomic).flatten().collect();
     Some(Candidate::new("make the update atomic", edits))
+}
+
+/// For a sum of elements that every block takes from the start, where an atomic alone would count each several times.
+pub fn with_global_index(case: &Case) -> Option<Candidate> {
+    let is_sum_of_elements = |(whole, target, ..): Update| {
+        let mut positions = whole.expanded().into_iter().filter_map(Node::subscript).map(|(_, position)| position);
+        target.axes_of("threadIdx").is_empty() && positions.any(|position| !position.axes_of("threadIdx").is_empty())
+    };
+    case.first().filter_map(as_update).any(is_sum_of_elements).then_some(())?;
+    let (index, update) = (indices::global_index(case)?.edits, update(case)?.edits);
+    (!index.is_empty() && !update.is_empty()).then(|| {
+        Candidate::new("give each block its own elements, and make the update atomic", [index, update].concat())
+    })
 }
 
 /// Drops the `_block` from fences and atomics.

@@ -1,7 +1,7 @@
 //! The size and the axes of a launch.
 
 use super::case::{Candidate, Case};
-use crate::findings::Cause;
+use crate::findings::{Cause, Mode};
 use crate::fix::source::Edit;
 use crate::fix::syntax::{AXES, Kernel, Launch, Node, operand};
 
@@ -238,4 +238,11 @@ pub fn one_block(case: &Case) -> Option<Candidate> {
     let edits = [resize(launch.grid, &["1".into()]), resize(launch.block, &[length.text().into()])].concat();
     (kernel.has_shared_memory() && !kernel.0.mentions("blockIdx") && dimensions(kernel) == 1)
         .then(|| Candidate::new("launch one block, with a thread for each element", edits))
+}
+
+/// Gives a block one thread along the axis that its kernel does not read, where the others repeat that thread's work.
+pub fn without_unused_axis(case: &Case) -> Option<Candidate> {
+    let Some(Cause::UnusedBlockAxis { axis }) = case.finding.cause else { return None };
+    let side = *case.launch()?.block.sides().get(axis as usize).filter(|_| case.finding.mode == Mode::GlobalRace)?;
+    Some(Candidate::new(format!("give the block one thread along {axis}"), [side.replace("1")]).guess_if(true))
 }

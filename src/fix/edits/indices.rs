@@ -38,11 +38,16 @@ pub fn global_index(case: &Case) -> Option<Candidate> {
             }
             _ => false,
         };
-        (is_built_in && is_wrong).then(|| value.replace(usual))
+        // A loop that starts there must then step by the whole grid.
+        let steps = variable.uses().filter_map(Node::parent).filter(|user| user.operator() == "+=");
+        let by_block =
+            steps.filter_map(|step| step.field("right")).filter(|by| by.text() == format!("blockDim.{name}"));
+        let steps = by_block.map(move |by| by.suffix(format!(" * gridDim.{name}")));
+        (is_built_in && is_wrong).then(|| Vec::from_iter(steps.chain([value.replace(usual)])))
     };
     Some(Candidate::new(
         "count the threads of the earlier blocks into the index",
-        Variable::within(kernel.0).filter_map(rewritten),
+        Variable::within(kernel.0).filter_map(rewritten).flatten(),
     ))
 }
 

@@ -69,6 +69,7 @@ fn for_cause(cause: &Cause) -> &'static [Maker] {
         Cause::GridAndBlockExchanged => &[grid::exchange_grid_and_block],
         Cause::BlockIndexNotScaled { .. } => &[indices::global_index],
         Cause::MissingGuard { .. } => &[padding::at_edges_of_tiles, guards::add, guards::add_for_expression],
+        Cause::UnusedBlockAxis { .. } => &[grid::without_unused_axis],
         Cause::LoopStepTooShort { .. } => &[indices::grid_stride],
         Cause::SamePartInEachStream => &[arguments::own_part],
         Cause::PitchInElements { .. } => &[arguments::pitch_in_elements],
@@ -138,6 +139,7 @@ fn for_mode(mode: Mode) -> &'static [Maker] {
             grid::exchange_axes,
         ],
         Mode::GlobalRace => &[
+            atomics::with_global_index,
             indices::block_side,
             indices::global_index,
             indices::row_stride,

@@ -5,7 +5,7 @@
 use super::case::{Candidate, Case};
 use super::copies::UP;
 use super::padding::neutral;
-use crate::fix::syntax::{Allocation, Kernel, Node, Variable, operand};
+use crate::fix::syntax::{Allocation, Kernel, Launch, Node, Variable, operand};
 
 /// The variable in which this node builds up a result, and the value that leaves the result as it is.
 pub fn accumulated(node: Node) -> Option<(Variable, &'static str)> {
@@ -106,6 +106,34 @@ fn memset<'a>(allocation: Allocation<'a>, near: Node<'a>) -> Option<String> {
     Some(near.checked(&format!("cudaMemset({}, 0, {})", allocation.pointer.text(), allocation.bytes(near)?)))
 }
 
+/// Whether a launch is in a counted loop whose passes all do the same.
+fn is_only_repeated(launch: Launch) -> bool {
+    let repeat = launch.call.ancestors().find(|node| node.is_loop());
+    let Some(repeat) = repeat.filter(|own| own.is("for_statement")) else { return false };
+    let is_changed = |name: Node| {
+        let is_assigned = repeat.descendants().filter_map(Node::assigned).any(|target| target.mentions(name.text()));
+        is_assigned || name.variable().is_some_and(|own| repeat.holds(own.name))
+    };
+    let given: Vec<_> = launch.call.arguments().into_iter().flat_map(Node::names).collect();
+    let is_other_work = |call: Node| {
+        let is_runtimes = Launch::of(call).is_some() || call.callee().is_some_and(|name| name.starts_with("cudaMem"));
+        call != launch.call && (is_runtimes || given.iter().any(|name| call.mentions(name.text())))
+    };
+    !repeat.all("call_expression").any(is_other_work) && !given.into_iter().any(is_changed)
+}
+
+/// The statement before which a sum must start: the nearest to the launch that a copy back follows.
+fn start_of_sum<'a>(launch: Launch<'a>, allocation: Allocation<'a>) -> Option<Node<'a>> {
+    let fetches: Vec<_> = allocation.transfers().filter(|copy| allocation.is_named_by(copy.from)).collect();
+    // The launch may be beside the call of a wrapper, or inside it.
+    let is_fetch =
+        |statement: Node| fetches.iter().any(|copy| statement.holds(copy.call) || statement.holds(copy.size));
+    let mut around = launch.call.enclosing_statements().take_while(|own| !own.holds(allocation.call));
+    let nearest = around.find(|own| own.later().any(is_fetch));
+    let usable = nearest.filter(|own| allocation.pointer.is_usable_at(*own) && allocation.bytes(*own).is_some());
+    usable.or_else(|| allocation.first_statement_to_run(launch.call))
+}
+
 pub fn buffer<'a>(case: &Case<'a>) -> Option<Candidate> {
     let (launch, allocation) = (case.launch()?, case.allocation()?);
     let is_buffer = |variable| launch.argument_for(variable).is_some_and(|argument| allocation.is_named_by(argument));
@@ -116,15 +144,14 @@ pub fn buffer<'a>(case: &Case<'a>) -> Option<Candidate> {
     if (!is_repeated || start != "0") && buffer.elements() > 1 {
         return None;
     }
-    let fetches: Vec<_> = allocation.transfers().filter(|copy| allocation.is_named_by(copy.from)).collect();
-    // The launch may be beside the call of a wrapper, or inside it.
-    let is_fetch =
-        |statement: Node| fetches.iter().any(|copy| statement.holds(copy.call) || statement.holds(copy.size));
-    let is_fetched_after = |own: &Node<'a>| own.later().any(is_fetch);
-    let near = launch.call.enclosing_statements().take_while(|own| !own.holds(allocation.call)).find(is_fetched_after);
-    let place = near.filter(|own| allocation.pointer.is_usable_at(*own));
-    let (place, pointer) =
-        (place.or_else(|| allocation.first_statement_to_run(launch.call))?, allocation.pointer.text());
+    let pointer = allocation.pointer.text();
+    let place = match is_only_repeated(launch) {
+        // Each launch makes its elements whole, so the loop is there to be timed.
+        true if update.callee().is_none() && update.ancestors().any(Node::is_loop) => launch.call.statement()?,
+        // It may be there to be timed, or to add up trials.
+        true if update.callee().is_some() => return None,
+        _ => start_of_sum(launch, allocation)?,
+    };
     if start == "0" {
         let edits = place.insert_before(&memset(allocation, place)?);
         return Some(Candidate::new(format!("clear `{pointer}` before the launch"), edits));

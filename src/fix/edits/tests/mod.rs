@@ -1,6 +1,10 @@
 //! Each family's first candidate, on source text and a finding that is written by hand.
 
-mod programs;
+mod launches;
+mod memory;
+mod races;
+mod seen;
+mod syntax;
 
 use serde_json::{from_value, json};
 
