@@ -32,7 +32,7 @@ impl Checker {
         let wait = call.op.wait(buffers);
         wait.into_iter().for_each(|wait| self.streams.wait(wait));
         // Until it has waited, the host must keep off what a kernel wrote.
-        self.contents.return_to_host(buffers, |id| {
+        self.contents.return_to_host(buffers, wait.is_some(), |id| {
             self.garbage.tainted(id).filter(|_| wait.is_none()).flat_map(|(_, bytes)| bytes.runs()).collect()
         });
     }
@@ -98,7 +98,7 @@ impl Checker {
             self.no_image = Some(cause);
         }
         if let Op::Launch(request) = call.op {
-            self.refusals.add(cause, request, error);
+            self.refusals.add(cause, (request, refused.as_ref()), error);
         }
         Some(cause)
     }

@@ -9,7 +9,7 @@ use super::host::{self, BufferUse};
 use super::kernel::{LaunchChecker, UnsetRead};
 use super::log::FindingLog;
 use super::values::EndedLaunch;
-use crate::evidence::{Buffer, Buffers, Ending, Laboratory, Launch, Unseen};
+use crate::evidence::{Buffer, Buffers, ByteSet, Ending, Laboratory, Launch, Moment, Unseen};
 
 impl Checker {
     /// Stops following the buffers that a launch can use without being seen.
@@ -31,6 +31,20 @@ impl Checker {
             self.contents.lose_track(buffer);
             self.garbage.overwrite(buffer.id, &(0..buffer.size).into());
         }
+    }
+
+    /// Whether the host filled the gaps in a buffer while kernels were filling the rest. They then count as written.
+    fn notice_host_stores(&mut self, buffer: &Buffer, lab: &mut dyn Laboratory) -> bool {
+        let is_shared =
+            buffer.memory.is_host_visible() && self.contents.state(buffer.id).is_some_and(|it| it.output.is_some());
+        let Some(defined) = self.contents.defined(buffer).filter(|_| is_shared) else { return false };
+        let mut gaps = ByteSet::from(0..buffer.size).without(defined);
+        self.garbage.tainted(buffer.id).for_each(|(_, bytes)| gaps.subtract(bytes));
+        let is_filled = host::filled_by_host(buffer, &gaps, Moment::BeforeLaunch, lab);
+        if is_filled {
+            self.contents.lose_track(buffer);
+        }
+        is_filled
     }
 
     pub(super) fn end_launch(
@@ -78,6 +92,8 @@ impl Checker {
             }
         }
         self.shortfalls.follow(launch, &footprints);
+        let mut reads = unexplained(found.unset_reads, &self.shortfalls, &mut self.log);
+        reads.retain(|read| !read.object.buffer().is_some_and(|id| self.notice_host_stores(&buffers[id], lab)));
         let reader = Reader {
             targets,
             footprints: &footprints,
@@ -86,7 +102,6 @@ impl Checker {
             has_died: ending.fault.is_some(),
             overrun: &found.overrun,
         };
-        let reads = unexplained(found.unset_reads, &self.shortfalls, &mut self.log);
         let spread = self.garbage.examine(reader, reads, lab, &mut self.log);
         if ending.fault.is_none() {
             self.shortfalls.examine((launch, targets), &footprints, &self.contents, (buffers, lab), &mut self.log);
@@ -102,6 +117,7 @@ impl Checker {
             buffers,
             lab,
         );
+        self.refusals.latest = Some(Arc::clone(launch));
         self.account.launch(launch, ending.fault, touches, buffers);
         self.contents.launch((launch, targets), &footprints, &contested, buffers);
         self.results.launch((launch, targets), &footprints, buffers);

@@ -173,6 +173,7 @@ impl CallObserver for Checker {
     }
 
     fn leaving(&mut self, leaving: &[BufferId], buffers: &Buffers, lab: &mut dyn Laboratory) {
+        self.shortfalls.leaving(leaving, buffers, lab);
         self.values.leaving(leaving, buffers, lab);
     }
 

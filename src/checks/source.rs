@@ -30,6 +30,13 @@ impl Statement {
         self.0.trim_start().starts_with(function)
     }
 
+    /// The place and text of the destination and of the source in a call of `function`, if that is the runtime's or
+    /// the driver's. Their forms with more arguments have a pitch or a device after each pointer.
+    pub fn ends_of_copy(&self, function: &str) -> [Option<(usize, String)>; 2] {
+        let arguments = if function.contains("Mem") { self.arguments(function) } else { Vec::new() };
+        [0, if arguments.len() > 5 { 2 } else { 1 }].map(|place| Some((place, arguments.get(place)?.clone())))
+    }
+
     /// The arguments in the first parentheses after `marker`.
     pub fn arguments(&self, marker: &str) -> Vec<String> {
         let Some((_, inside)) = self.0.split_once(marker).and_then(|(_, rest)| rest.split_once('(')) else {

@@ -71,6 +71,8 @@ pub struct Buffer {
     pub pitch: Option<(u64, u64)>,
     /// The bytes after it that were allocated with it, and that the program must not touch.
     pub red_zone: u64,
+    /// Whether a garbage collector frees it, when that sees fit.
+    pub is_collected: bool,
     pub allocated: Stack,
     pub freed: Option<Stack>,
 }
@@ -132,6 +134,7 @@ impl Buffers {
             symbol: None,
             pitch: None,
             red_zone: 0,
+            is_collected: false,
             allocated,
             freed: None,
         });

@@ -15,6 +15,12 @@ pub enum Moment {
 /// Parts of the program's buffers, each under its address. They never overlap.
 pub type MemoryCopy = BTreeMap<u64, Vec<u8>>;
 
+/// What a copy holds at an address.
+pub fn byte_in(memory: &MemoryCopy, address: u64) -> Option<u8> {
+    let (start, bytes) = memory.range(..=address).next_back()?;
+    bytes.get((address - start) as usize).copied()
+}
+
 /// The memory of a block that starts filled with some byte. The rest starts as zeros.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Fill {
@@ -83,8 +89,7 @@ pub struct Replay {
 impl Replay {
     /// What it left at an address, if it was given that.
     pub fn byte(&self, address: u64) -> Option<u8> {
-        let (start, bytes) = self.memory.range(..=address).next_back()?;
-        bytes.get((address - start) as usize).copied()
+        byte_in(&self.memory, address)
     }
 }
 

@@ -73,6 +73,10 @@ pub struct HostArguments {
     /// For an allocation, the variable that is to keep the pointer. Its element is what it points to.
     pub variable: Option<HostVariable>,
     pub pointer: Option<OutPointer>,
+    /// For an allocation, whether a garbage collector is to free it.
+    pub is_collected: bool,
+    /// For a call that is given a pointer on the stack in place of a symbol, where that points.
+    pub not_a_symbol: Option<Address>,
     /// For a copy, the objects that its destination and its source start in, unless they are CUDA's.
     pub to: Option<HostObject>,
     pub from: Option<HostObject>,
@@ -115,6 +119,13 @@ pub enum Storage {
 impl HostObject {
     pub fn size(&self) -> u64 {
         self.addresses.end - self.addresses.start
+    }
+
+    /// Whether its variable's type has a pointer at this address.
+    pub fn has_pointer_at(&self, address: Address) -> bool {
+        let element = self.variable.as_ref().and_then(|variable| variable.element.as_ref());
+        let offset = address.0 - self.addresses.start;
+        element.is_some_and(|element| element.pointers().any(|pointer| pointer == offset % element.size))
     }
 
     /// Whether rows that start in it also end in it.

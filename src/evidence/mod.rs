@@ -31,7 +31,7 @@ pub use dataflow::{Dataflow, Dependence, Followed, Operation, OperationKind, Pla
 pub use effect::{Movement, Wait};
 pub use element::{ElementType, Field, FieldKind};
 pub use error::CudaError;
-pub use experiment::{Experiment, Fill, Laboratory, MemoryCopy, Moment, Replay, ReplayEnd};
+pub use experiment::{Experiment, Fill, Laboratory, MemoryCopy, Moment, Replay, ReplayEnd, byte_in};
 pub use graph::{AroundLaunches, GroupKind, Nesting};
 pub use host::{
     HostAccess, HostArguments, HostObject, HostObserver, HostVariable, OutPointer, Reservation, Storage, Unwatched,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::BasePointer;
 use super::mnemonic::{Modifier, Opcode, Suffix};
 use super::predefined::{Builtin, Special};
 use super::types::{Name, StateSpace, Type};
@@ -107,8 +108,10 @@ pub struct Body {
     /// Its `.local` and `.shared` variables, and the `.param` variables of the calls it makes.
     pub variables: Vec<Variable>,
     pub statements: Vec<Statement>,
-    /// The statements before any [`Compound`] among them was spelt out. These are what it prints as.
+    /// The statements before any [`Compound`] among them was spelt out, or any shadow added. It prints as these.
     pub as_written: Option<Vec<Statement>>,
+    /// For some address registers, by index, an added register that holds their base.
+    pub shadows: FxHashMap<u32, BasePointer>,
     /// Where the function is defined, if that is in the user's code.
     pub location: Option<Location>,
     /// Whether it is known to be defined in a library's file.

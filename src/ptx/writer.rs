@@ -1,4 +1,4 @@
-//! Adds the instructions that a [`Compound`] is spelt out as.
+//! Adds the instructions that a [`Compound`] is spelt out as, and those that keep shadows of pointers.
 
 use super::mnemonic::split;
 use super::{Body, Compound, Guard, Instruction, Name, Operand, Register, Statement, Type};
@@ -70,7 +70,7 @@ impl Writer<'_> {
         self.body.statements.push(Statement::Instruction(instruction));
     }
 
-    fn instruction(&self, mnemonic: &str, operands: &[&Operand]) -> Instruction {
+    pub fn instruction(&self, mnemonic: &str, operands: &[&Operand]) -> Instruction {
         let (opcode, suffixes) = split(mnemonic);
         let operands = operands.iter().copied().cloned().collect();
         Instruction { guard: None, opcode, suffixes, operands, stack: self.stack.clone(), part_of: None }

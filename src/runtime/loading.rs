@@ -36,6 +36,7 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
                 symbol: Some((variable.symbol.clone(), variable.handle)),
                 pitch: None,
                 red_zone: 0,
+                is_collected: false,
                 allocated: Stack::default(),
                 freed: None,
             });

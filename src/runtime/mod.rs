@@ -274,6 +274,7 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
                 symbol: None,
                 pitch,
                 red_zone: self.allocator.latest_red_zone,
+                is_collected: caller.host.is_collected,
                 allocated,
                 freed: None,
             });

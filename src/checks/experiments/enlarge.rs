@@ -20,6 +20,7 @@ use crate::evidence::{
 const MOST_WORK: u64 = 1 << 20;
 /// Those after which it is asked whether they are only repeating the launch's work.
 const FIRST_LOOK: u64 = 1 << 13;
+const WIDEST_NUMBER: u64 = 8;
 
 /// Whether elements are a launch's results or its input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -114,7 +115,12 @@ impl Finished<'_> {
         }
 
         let stops = !all.lacks_input && !all.lacks_room;
-        let is_result = |buffer| all.new.contains_key(&(Side::Output, buffer)) && !all.overran.contains(&buffer);
+        // A single value, such as a flag, sums up the input.
+        let reads_on = all.new.keys().any(|&(side, _)| side == Side::Input);
+        let is_summary = |buffer| reads_on && sandbox.buffers[buffer].size <= WIDEST_NUMBER;
+        let is_result = |buffer| {
+            all.new.contains_key(&(Side::Output, buffer)) && !all.overran.contains(&buffer) && !is_summary(buffer)
+        };
         // What is read counts where it goes into a total or a block's one result. A thread that keeps
         // nothing may be loading a halo for others, unless the kernel has no shared memory.
         let has_shared = self.launch.kernel.sites.iter().any(|site| site.space == Some(Space::Shared));

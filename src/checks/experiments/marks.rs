@@ -5,17 +5,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::harmless::{as_note, rerun};
 use super::sandbox::{Sandbox, accesses};
 use crate::checks::words::name;
-use crate::evidence::{
-    Action, Address, BufferId, Buffers, Experiment, Footprints, Laboratory, Launch, Moment, ReplayEnd, Space, Step,
-};
-use crate::findings::{Finding, Severity};
-
-const MOST_BLOCKS: u64 = 256;
-/// The work that one run may take, and all the runs on one memory, in instructions of a warp.
-const MOST_WORK: u64 = 1 << 18;
-const BUDGET: u64 = 1 << 20;
+use crate::evidence::{Action, Address, BufferId, Buffers, Footprints, Laboratory, Launch, Moment, Space, Step};
+use crate::findings::Finding;
 
 /// What a launch stores in one buffer.
 struct Marks {
@@ -34,7 +28,7 @@ pub(super) fn excuse(
     let only_marks = footprints.iter().all(|(&id, each)| {
         each.updated.is_empty() && (id == marked || each.written.is_empty() || each.read.is_empty())
     });
-    (only_marks && !launch.kernel.prints && launch.shape.grid.count() <= MOST_BLOCKS).then_some(())?;
+    (only_marks && !launch.kernel.prints).then_some(())?;
     let first = marks(launch, Sandbox::new(lab, buffers, Moment::BeforeLaunch))?;
     first.iter().all(|(&id, flag)| id == marked || flag.addresses.len() == 1).then_some(())?;
     let again = marks(launch, Sandbox::new(lab, buffers, Moment::Now))?;
@@ -43,22 +37,18 @@ pub(super) fn excuse(
     });
     let spares_work = again.get(&marked).map_or(0, |own| own.stores) < first.get(&marked)?.stores;
     (is_nothing_new && spares_work).then(|| {
-        (race.severity, race.cause) = (Severity::Note, None);
-        race.message = format!("threads read marks in {} while others set them", name(&buffers[marked]));
-        race.notes.truncate(1);
-        race.notes.push(
-            "CUDA's memory model calls this a race; every mark is the same value, and tried with them all set, the launch only has less to do".into(),
+        as_note(
+            race,
+            format!("threads read marks in {} while others set them", name(&buffers[marked])),
+            "every mark is the same value, and tried with them all set, the launch only has less to do",
+            "nothing, if that is meant; to be free of the race, read and set the marks with `cuda::atomic_ref`",
         );
-        race.fix = "nothing, if that is meant; to be free of the race, read and set the marks with `cuda::atomic_ref`".into();
     })
 }
 
 /// `None` if the launch stores different values in one buffer, or cannot be run.
 fn marks(launch: &Launch, mut sandbox: Sandbox) -> Option<BTreeMap<BufferId, Marks>> {
-    let blocks: Vec<_> = (0..launch.shape.grid.count()).map(|block| launch.shape.grid.position(block)).collect();
-    sandbox.budget = BUDGET;
-    let replay = sandbox.run(&Experiment::of(launch, &blocks, MOST_WORK), |_, _, _| {})?;
-    (replay.end == ReplayEnd::Finished).then_some(())?;
+    let replay = rerun(launch, &mut sandbox)?;
     let mut all = BTreeMap::new();
     for access in accesses(&replay, &launch.kernel).filter(|access| access.space == Space::Global) {
         let site = launch.kernel.site(access.record.site);

@@ -7,10 +7,12 @@
 mod causes;
 mod enlarge;
 mod garbage;
+mod harmless;
 mod marks;
 mod refill;
 pub(super) mod sandbox;
 mod shortfall;
+mod unchanged;
 
 pub(super) use causes::{Causes, FaultyLaunch};
 pub(super) use garbage::{Garbage, Reader, Spread};

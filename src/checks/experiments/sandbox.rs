@@ -9,7 +9,7 @@ use std::ops::Range;
 use crate::checks::words::Thread;
 use crate::evidence::{
     Address, Buffer, Buffers, Experiment, Kernel, Laboratory, MemoryCopy, Moment, Record, Replay, Space, Step, Trace,
-    each_lane,
+    byte_in, each_lane,
 };
 
 /// The bytes of a buffer that are fetched together.
@@ -104,6 +104,11 @@ impl<'a> Sandbox<'a> {
             }
         }
         None
+    }
+
+    /// What an address held before the experiments, if one of them has touched its page.
+    pub fn byte(&self, address: u64) -> Option<u8> {
+        byte_in(&self.memory, address)
     }
 
     /// The start and end of each page that a replay touched and was not given.

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::enlarge::{self, Finished, Reached, Side};
 use super::sandbox::Sandbox;
 use crate::checks::coverage;
-use crate::checks::host::Contents;
+use crate::checks::host::{Contents, filled_by_host};
 use crate::checks::kernel::{MemoryObject, Targets};
 use crate::checks::log::{FindingId, FindingLog};
 use crate::checks::matrices::Layouts;
@@ -42,6 +42,9 @@ struct Shortfall {
     element: u64,
     /// The bytes that the launch did cover, with those that the same work covered before it.
     done: ByteSet,
+    /// How many bytes the launch itself covered, and how many the buffer has.
+    share: u64,
+    size: u64,
     /// Whether a later launch of the kernel took up another part.
     is_chunked: bool,
     /// Its bytes shrink as later launches take them up.
@@ -167,6 +170,8 @@ impl Shortfalls {
                 line: if side == Side::Output { targets.writing_line(buffer) } else { targets.reading_line(buffer) },
                 element: targets.widths(object).element(),
                 done,
+                share: own.len(),
+                size: buffers[buffer].payload(),
                 is_chunked: false,
                 was_unset: contents.defined(&buffers[buffer]).is_some_and(|defined| !defined.overlaps(&missing.bytes)),
                 missing,
@@ -222,6 +227,16 @@ impl Shortfalls {
         self.open.retain(|shortfall| shortfall.missing.buffer != buffer || shortfall.used.is_some());
     }
 
+    /// The last look at some buffers: the host may have done the rest itself.
+    pub fn leaving(&mut self, leaving: &[BufferId], buffers: &Buffers, lab: &mut dyn Laboratory) {
+        for shortfall in self.open.iter_mut().filter(|each| each.was_unset && each.used.is_none()) {
+            let buffer = &buffers[shortfall.missing.buffer];
+            if leaving.contains(&buffer.id) {
+                shortfall.was_unset = !filled_by_host(buffer, &shortfall.missing.bytes, Moment::Now, lab);
+            }
+        }
+    }
+
     pub fn free(&mut self, buffer: BufferId) {
         [Side::Output, Side::Input].into_iter().for_each(|side| drop(self.parts.remove(&(buffer, side))));
     }
@@ -250,8 +265,14 @@ impl Shortfalls {
 impl Shortfall {
     /// Without a guard, a launch may be meant for the first part only. It hardly is if the host then
     /// takes what nothing wrote, or if some of its threads repeat others' work.
+    /// Launches that go through an input and stop with more than one part to go may have found what they sought.
     fn severity(&self) -> Severity {
+        let stops_early = || {
+            let done = self.done.len();
+            self.done.covers(0..done) && (self.share + 1..self.size.saturating_sub(self.share)).contains(&done)
+        };
         match self.missing {
+            Reached { side: Side::Input, .. } if stops_early() => Severity::Note,
             Reached { guarded: true, side: Side::Output, .. } => Severity::Error,
             Reached { guarded: true, .. } => Severity::Warning,
             _ if self.was_unset || !coverage::unused_axes(&self.launch).is_empty() => Severity::Warning,

@@ -9,7 +9,9 @@ use crate::checks::log::FindingId;
 use crate::checks::matrices::Layouts;
 use crate::checks::scalars::ScalarSizes;
 use crate::checks::words::{name, unit};
-use crate::evidence::{Buffer, BufferId, Buffers, ByteSet, Call, Footprint, Footprints, Launch, Memory, Stack};
+use crate::evidence::{
+    Address, Buffer, BufferId, Buffers, ByteSet, Call, Footprint, Footprints, Laboratory, Launch, Memory, Moment, Stack,
+};
 use crate::findings::{Cause, Finding, amount};
 
 /// The bytes of a pointer.
@@ -46,6 +48,19 @@ pub(in crate::checks) struct BufferState {
     /// For a variable, whether host code has assigned to the placeholder that stands for it.
     pub(super) placeholder_set: bool,
     blamed_on: Option<FindingId>,
+}
+
+/// Whether host code has written any of these bytes, which nothing was seen to write: they are no longer all zero.
+pub(in crate::checks) fn filled_by_host(
+    buffer: &Buffer,
+    gaps: &ByteSet,
+    moment: Moment,
+    lab: &mut dyn Laboratory,
+) -> bool {
+    let Some(extent) = gaps.extent().filter(|_| buffer.memory.is_host_visible()) else { return false };
+    let mut bytes = vec![0; (extent.end - extent.start) as usize];
+    lab.read(Address(buffer.base.0 + extent.start), &mut bytes, moment)
+        && gaps.runs().flatten().any(|offset| bytes[(offset - extent.start) as usize] != 0)
 }
 
 #[derive(Default)]
@@ -121,9 +136,23 @@ impl Contents {
     }
 
     /// Host code runs again, and its stores to pinned and managed memory are unseen. So only the bytes
-    /// that `are_out_of_reach` gives for a buffer still count as unwritten.
-    pub fn return_to_host(&mut self, buffers: &Buffers, are_out_of_reach: impl Fn(BufferId) -> ByteSet) {
+    /// that `are_out_of_reach` gives for a buffer still count as unwritten. But a buffer that only kernels have written
+    /// stays as it is until the host `has_waited`.
+    pub fn return_to_host(
+        &mut self,
+        buffers: &Buffers,
+        has_waited: bool,
+        are_out_of_reach: impl Fn(BufferId) -> ByteSet,
+    ) {
         for id in std::mem::take(&mut self.host_visible) {
+            let is_kernels_own = |state: &BufferState| {
+                state.output.is_some()
+                    && state.defined.as_ref().is_some_and(|defined| defined.is_subset(&state.written))
+            };
+            if !has_waited && self.state(id).is_some_and(is_kernels_own) {
+                self.host_visible.push(id);
+                continue;
+            }
             self.lose_track(&buffers[id]);
             Some(are_out_of_reach(id))
                 .filter(|bytes| !bytes.is_empty())

@@ -9,11 +9,11 @@ use crate::findings::{Cause, Finding, Mode, amount};
 /// One end of a copy.
 struct CopyEnd<'a> {
     role: &'static str,
-    /// Its place among the call's arguments.
-    position: usize,
     rows: Rows,
-    /// The argument as the source spells it.
-    text: Option<String>,
+    /// Its place among the call's arguments, and how the source spells it.
+    argument: Option<(usize, String)>,
+    /// Whether it is the address of one of the host's pointers.
+    is_pointer: bool,
     buffer: Option<&'a Buffer>,
     /// Whether the direction says that it is on the device.
     on_device: Option<bool>,
@@ -21,8 +21,8 @@ struct CopyEnd<'a> {
 
 impl CopyEnd<'_> {
     fn title(&self) -> String {
-        match (&self.text, self.buffer) {
-            (Some(text), _) => format!("the {}, `{text}`,", self.role),
+        match (&self.argument, self.buffer) {
+            (Some((_, text)), _) => format!("the {}, `{text}`,", self.role),
             (None, Some(buffer)) => format!("the {}, {},", self.role, name(buffer)),
             (None, None) => format!("the {}", self.role),
         }
@@ -44,8 +44,7 @@ pub(in crate::checks) fn failed_copy<'a>(
     statement: &Statement,
     (buffers, contents): (&'a Buffers, &Contents),
 ) -> (Finding, Vec<&'a Buffer>) {
-    // Only the runtime and the driver put the destination first.
-    let arguments = if call.api.contains("Mem") { statement.arguments(call.api) } else { Vec::new() };
+    let [to_argument, from_argument] = statement.ends_of_copy(call.api);
     let (to_device, from_device) = match moved.direction {
         Direction::Default => (None, None),
         kind => (
@@ -58,17 +57,17 @@ pub(in crate::checks) fn failed_copy<'a>(
     } else {
         None
     };
-    let end = |role, rows: Rows, index: usize, on_device| {
+    let end = |is_destination, rows: Rows, argument, on_device| {
+        let (role, object) = if is_destination { ("destination", &call.host.to) } else { ("source", &call.host.from) };
         let buffer = variable
-            .filter(|variable| variable.1 == (index == 0))
+            .filter(|variable| variable.1 == is_destination)
             .map(|variable| variable.0)
             .or(buffers.with_red_zone_at(rows.start));
-        CopyEnd { role, position: index, rows, text: arguments.get(index).cloned(), buffer, on_device }
+        let is_pointer = object.as_ref().is_some_and(|object| object.has_pointer_at(rows.start));
+        CopyEnd { role, rows, argument, is_pointer, buffer, on_device }
     };
-    // The forms with more arguments have a pitch or a device after each pointer.
-    let source_index = if arguments.len() > 5 { 2 } else { 1 };
-    let mut ends = vec![end("destination", moved.to, 0, to_device)];
-    ends.extend(moved.from.map(|from| end("source", from, source_index, from_device)));
+    let mut ends = vec![end(true, moved.to, to_argument, to_device)];
+    ends.extend(moved.from.map(|from| end(false, from, from_argument, from_device)));
 
     let finding = explain(call, moved, &ends, buffers, contents).note(format!(
         "the call returned `{error}` and moved nothing{}",
@@ -101,7 +100,7 @@ fn advise_reversed(finding: Finding, call: &Call, ends: [&CopyEnd; 2], contents:
             .caused_by(Cause::ArgumentsExchanged {
                 line: call.stack.first().cloned(),
                 first: 0,
-                second: ends[1].position,
+                second: ends[1].argument.as_ref().map_or(1, |&(position, _)| position),
             })
             .fix("swap the two pointers: the destination comes first and the source second")
     }
@@ -144,26 +143,23 @@ fn explain(call: &Call, moved: Movement, ends: &[CopyEnd], buffers: &Buffers, co
             return advise_reversed(finding, call, [to, from], contents);
         }
         [end, ..] => {
-            let takes_address = end.text.as_ref().is_some_and(|text| text.starts_with('&') && !text.contains('['));
             let message = if moved.from.is_some() {
                 format!("a pointer of this copy does not match its `{}`", moved.direction)
             } else {
                 format!("`{api}` is given host memory")
             };
             let right = match ends {
-                [to, from] if !takes_address && to.buffer.is_some() != from.buffer.is_some() => {
+                [to, from] if !end.is_pointer && to.buffer.is_some() != from.buffer.is_some() => {
                     Some(if to.buffer.is_some() { Direction::HostToDevice } else { Direction::DeviceToHost })
                 }
                 [to, from] if to.buffer.is_some() && from.buffer.is_some() => Some(Direction::DeviceToDevice),
                 _ => None,
             };
             let cause = right.map(|right| Cause::WrongDirection { right: right.to_string() });
-            return bad(message, "refused").note(side(end)).caused_by(cause).fix(
-                match takes_address && end.buffer.is_none() {
-                    true => "pass the pointer itself, without `&`",
-                    false => "pass the pointer from `cudaMalloc` for the device's side, and a direction that matches",
-                },
-            );
+            return bad(message, "refused").note(side(end)).caused_by(cause).fix(match end.is_pointer {
+                true => "pass the pointer itself, without `&`",
+                false => "pass the pointer from `cudaMalloc` for the device's side, and a direction that matches",
+            });
         }
         [] => {}
     }

@@ -70,13 +70,9 @@ pub(in crate::checks) fn freed_as_host_memory(buffer: &Buffer, stack: &Stack) ->
 
 pub(in crate::checks) fn leaks(buffers: &Buffers) -> Option<Finding> {
     const NAMED: usize = 4;
-    // Python frees its arrays when it sees fit. Those that its libraries' own threads allocate have no line.
-    let is_pythons = |buffer: &Buffer| buffer.allocated.first().is_some_and(|line| line.file.ends_with(".py"));
-    let is_python = buffers.iter().any(is_pythons);
-    let is_collected = |buffer: &Buffer| is_pythons(buffer) || (is_python && buffer.allocated.is_empty());
     let leaked: Vec<_> = buffers
         .iter()
-        .filter(|buffer| buffer.freed.is_none() && buffer.symbol.is_none() && !is_collected(buffer))
+        .filter(|buffer| buffer.freed.is_none() && buffer.symbol.is_none() && !buffer.is_collected)
         .collect();
     let mut names: Vec<_> = leaked.iter().take(NAMED).map(|buffer| name(buffer)).collect();
     names.dedup();

@@ -1,5 +1,7 @@
 //! Launches that never start: `launch-failed` and `no-kernel-image`.
 
+use std::sync::Arc;
+
 use crate::checks::log::{FindingId, FindingLog};
 use crate::checks::words::list;
 use crate::evidence::{Address, Call, CudaError, Image, Launch, LaunchRequest, Limits, Op};
@@ -117,21 +119,35 @@ struct Refusal {
     hidden: bool,
     /// Whether the kernel was launched again, and ran, after the program was told.
     retried: bool,
+    /// Whether the kernel had just run with the same arguments, as when block sizes are tried in turn.
+    had_run: bool,
+}
+
+impl Refusal {
+    fn is_handled(&self) -> bool {
+        self.retried || self.seen && self.had_run
+    }
 }
 
 /// Follows what a program does about its refused launches.
 #[derive(Default)]
-pub(in crate::checks) struct Refusals(Vec<Refusal>);
+pub(in crate::checks) struct Refusals {
+    all: Vec<Refusal>,
+    /// The latest launch that ran.
+    pub latest: Option<Arc<Launch>>,
+}
 
 impl Refusals {
-    pub fn add(&mut self, cause: FindingId, request: LaunchRequest, error: CudaError) {
-        self.0.retain(|known| known.cause != cause);
+    pub fn add(&mut self, cause: FindingId, (request, launch): (LaunchRequest, Option<&Launch>), error: CudaError) {
+        self.all.retain(|known| known.cause != cause);
         let LaunchRequest { function, returns_error: seen, .. } = request;
-        self.0.push(Refusal { cause, function, error, seen, hidden: false, retried: false });
+        let had_run = (self.latest.as_ref().zip(launch))
+            .is_some_and(|(ran, refused)| ran.function == function && ran.arguments == refused.arguments);
+        self.all.push(Refusal { cause, function, error, seen, hidden: false, retried: false, had_run });
     }
 
     pub fn follow(&mut self, call: &Call) {
-        for refusal in &mut self.0 {
+        for refusal in &mut self.all {
             match (&call.op, call.result) {
                 (Op::LastError { .. }, Err(error)) if error == refusal.error => refusal.seen = true,
                 (Op::Synchronize | Op::SynchronizeStream(_), Ok(_)) => refusal.hidden = true,
@@ -145,22 +161,23 @@ impl Refusals {
 
     /// Whether the program has made up for this finding, so that nothing follows from it.
     pub fn is_handled(&self, cause: FindingId) -> bool {
-        self.0.iter().any(|refusal| refusal.cause == cause && refusal.retried)
+        self.all.iter().any(|refusal| refusal.cause == cause && refusal.is_handled())
     }
 
     pub fn is_unseen(&self, cause: FindingId) -> bool {
-        self.0.iter().any(|refusal| refusal.cause == cause && !refusal.seen)
+        self.all.iter().any(|refusal| refusal.cause == cause && !refusal.seen)
     }
 
     /// Adds to each finding what the program did about it.
     pub fn conclude(&self, log: &mut FindingLog) {
-        for refusal in &self.0 {
+        for refusal in &self.all {
             let (finding, error) = (log.finding(refusal.cause), refusal.error);
-            if refusal.retried {
+            if refusal.is_handled() {
                 finding.severity = Severity::Note;
             }
             finding.notes.push(match (refusal.retried, refusal.seen, refusal.hidden) {
                 (true, ..) => format!("the program saw `{error}`, and launched the kernel again with success"),
+                (_, true, _) if refusal.had_run => format!("the program saw `{error}`, and the kernel had just run with the same arguments"),
                 (_, true, _) => format!("the program did receive `{error}`"),
                 (_, _, true) => format!("the program never saw `{error}`: synchronising succeeds after a refused launch, and only `cudaGetLastError()` tells"),
                 _ => format!("the program never saw `{error}`: a launch returns nothing, and only `cudaGetLastError()` tells"),

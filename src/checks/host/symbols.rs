@@ -15,13 +15,13 @@ pub(in crate::checks) fn invalid_symbol(call: &Call, statement: &Statement, buff
         _ => return None,
     };
     let argument = statement.arguments(call.api).into_iter().nth(position).unwrap_or_default();
-    let (given, fix, memory) = if let Some(variable) = argument.strip_prefix('&') {
-        let variable = variable.split('[').next().unwrap_or(variable).trim();
-        (
-            format!("the address of `{variable}`, not the symbol itself"),
-            format!("pass `{variable}` itself, without `&`"),
-            Some(variable.to_owned()),
-        )
+    let holds = |variable: &&Buffer| {
+        let start = variable.symbol.as_ref().map(|(_, start)| start);
+        start.zip(call.host.not_a_symbol).is_some_and(|(start, at)| at.0.wrapping_sub(start.0) < variable.size)
+    };
+    let meant = buffers.live().find(holds);
+    let (given, fix, memory) = if let Some(variable) = meant.map(bare_name) {
+        (format!("the address of `{variable}`, not the symbol itself"), format!("pass `{variable}` itself, without `&`"), Some(variable))
     } else if argument.starts_with('"') {
         let variable = argument.trim_matches('"');
         (
@@ -29,7 +29,7 @@ pub(in crate::checks) fn invalid_symbol(call: &Call, statement: &Statement, buff
             format!("pass `{variable}` without the quotes"),
             Some(variable.to_owned()),
         )
-    } else if let Some(buffer) = buffers.at(symbol) {
+    } else if let Some(buffer) = buffers.at(call.host.not_a_symbol.unwrap_or(symbol)) {
         (
             format!("a pointer to {}, not a symbol", name(buffer)),
             "copy through a device pointer with `cudaMemcpy`".into(),
@@ -48,7 +48,7 @@ pub(in crate::checks) fn invalid_symbol(call: &Call, statement: &Statement, buff
         .at(&call.stack, "returns `cudaErrorInvalidSymbol`")
         .note(format!("the call does nothing, so its destination keeps the value it had{unchecked}"))
         .notes(direction_as_offset(call, statement))
-        .caused_by(argument.starts_with('&').then_some(Cause::AddressOfSymbol))
+        .caused_by(meant.and(Some(Cause::AddressOfSymbol)))
         .fix(fix);
     Some(finding)
 }

@@ -173,6 +173,10 @@ fn non_finite(flow: &Dataflow, kind: &Kind, result: NonFinite, operands: &[(Valu
     match (that_is(result), that_is(NonFinite::Infinity)) {
         (Some(same), _) => (None, Some(same)),
         (None, Some(infinity)) => (Some(Reason::Indeterminate), Some(infinity)),
+        // `1.0f / 0.0f` is a way to write a constant.
+        _ if divisor.is_some() && operands.iter().all(|&(id, _)| flow[id].dependence == Dependence::Constants) => {
+            (None, None)
+        }
         _ if divisor.is_some_and(|(_, divisor)| divisor.is_zero()) => (Some(Reason::DivisionByZero), divisor),
         _ if matches!(kind, Kind::Other(_)) && (is_negative || operands.iter().any(|each| each.1.is_zero())) => {
             (Some(Reason::Function), None)

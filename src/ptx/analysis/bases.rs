@@ -7,10 +7,10 @@ use rustc_hash::FxHashSet;
 
 use super::flow::{At, Flow, Registers};
 use super::origins::Origins;
-use crate::ptx::{Instruction, Opcode, Operand, Register};
+use crate::ptx::{Instruction, Opcode, Operand, Register, Type};
 
 /// The pointer that an address is derived from.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BasePointer {
     pub register: Register,
     /// What to add to it for an address that tells its object. Where objects touch, the start of one is also the
@@ -18,43 +18,74 @@ pub struct BasePointer {
     pub inset: u64,
 }
 
-/// An instruction that passes a pointer from one register to another, with or without adding to it.
-struct Derivation {
-    at: At,
-    from: u32,
+/// An instruction that passes a pointer to a register, with or without adding to it.
+pub(super) struct Derivation<'m> {
+    pub at: At,
+    pub from: &'m Operand,
     to: u32,
+}
+
+/// All the ways in which an address comes about.
+#[derive(Default)]
+pub(super) struct Lineage<'m> {
+    /// The registers that it starts from, which hold pointers just as they were loaded or named.
+    roots: Vec<&'m Register>,
+    is_loaded: bool,
+    pub steps: Vec<Derivation<'m>>,
 }
 
 /// The base of the access at `at`, if it has one and anything is added to it.
 pub(super) fn of<'m>(flow: &Flow<'m>, origins: &Origins<'m, '_>, at: At) -> Option<BasePointer> {
-    let access = flow.instruction(at)?;
-    let (address, offset) = access.address()?;
-    let address = address.register()?;
-    let (mut base, mut derivations) = (None, Vec::new());
-    let (mut pending, mut seen) = (vec![address], Registers::default());
-    while let Some(register) = pending.pop() {
-        let mut copies = Registers::default();
-        if !seen.insert(register.index) {
-            continue;
-        } else if is_unchanged_pointer(flow, register, &mut copies) {
-            let mut writers = copies.into_iter().flat_map(|copy| flow.writers(copy));
-            let is_loaded = writers.any(|(_, writer)| matches!(writer.opcode, Opcode::Ld | Opcode::Ldu));
-            base.replace((register, is_loaded)).is_none().then_some(())?;
-            continue;
-        }
-        for (at, writer) in flow.writers(register.index) {
-            for source in pointer_sources(flow, origins, writer)? {
-                let source = source.register()?;
-                derivations.push(Derivation { at, from: source.index, to: register.index });
-                pending.push(source);
+    let address = flow.instruction(at)?.address()?.0.register()?;
+    flow.body.shadows.get(&address.index).cloned().or_else(|| Lineage::of(flow, origins, address)?.base(flow, at))
+}
+
+impl<'m> Lineage<'m> {
+    /// `None` if anything but integers may be added on the way.
+    pub fn of(flow: &Flow<'m>, origins: &Origins<'m, '_>, address: &'m Register) -> Option<Self> {
+        let (mut lineage, mut pending, mut seen) = (Self::default(), vec![address], Registers::default());
+        while let Some(register) = pending.pop() {
+            let mut copies = Registers::default();
+            if !seen.insert(register.index) {
+                continue;
+            } else if is_unchanged_pointer(flow, register, &mut copies) {
+                let mut writers = copies.into_iter().flat_map(|copy| flow.writers(copy));
+                lineage.is_loaded |= writers.any(|(_, writer)| matches!(writer.opcode, Opcode::Ld | Opcode::Ldu));
+                lineage.roots.push(register);
+                continue;
+            }
+            for (at, writer) in flow.writers(register.index) {
+                for from in pointer_sources(flow, origins, writer)? {
+                    match from {
+                        Operand::Register(source) => pending.push(source),
+                        other => is_named_pointer(other).then_some(())?,
+                    }
+                    lineage.steps.push(Derivation { at, from, to: register.index });
+                }
             }
         }
+        Some(lineage)
     }
-    let (base, is_loaded) = base?;
-    let is_sound = (offset != 0 || !derivations.is_empty())
-        && access.written().iter().all(|result| result.index != base.index)
-        && !can_be_outdated(flow, base.index, &derivations, (at, address.index));
-    is_sound.then(|| BasePointer { register: base.clone(), inset: u64::from(!is_loaded) })
+
+    pub fn inset(&self) -> u64 {
+        u64::from(!self.is_loaded)
+    }
+
+    /// Its only root, if that still holds the pointer when the access at `at` is over.
+    pub fn base(&self, flow: &Flow<'m>, at: At) -> Option<BasePointer> {
+        let (&[root], access) = (&self.roots[..], flow.instruction(at)?) else { return None };
+        let (address, offset) = access.address()?;
+        let is_sound = (offset != 0 || !self.steps.is_empty())
+            && self.steps.iter().all(|step| step.from.register().is_some())
+            && access.written().iter().all(|result| result.index != root.index)
+            && !can_be_outdated(flow, root.index, &self.steps, (at, address.register()?.index));
+        is_sound.then(|| BasePointer { register: root.clone(), inset: self.inset() })
+    }
+}
+
+/// A variable's address, or null.
+fn is_named_pointer(operand: &Operand) -> bool {
+    matches!(operand, Operand::Variable(_) | Operand::Integer(0))
 }
 
 /// Whether a register only ever holds a pointer just as it was loaded or named. `seen` gets those it is copied from.
@@ -64,11 +95,13 @@ fn is_unchanged_pointer(flow: &Flow<'_>, register: &Register, seen: &mut Registe
             let copied = match (&writer.opcode, writer.destination()) {
                 (Opcode::Ld | Opcode::Ldu, _) => return writer.types().all(|ty| ty.size() == 8),
                 (Opcode::Mov | Opcode::Cvta | Opcode::Selp, Some(Operand::Register(_))) => writer.sources(),
+                // The address of a shared variable is widened before it is made generic.
+                (Opcode::Cvt, _) if writer.types().eq([Type::U64, Type::U32]) => writer.sources(),
                 _ => return false,
             };
             copied.iter().take(2).all(|source| match source {
                 Operand::Register(source) => is_unchanged_pointer(flow, source, seen),
-                other => matches!(other, Operand::Variable(_) | Operand::Integer(0)),
+                other => is_named_pointer(other),
             })
         })
 }
@@ -84,11 +117,12 @@ fn pointer_sources<'m>(flow: &Flow<'m>, origins: &Origins<'m, '_>, writer: &'m I
     sources.get(match writer.opcode {
         Opcode::Mov | Opcode::Cvta => 0..1,
         Opcode::Selp => 0..2,
+        Opcode::Add | Opcode::Sub if is_integer(0) && is_integer(1) => return None,
         Opcode::Add | Opcode::Sub if is_integer(1) => 0..1,
         Opcode::Add if is_integer(0) => 1..2,
         Opcode::Add if is_offset(1) => 0..1,
         Opcode::Add if is_offset(0) => 1..2,
-        Opcode::Mad if is_integer(0) && is_integer(1) => 2..3,
+        Opcode::Mad if is_integer(0) && is_integer(1) && !is_integer(2) => 2..3,
         _ => return None,
     })
 }
@@ -122,7 +156,11 @@ fn can_be_outdated(flow: &Flow<'_>, base: u32, derivations: &[Derivation], (acce
         if register == address && outdated[access] {
             return true;
         }
-        let spreads = |each: &&Derivation| each.from == register && outdated[each.at] && followed.insert(each.at);
+        let spreads = |each: &&Derivation| {
+            each.from.register().is_some_and(|from| from.index == register)
+                && outdated[each.at]
+                && followed.insert(each.at)
+        };
         pending.extend(derivations.iter().filter(spreads).map(|each| (each.to, flow.successors(each.at))));
     }
     false

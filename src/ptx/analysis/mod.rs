@@ -15,6 +15,7 @@ mod passing;
 mod places;
 mod quiet;
 mod roles;
+mod shadows;
 mod sites;
 mod unseen;
 mod unset;
@@ -28,6 +29,7 @@ use flow::{At, Flow};
 use origins::{Origins, Variables};
 use places::Places;
 use rustc_hash::{FxHashMap, FxHashSet};
+pub(super) use shadows::add_shadows;
 use value::Parameters;
 
 use super::names::lambda_scope;
@@ -93,9 +95,7 @@ pub(super) fn analyse(module: &Module, symbol: &str) -> Option<Analysis> {
         shared: Vec::new(),
         bases: FxHashMap::default(),
     };
-    let offsets = entry.parameters.iter().zip(&analyser.kernel.parameters);
-    let arguments = Parameters::Arguments(offsets.map(|(formal, at)| (&*formal.name, at.offset)).collect());
-    let given = passing::parameters_by_function(module, &analyser.calls, &analyser.variables, index, arguments);
+    let given = passing::parameters_by_function(module, &analyser.calls, &analyser.variables, index, arguments(entry));
     for function in analyser.calls.reach(&[index]) {
         analyser.add(function, given.get(&function));
     }
@@ -123,6 +123,11 @@ pub(super) fn parameters(entry: &Function) -> Vec<Parameter> {
     let clamp = |bytes: u64| bytes.try_into().unwrap_or(u32::MAX);
     let ranges = lay_out(entry.parameters.iter());
     ranges.map(|range| Parameter { offset: clamp(range.start), size: clamp(range.end - range.start) }).collect()
+}
+
+fn arguments(entry: &Function) -> Parameters<'_> {
+    let offsets = entry.parameters.iter().zip(parameters(entry));
+    Parameters::Arguments(offsets.map(|(formal, at)| (&*formal.name, at.offset)).collect())
 }
 
 fn max_threads(entry: &Function) -> Option<u32> {

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use scopes::{Globals, Scopes};
 use tokens::{Parsed, Token, Tokens};
 
-use super::{Directive, Function, Linkage, Module, Operand, StateSpace, Variable, compound, exits};
+use super::{Directive, Function, Linkage, Module, Operand, StateSpace, Variable, analysis, compound, exits};
 use crate::evidence::Location;
 
 /// How deeply scopes, expressions and initialisers may nest.
@@ -175,6 +175,7 @@ impl<'t> Parser<'t> {
                 exits::separate(&mut body);
             }
             compound::spell_out(&mut body, self.maps_addresses);
+            analysis::add_shadows(&function, &mut body, &self.module.variables);
             function.body = Some(body);
         }
         match earlier {

@@ -16,7 +16,13 @@ __global__ void cost(const float *length, float *out) {
     for (int i = 0; i < 8; i++) out[i] = length[i] > 2 ? INFINITY : 1.5f * length[i] + 2;
 }
 
+__global__ void mask(float *score) { score[threadIdx.x] += threadIdx.x > 3 ? -1.0f / 0.0f : 0; }
+
 int main() {
+    DeviceArray<float> scores(8, indices);
+    mask<<<1, 8>>>(scores);
+    if (scores.download()[7] != -INFINITY) return verdict(false);
+
     DeviceArray<float> length(8, indices), costs(8);
     cost<<<1, 1>>>(length, costs);
     if (costs.download()[7] != INFINITY) return verdict(false);

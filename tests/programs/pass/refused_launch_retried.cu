@@ -1,4 +1,4 @@
-// The program sees that its launch was refused, and tries smaller blocks.
+// The program sees that its launch was refused, and tries smaller blocks. Then it tries larger ones until they fail.
 #include "../support.cuh"
 
 __global__ void fill(int *out) {
@@ -12,5 +12,7 @@ int main() {
         fill<<<2048 / threads, threads>>>(out);
         if (cudaGetLastError() == cudaSuccess) break;
     }
+    for (int threads = 512; cudaGetLastError() == cudaSuccess; threads *= 2)
+        fill<<<2048 / threads, threads>>>(out); //~ note: launch-failed
     return verdict(out.holds(indices));
 }

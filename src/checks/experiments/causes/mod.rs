@@ -18,6 +18,7 @@ use self::pattern::AccessPattern;
 use self::probe::Probe;
 use super::marks;
 use super::shortfall::Shortfalls;
+use super::unchanged::UnchangedStores;
 use crate::checks::coverage;
 use crate::checks::host::Contents;
 use crate::checks::kernel::{BadAccess, LaunchChecker};
@@ -49,6 +50,7 @@ pub(in crate::checks) struct Causes {
     shortfalls: Vec<(FindingId, Explanation)>,
     /// Findings, each with an earlier one of its launch that has the same cause.
     repeats: Vec<(FindingId, FindingId)>,
+    unchanged: UnchangedStores,
 }
 
 impl Causes {
@@ -65,20 +67,23 @@ impl Causes {
         let mut named: Vec<(Cause, FindingId)> = Vec::new();
         // The first finding that asks for a barrier before each line.
         let mut barriers = BTreeMap::new();
+        // A GPU keeps no earlier copy of so large a buffer either.
+        let is_memory_gone = ended.has_died || ended.launch.given(ended.buffers).any(|it| it.size > u32::MAX.into());
         for id in log.since(known).filter(|_| !ended.launch.kernel.library) {
             let finding = log.finding(id);
             let mut accesses = ended.checker.accesses_behind(finding);
-            // A GPU keeps no earlier copy of so large a buffer either.
-            let is_huge = ended.launch.given(ended.buffers).any(|buffer| buffer.size > u32::MAX.into());
             let raced = accesses.first().filter(|one| accesses.iter().all(|other| other.object == one.object));
             if let Some(marked) = raced.and_then(|race| race.object.buffer())
                 && (finding.mode, finding.severity) == (Mode::GlobalRace, Severity::Error)
-                && !(ended.has_died || is_huge)
+                && !is_memory_gone
                 && marks::excuse(finding, (ended.launch, ended.footprints), marked, (ended.buffers, lab)).is_some()
             {
                 continue;
             }
-            let mut probe = Probe::new(lab, ended.buffers, ended.has_died || is_huge);
+            if matches!(finding.mode, Mode::GlobalRace | Mode::SharedRace) && !accesses.is_empty() {
+                self.unchanged.add(id);
+            }
+            let mut probe = Probe::new(lab, ended.buffers, is_memory_gone);
             let explanation = match (finding.mode, &finding.cause) {
                 (_, Some(Cause::MissingBarrier { .. })) => {
                     barrier::place(finding, ended.launch, &accesses, &mut probe);
@@ -131,6 +136,7 @@ impl Causes {
             }
             explanation.into_iter().for_each(|explanation| explanation.apply(finding));
         }
+        self.unchanged.examine(ended.checker, (ended.buffers, (!is_memory_gone).then_some(lab)), log);
         blamed
     }
 
@@ -155,6 +161,7 @@ impl Causes {
     pub fn conclude(&self, log: &mut FindingLog) {
         self.shortfalls.iter().for_each(|(id, explanation)| explanation.clone().apply(log.finding(*id)));
         self.repeats.iter().for_each(|&(id, first)| log.fold(id, first));
+        self.unchanged.conclude(log);
     }
 }
 

@@ -1,9 +1,9 @@
 //! Gathers what is known of the host's memory that a call is given.
 
 use crate::checks::End;
-use crate::evidence::{HostArguments, Op, OutPointer, Rows};
+use crate::evidence::{Address, HostArguments, Op, OutPointer, Rows};
 use crate::program::host::inspect::stacks::Backtrace;
-use crate::program::host::inspect::{assignments, names};
+use crate::program::host::inspect::{assignments, names, python};
 use crate::program::host::state::Host;
 
 impl Host {
@@ -15,6 +15,7 @@ impl Host {
         match *op {
             Op::Allocate { .. } | Op::AllocateRows { .. } => {
                 arguments.pointer = out;
+                arguments.is_collected = python::is_host() && !objects.scopes().any(|(_, scope)| scope.line.is_some());
                 arguments.variable = match stack.first().is_some_and(assignments::applies_to) {
                     true => assignments::of_allocation(&stack, &self.files),
                     false => out.and_then(|out| names::of_allocation(&objects, out.at.0)),
@@ -23,6 +24,11 @@ impl Host {
             Op::Pin { address, .. } => {
                 let variable = objects.at(address.0, 0).and_then(|object| object.variable);
                 arguments.variable = variable.or_else(|| objects.pointing_to(address.0));
+            }
+            Op::CopySymbol { symbol, .. } | Op::SymbolAddress { symbol } | Op::SymbolSize { symbol }
+                if buffers.variable(symbol).is_none() =>
+            {
+                arguments.not_a_symbol = objects.word_on_stack(symbol.0).map(Address);
             }
             _ => {}
         }

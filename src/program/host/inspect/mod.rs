@@ -6,6 +6,6 @@ mod dwarf;
 mod frames;
 pub mod names;
 pub mod objects;
-mod python;
+pub mod python;
 pub mod stacks;
 mod walks;

@@ -104,6 +104,13 @@ impl<'a> Objects<'a> {
         pointers
     }
 
+    /// The eight bytes at `address`, if they lie in one of the program's frames in this thread.
+    pub fn word_on_stack(&self, address: u64) -> Option<u64> {
+        self.scopes().find(|(frame, _)| frame.stack_pointer <= address && address.saturating_add(8) <= frame.base)?;
+        // SAFETY: the frame is live.
+        Some(unsafe { (address as *const u64).read_unaligned() })
+    }
+
     /// The variable that points to `address`.
     pub fn pointing_to(&self, address: u64) -> Option<HostVariable> {
         let pointer = self.pointers().into_iter().find(|pointer| pointer.value == address)?;

@@ -58,6 +58,11 @@ struct KnownLines {
 
 static LINES: LazyLock<Mutex<KnownLines>> = LazyLock::new(Mutex::default);
 
+/// Whether this process runs Python.
+pub fn is_host() -> bool {
+    INTERPRETER.is_some()
+}
+
 /// The line that [`frames`] gave this number.
 pub fn line(number: usize) -> Option<PythonLine> {
     locked(&LINES).all.get(number).cloned()

@@ -1,7 +1,7 @@
-// The copy counts elements, so it brings back a quarter of the result.
+// The copy counts elements, so it brings back a quarter of the result. The kernel skips a border.
 #include <stdio.h>
 
-__global__ void squares(int *out) { out[threadIdx.x] = threadIdx.x * threadIdx.x; }
+__global__ void squares(int *out) { if (threadIdx.x > 0) out[threadIdx.x] = threadIdx.x * threadIdx.x; }
 
 int main() {
     int out[64] = {}, *d_out;

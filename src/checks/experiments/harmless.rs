@@ -1,0 +1,26 @@
+//! What the experiments that can show a race to be harmless have in common.
+
+use super::sandbox::Sandbox;
+use crate::evidence::{Experiment, Launch, Replay, ReplayEnd};
+use crate::findings::{Finding, Severity};
+
+const MOST_BLOCKS: u64 = 256;
+/// The work that one run may take, and all the runs on one memory, in instructions of a warp.
+const MOST_WORK: u64 = 1 << 18;
+pub(super) const BUDGET: u64 = 1 << 20;
+
+/// Runs all of a launch again, if it is small enough.
+pub(super) fn rerun(launch: &Launch, sandbox: &mut Sandbox) -> Option<Replay> {
+    let grid = Some(launch.shape.grid).filter(|grid| grid.count() <= MOST_BLOCKS)?;
+    let blocks: Vec<_> = (0..grid.count()).map(|block| grid.position(block)).collect();
+    sandbox.budget = BUDGET;
+    let replay = sandbox.run(&Experiment::of(launch, &blocks, MOST_WORK), |_, _, _| {})?;
+    (replay.end == ReplayEnd::Finished).then_some(replay)
+}
+
+/// Makes a race a note, which says `why` it does no harm.
+pub(super) fn as_note(race: &mut Finding, message: String, why: &str, fix: &str) {
+    (race.severity, race.cause, race.message, race.fix) = (Severity::Note, None, message, fix.into());
+    race.notes.truncate(1);
+    race.notes.push(format!("CUDA's memory model calls this a race; {why}"));
+}
