@@ -33,6 +33,8 @@ pub enum Fill {
     },
     Local(u8),
     Registers(u8),
+    /// What a thread gets from `malloc`.
+    Heap(u8),
 }
 
 /// What to run again, and how.

@@ -73,6 +73,8 @@ pub(in crate::checks) struct Garbage {
     tainted: FxHashMap<BufferId, BTreeMap<FindingId, ByteSet>>,
     tried: FxHashMap<(Address, Shape), Vec<Tried>>,
     budgets: FxHashMap<Address, u64>,
+    /// Whether a launch may have left blocks in the heap. An experiment starts with none.
+    has_used_heap: bool,
 }
 
 impl Garbage {
@@ -100,7 +102,9 @@ impl Garbage {
             |site: &Site| matches!((&site.action, &site.origin), (Action::Load { .. }, Some(Origin::Local { .. })));
         let kernel = &launch.kernel;
         let is_explained = |object| reader.overrun.iter().any(|overrun| overrun.0 == object);
+        let allocates = kernel.sites.iter().any(|site| site.action == Action::Malloc);
         let private = [
+            (Source::Heap, allocates && !std::mem::replace(&mut self.has_used_heap, true)),
             (Source::Registers, kernel.reads_unset.is_some()),
             (Source::Local, !is_explained(MemoryObject::Local) && kernel.sites.iter().any(is_local_load)),
         ];
@@ -162,7 +166,11 @@ impl Garbage {
             return Some(effect);
         }
         can_try.then_some(())?;
-        let mut sandbox = Sandbox::new(lab, reader.buffers, Moment::BeforeLaunch);
+        // A GPU keeps no earlier copy for a kernel that calls `malloc`, and none is needed if its input is unchanged.
+        let keeps_input =
+            reader.footprints.values().all(|each| each.updated.is_empty() && !each.read.overlaps(&each.written));
+        let moment = if keeps_input { Moment::Now } else { Moment::BeforeLaunch };
+        let mut sandbox = Sandbox::new(lab, reader.buffers, moment);
         sandbox.budget = *budget;
         let effect = refill::effect(launch, (source, defined), blocks, &mut sandbox);
         *budget = sandbox.budget;
@@ -335,16 +343,25 @@ fn reaches_host(finding: Finding, buffer: &Buffer, is_shown: bool) -> Finding {
 }
 
 fn unset_variable(launch: &Launch, source: &Source, stack: &Stack) -> Finding {
-    let what = if *source == Source::Local { "an element of a local array" } else { "a variable" };
+    let (what, fix) = match source {
+        Source::Heap => {
+            ("memory from `malloc` or `new`", "fill it after allocating it, as with `memset` or `new int[n]()`")
+        }
+        Source::Local => (
+            "an element of a local array",
+            "give the array its starting values where it is declared, as in `int counts[8] = {};`",
+        ),
+        _ => ("a variable", "give it a starting value where it is declared, as in `float sum = 0;`"),
+    };
     Finding::error(
         Mode::UninitializedRead,
         format!("`{}` uses {what} that was never given a value", launch.kernel.name),
     )
     .at(stack, "used here")
     .launched(launch)
-    .note("a kernel's own variables are not cleared: they start with whatever an earlier thread left")
-    .fix(match source {
-        Source::Local => "give the array its starting values where it is declared, as in `int counts[8] = {};`",
-        _ => "give it a starting value where it is declared, as in `float sum = 0;`",
+    .note(match source {
+        Source::Heap => "the heap is not cleared: a block starts with whatever an earlier one left",
+        _ => "a kernel's own variables are not cleared: they start with whatever an earlier thread left",
     })
+    .fix(fix)
 }

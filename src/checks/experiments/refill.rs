@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::sandbox::{Sandbox, accesses};
+use super::sandbox::{Sandbox, ThreadAccess, accesses};
 use crate::checks::words::Thread;
 use crate::evidence::{
     Action, Address, Buffer, BufferId, Buffers, ByteSet, Experiment, Fill, Launch, Replay, ReplayEnd, SiteId, Space,
+    Step, each_lane,
 };
 
 /// Each is compared with zeros. As floats they are NaN, large and very negative; as integers, -1,
@@ -28,6 +29,8 @@ pub(in crate::checks) enum Source {
     Shared(std::sync::Arc<str>),
     Local,
     Registers,
+    /// What the launch gets from `malloc`.
+    Heap,
 }
 
 /// What the unwritten bytes changed.
@@ -41,7 +44,7 @@ pub(super) struct Effect {
     pub carried: BTreeMap<BufferId, ByteSet>,
     /// How they can do harm at once, to follow "other garbage ".
     pub harm: Option<&'static str>,
-    /// For local memory, the first load of bytes that the thread had not stored.
+    /// For local memory and the heap, the first load of bytes that nothing had stored.
     pub load: Option<SiteId>,
 }
 
@@ -80,8 +83,8 @@ pub(super) fn effect(
     }
 
     let mut effect = Effect::default();
-    if *source == Source::Local {
-        let Some(load) = unset_local_load(&zeros, launch) else { return Some(effect) };
+    if matches!(source, Source::Local | Source::Heap) {
+        let Some(load) = unset_load(&zeros, launch, source) else { return Some(effect) };
         effect.load = Some(load);
     }
     let mut comparison = Comparison::new(&zeros, launch, sandbox.buffers);
@@ -94,6 +97,7 @@ pub(super) fn effect(
                 Fill::Shared { start: array.start, size: array.size, byte }
             }
             Source::Local => Fill::Local(byte),
+            Source::Heap => Fill::Heap(byte),
             Source::Registers => Fill::Registers(byte),
         };
         match run(sandbox, &blocks, fill, byte, AMPLE_WORK + 4 * zeros.work) {
@@ -110,10 +114,24 @@ pub(super) fn effect(
     (is_complete || has_effect).then_some(effect)
 }
 
-fn unset_local_load(replay: &Replay, launch: &Launch) -> Option<SiteId> {
-    let mut stored = FxHashSet::default();
-    accesses(replay, &launch.kernel).filter(|access| access.space == Space::Local).find_map(|access| {
-        let mut bytes = access.addresses.clone().map(|address| (access.thread(), address));
+fn unset_load(replay: &Replay, launch: &Launch, source: &Source) -> Option<SiteId> {
+    let (mut allocated, mut stored) = (BTreeMap::new(), FxHashSet::default());
+    for (trace, record) in
+        replay.traces.iter().flat_map(|trace| trace.records.iter().map(move |record| (trace, record)))
+    {
+        if let Step::Malloc { addresses, sizes } = record.step {
+            let blocks = each_lane(record.mask).map(|lane| [addresses, sizes].map(|row| trace.lane(row, lane)));
+            allocated.extend(blocks.filter(|&[start, _]| start != 0).map(|[start, size]| (start, start + size)));
+        }
+    }
+    let is_allocated = |address| allocated.range(..=address).next_back().is_some_and(|(_, &end)| address < end);
+    let is_source = |access: &ThreadAccess| match source {
+        Source::Heap => access.space == Space::Global && is_allocated(access.addresses.start),
+        _ => access.space == Space::Local,
+    };
+    accesses(replay, &launch.kernel).filter(is_source).find_map(|access| {
+        let owner = (access.space == Space::Local).then(|| access.thread());
+        let mut bytes = access.addresses.clone().map(|address| (owner, address));
         if let Action::Store { .. } = launch.kernel.site(access.record.site).action {
             stored.extend(bytes);
             return None;

@@ -22,8 +22,10 @@ use crate::findings::{Cause, Finding, Mode, Severity, amount};
 
 /// The work that the experiments on one kernel may take, in instructions of a warp.
 const BUDGET: u64 = 1 << 23;
-/// A kernel and shape that this many experiments have found large enough is left alone.
+/// A kernel and shape that this many experiments have found large enough is left alone, until it is given more to do.
 const MOST_IN_VAIN: usize = 4;
+/// Even then, it is left alone after this many.
+const MOST_IN_VAIN_AS_IT_GROWS: usize = 32;
 
 /// How the elements that were left out came to be used.
 enum Use {
@@ -130,11 +132,12 @@ impl Shortfalls {
         let tried = self.tried.entry((launch.function, launch.shape)).or_default();
         let budget = self.budgets.entry(launch.function).or_insert(BUDGET);
         let same = |tried: &&Tried| tried.arguments == launch.arguments && tried.touched == touched;
+        let in_vain = || tried.iter().filter(|each| each.reached.is_empty());
+        let is_settled = in_vain().filter(|each| each.touched >= touched).count() >= MOST_IN_VAIN
+            || in_vain().count() >= MOST_IN_VAIN_AS_IT_GROWS;
         let reached = match tried.iter().find(same) {
             Some(earlier) => earlier.reached.clone(),
-            None if *budget == 0 || tried.iter().filter(|each| each.reached.is_empty()).count() >= MOST_IN_VAIN => {
-                return;
-            }
+            None if *budget == 0 || is_settled => return,
             None => {
                 let mut sandbox = Sandbox::new(lab, buffers, Moment::Now);
                 sandbox.budget = *budget;

@@ -2,9 +2,10 @@
 //!
 //! A store of the value that is already there disturbs no reader. If all the stores that meet another thread's access
 //! are such, as in Floyd–Warshall, every order of the threads gives the same result. That depends on the data, so each
-//! launch that races is tried. And it shows nothing if those lines never change anything, as on a uniform input.
+//! launch that races is tried. And it shows nothing if those places just happen to be at rest, as on a uniform input. So
+//! the racing lines must change some of them at another time.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::harmless::{self, as_note, rerun};
 use super::sandbox::{Sandbox, ThreadAccess, accesses};
@@ -20,8 +21,9 @@ const BUDGET: u64 = 1 << 22;
 struct Suspect {
     id: FindingId,
     budget: u64,
-    /// Whether its lines have changed other bytes.
-    has_worked: bool,
+    /// The bytes that have been contested, and those that its lines have changed while they were not.
+    contested: FxHashSet<Byte>,
+    changed: FxHashSet<Byte>,
 }
 
 #[derive(Default)]
@@ -31,7 +33,7 @@ pub(super) struct UnchangedStores {
 
 impl UnchangedStores {
     pub fn add(&mut self, id: FindingId) {
-        self.races.push(Suspect { id, budget: BUDGET, has_worked: false });
+        self.races.push(Suspect { id, budget: BUDGET, contested: FxHashSet::default(), changed: FxHashSet::default() });
     }
 
     /// Tries the races that a launch has shown. There is no `lab` if the memory that it started with is gone.
@@ -51,14 +53,19 @@ impl UnchangedStores {
             let mut sandbox = Sandbox::new(lab, buffers, Moment::BeforeLaunch);
             let Some(replay) = rerun(launch, &mut sandbox) else { return false };
             race.budget = race.budget.saturating_sub(harmless::BUDGET - sandbox.budget);
-            let changes = Changes::of(&replay, &launch.kernel, &racing, &sandbox);
-            race.has_worked |= changes.by_racing_line;
-            !accesses(&replay, &launch.kernel).any(|access| changes.race_with(&access))
+            let writes = Writes::of(&replay, &launch.kernel, &racing, &sandbox);
+            race.changed.extend(&writes.changed_by_race);
+            accesses(&replay, &launch.kernel).all(|access| {
+                writes.racing_with(&access).all(|(byte, write)| {
+                    race.contested.insert(byte);
+                    !write.changes
+                })
+            })
         });
     }
 
     pub fn conclude(&self, log: &mut FindingLog) {
-        for race in self.races.iter().filter(|race| race.has_worked) {
+        for race in self.races.iter().filter(|race| !race.contested.is_disjoint(&race.changed)) {
             let finding = log.finding(race.id);
             if finding.consequences.is_empty() {
                 as_note(
@@ -80,16 +87,23 @@ fn bytes(access: &ThreadAccess) -> impl Iterator<Item = Byte> {
     access.addresses.clone().map(move |address| (address, block))
 }
 
-/// The writes that altered the objects of a race.
-#[derive(Default)]
-struct Changes {
-    /// Who altered each byte, and after how many barriers.
-    writers: FxHashMap<Byte, Vec<(Thread, u32)>>,
-    /// Whether a line of the race replaced one known value by another.
-    by_racing_line: bool,
+/// One thread's write of a byte.
+struct Write {
+    thread: Thread,
+    /// How many barriers came before it.
+    phase: u32,
+    changes: bool,
 }
 
-impl Changes {
+/// The writes to the objects of a race.
+#[derive(Default)]
+struct Writes {
+    by_byte: FxHashMap<Byte, Vec<Write>>,
+    /// The bytes in which a line of the race replaced one known value by another.
+    changed_by_race: Vec<Byte>,
+}
+
+impl Writes {
     fn of(replay: &Replay, kernel: &Kernel, racing: &[BadAccess], sandbox: &Sandbox) -> Self {
         let is_raced = |access: &ThreadAccess| {
             racing.iter().any(|race| match race.object {
@@ -101,7 +115,7 @@ impl Changes {
         };
         let sites = racing.iter().flat_map(|race| race.other.map(|other| other.0).into_iter().chain([race.site]));
         let lines: Vec<_> = sites.map(|site| kernel.site(site).stack.first()).collect();
-        let (mut changes, mut memory) = (Self::default(), FxHashMap::default());
+        let (mut all, mut memory) = (Self::default(), FxHashMap::default());
         for access in accesses(replay, kernel) {
             let site = kernel.site(access.record.site);
             let values = match (&site.action, access.record.step) {
@@ -114,20 +128,28 @@ impl Changes {
                 let new = values.map(|values| access.trace.value(values, access.lane, offset) as u8);
                 let initial = || sandbox.byte(byte.0).filter(|_| access.space == Space::Global);
                 let known = memory.insert(byte, new).unwrap_or_else(initial).zip(new);
-                if known.is_none_or(|(old, new)| old != new) {
-                    changes.writers.entry(byte).or_default().push((access.thread(), access.record.phase));
-                    changes.by_racing_line |= known.is_some() && lines.contains(&site.stack.first());
-                }
+                let changes = known.is_none_or(|(old, new)| old != new);
+                all.by_byte.entry(byte).or_default().push(Write {
+                    thread: access.thread(),
+                    phase: access.record.phase,
+                    changes,
+                });
+                all.changed_by_race
+                    .extend((changes && known.is_some() && lines.contains(&site.stack.first())).then_some(byte));
             }
         }
-        changes
+        all.by_byte.values_mut().for_each(|writes| writes.sort_by_key(|write| !write.changes));
+        all
     }
 
-    /// Whether another thread changes what an access touches, with no barrier between them.
-    fn race_with(&self, access: &ThreadAccess) -> bool {
-        let thread = access.thread();
-        let mut writers =
-            bytes(access).filter(|_| access.space != Space::Local).flat_map(|byte| self.writers.get(&byte)).flatten();
-        writers.any(|&(other, phase)| other != thread && (other.block != thread.block || phase == access.record.phase))
+    /// For each byte of an access, a write of it by another thread with no barrier between them. One that changes it
+    /// comes first.
+    fn racing_with(&self, access: &ThreadAccess) -> impl Iterator<Item = (Byte, &Write)> {
+        let (thread, phase) = (access.thread(), access.record.phase);
+        let races = move |write: &&Write| {
+            write.thread != thread && (write.thread.block != thread.block || write.phase == phase)
+        };
+        let first = move |byte| Some((byte, self.by_byte.get(&byte)?.iter().find(races)?));
+        bytes(access).filter(|_| access.space != Space::Local).filter_map(first)
     }
 }

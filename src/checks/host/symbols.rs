@@ -21,7 +21,11 @@ pub(in crate::checks) fn invalid_symbol(call: &Call, statement: &Statement, buff
     };
     let meant = buffers.live().find(holds);
     let (given, fix, memory) = if let Some(variable) = meant.map(bare_name) {
-        (format!("the address of `{variable}`, not the symbol itself"), format!("pass `{variable}` itself, without `&`"), Some(variable))
+        (
+            format!("the address of `{variable}`, not the symbol itself"),
+            format!("pass `{variable}` itself, without `&`"),
+            Some(variable),
+        )
     } else if argument.starts_with('"') {
         let variable = argument.trim_matches('"');
         (

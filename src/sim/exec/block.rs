@@ -85,7 +85,7 @@ impl Block {
                 Fill::Shared { start, size, byte } => state.shared[start as usize..][..size as usize].fill(byte),
                 Fill::Local(byte) => local = byte,
                 Fill::Registers(byte) => registers = byte,
-                Fill::Nothing => {}
+                Fill::Nothing | Fill::Heap(_) => {}
             }
             for warp in &mut self.warps {
                 warp.stacks.bytes_mut().fill(local);

@@ -4,7 +4,7 @@ use super::access::address::WarpInstruction;
 use super::access::view::ThreadMemory;
 use super::printf;
 use super::state::DeviceState;
-use crate::evidence::{CudaError, Step, WARP, each_lane};
+use crate::evidence::{CudaError, Fill, Step, WARP, each_lane};
 use crate::ptx::Builtin;
 use crate::sim::code::Call;
 use crate::sim::memory;
@@ -55,7 +55,13 @@ pub fn run(
                 0
             }
             Builtin::Malloc => {
-                device.budget.malloc(argument(0), || device.global.heap_allocate(argument(0))).unwrap_or(0)
+                let address = device.budget.malloc(argument(0), || device.global.heap_allocate(argument(0)));
+                if let Some(Fill::Heap(byte)) = current.grid.experiment.map(|experiment| experiment.fill)
+                    && let Some(bytes) = address.and_then(|address| device.global.slice_mut(address, argument(0)))
+                {
+                    bytes.fill(byte);
+                }
+                address.unwrap_or(0)
             }
             Builtin::Free if argument(0) == 0 => 0,
             Builtin::Free => device
