@@ -128,7 +128,13 @@ fn reads_other_element(statement: Node) -> Option<Node> {
 pub fn split_update(case: &Case) -> Option<Candidate> {
     let statement = case.uses_on(0).chain(case.statements().take(1)).find(|own| reads_other_element(*own).is_some())?;
     let read = reads_other_element(statement)?;
-    let (_, _, value) = statement.all("assignment_expression").next()?.binary()?;
+    let (_, operator, value) = statement.all("assignment_expression").next()?.binary()?;
+    // A lone `a[i] += a[i - 1]` is a running sum from a serial loop. With a barrier it would only add neighbours.
+    let is_running_sum = (operator == "+=" || value.bare().operator() == "+")
+        && read.subscript()?.1.binary().is_some_and(|(_, sign, step)| (sign, step.text()) == ("-", "1"))
+        && value.all("subscript_expression").all(|other| other.subscript().is_some_and(|(_, at)| at.operator() != "+"))
+        && statement.function()?.all("expression_statement").filter_map(reads_other_element).count() == 1;
+    (!is_running_sum).then_some(())?;
     let whole = statement.ancestors().take_while(|node| !node.is_loop()).find(|node| !is_divergent(*node))?;
     let kind = read.base()?.base_type()?;
     let name = statement.fresh_name(&["value", "operand", "fetched"])?;

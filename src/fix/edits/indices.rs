@@ -51,6 +51,19 @@ pub fn global_index(case: &Case) -> Option<Candidate> {
     ))
 }
 
+/// Does the same for a kernel that never reads `blockIdx`, and has `threadIdx.x` itself in its brackets.
+pub fn global_index_in_brackets(case: &Case) -> Option<Candidate> {
+    let kernel = case.kernel().filter(|own| !own.0.mentions("blockIdx") && !own.has_shared_memory())?;
+    let places: Vec<_> = kernel.0.all("field_expression").filter(|own| own.mentions("threadIdx")).collect();
+    let is_in_brackets = |place: &Node| place.parent().is_some_and(|list| list.is("subscript_argument_list"));
+    (case.shape()?.grid.0[0] > 1 && places.iter().all(|own| own.text() == "threadIdx.x" && is_in_brackets(own))).then(
+        || {
+            let edits = places.iter().map(|place| place.prefix("blockIdx.x * blockDim.x + "));
+            Candidate::new("count the threads of the earlier blocks into each index", edits).guess_if(true)
+        },
+    )
+}
+
 /// Puts `blockDim` in place of a constant that stands for the block's side in an index, and is not that side.
 pub fn block_side<'a>(case: &Case<'a>) -> Option<Candidate> {
     let (launch, kernel, shape) = (case.launch()?, case.kernel()?, case.shape()?);

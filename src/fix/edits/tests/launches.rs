@@ -136,3 +136,10 @@ fn the_count_that_is_wrong_is_the_one_that_changes() {
            {} «→const auto length = n - at < part ? n - at : part; »cudaMemcpy(d + at, h + at, «part→length» * sizeof(int), kind); } } //1",
     );
 }
+
+#[test]
+fn an_index_that_is_written_out_gets_its_block() {
+    seen("unwritten-output", "d").edits(
+        "__global__ void k(int *v) { v[«→blockIdx.x * blockDim.x + »threadIdx.x] = 1; }\nvoid f() { k<<<4, 256>>>(d); }",
+    );
+}

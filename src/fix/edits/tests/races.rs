@@ -107,3 +107,10 @@ fn an_atomic_is_not_left_to_count_the_same_thing_twice() {
         .caused_by(json!({"kind": "unused-block-axis", "axis": "y"}))
         .edits("void f() { inc<<<4, dim3(256, «4→1»)>>>(d, n); }");
 }
+
+#[test]
+fn a_running_sum_gets_no_barrier() {
+    let in_place = |body: &str| seen("shared-race", "s").edits(&format!("__global__ void k(int *s) {{ {body} }} //1"));
+    in_place("s[i] += s[i - 1];");
+    in_place("«→int value = s[i - 1]; __syncthreads(); »s[i] -= «s[i - 1]→value»;");
+}
