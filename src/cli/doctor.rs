@@ -17,7 +17,7 @@ pub(super) struct Args {
 }
 
 #[derive(Serialize)]
-struct Examination {
+struct DoctorReport {
     schema: u32,
     #[serde(flatten)]
     inventory: Inventory,
@@ -29,7 +29,7 @@ struct Examination {
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
-    let examination = Examination::make();
+    let examination = DoctorReport::make();
     match args.format {
         TextOrJson::Text => output::show(&examination.page())?,
         TextOrJson::Json => output::print(|out| writeln!(out, "{}", serde_json::to_string_pretty(&examination)?))?,
@@ -37,7 +37,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
     Ok(ExitCode::from(u8::from(!examination.misfits.is_empty())))
 }
 
-impl Examination {
+impl DoctorReport {
     fn make() -> Self {
         let (facts, nvcc) = (Facts::query(), Compiler::inspect());
         let cudart = facts.clone().and_then(|facts| facts.runtime());

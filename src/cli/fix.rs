@@ -37,9 +37,9 @@ pub(super) struct Args {
 }
 
 /// Shows nothing of the program's runs, and gives each of them the same input.
-struct Rerunnable;
+struct RerunConsole;
 
-impl Console for Rerunnable {
+impl Console for RerunConsole {
     /// A file that is our standard input is read from its start by every run. A pipe or a terminal could serve only one.
     fn input(&self) -> Stdio {
         let is_file = fs::metadata("/dev/stdin").is_ok_and(|found| found.is_file());
@@ -61,7 +61,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
         return Err(Error::NoSources);
     }
     let (program, options) = (args.program.whole(), args.program.options()?);
-    let Checked { device, run, build_failure } = program::check(&program, &options, &Rerunnable)?;
+    let Checked { device, run, build_failure } = program::check(&program, &options, &RerunConsole)?;
     if let Some(failure) = build_failure {
         terminal::show_failure(&failure);
         return Ok(ExitCode::from(2));
@@ -83,7 +83,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
     let search = Search {
         program: &program,
         options: &options,
-        console: &Rerunnable,
+        console: &RerunConsole,
         is_on_gpu: device.kind == DeviceKind::Gpu,
         tried: &tried,
     };

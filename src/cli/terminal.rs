@@ -18,9 +18,9 @@ use crate::runtime::LaunchProgress;
 const PATIENCE: Duration = Duration::from_millis(700);
 
 /// For a program that is one of many.
-pub struct Silent;
+pub struct SilentConsole;
 
-impl Console for Silent {}
+impl Console for SilentConsole {}
 
 /// For a program that has the terminal to itself.
 pub struct Terminal<'a> {

@@ -35,9 +35,9 @@ pub(super) struct Marked {
 }
 
 /// Why no case could be run, and the verdict on them all.
-struct Unbuilt(Verdict, Failure);
+struct BuildFailure(Verdict, Failure);
 
-impl From<NoWork> for Unbuilt {
+impl From<NoWork> for BuildFailure {
     fn from(lack: NoWork) -> Self {
         let (verdict, summary) = match lack {
             NoWork::Missing(reason) => (Verdict::Failed, reason),
@@ -49,7 +49,7 @@ impl From<NoWork> for Unbuilt {
 
 /// What stops the marking of a submission.
 enum Stop {
-    Submission(Unbuilt),
+    Submission(BuildFailure),
     Class(Error),
 }
 
@@ -139,7 +139,7 @@ impl<'a> Marker<'a> {
         let started = Instant::now();
         // A busy machine can be to blame for a build that runs out of time.
         let verdict = || if started.elapsed() < *build_limit { Verdict::Failed } else { Verdict::Incomplete };
-        let failed = |failure| Stop::Submission(Unbuilt(verdict(), for_student(failure, &folder)));
+        let failed = |failure| Stop::Submission(BuildFailure(verdict(), for_student(failure, &folder)));
         let mut executable = PathBuf::new();
         if let Build::Command { command, program } = build {
             let built = program::build_by_command(command, &options)?;
@@ -217,7 +217,7 @@ fn unmarked(case: &Case) -> CaseMark {
 }
 
 /// No case has run, so none has anything to hide.
-fn unbuilt(case: &Case, Unbuilt(verdict, failure): &Unbuilt) -> CaseMark {
+fn unbuilt(case: &Case, BuildFailure(verdict, failure): &BuildFailure) -> CaseMark {
     let details = failure.hints.iter().fold(failure.output.clone(), |text, hint| text + "hint: " + hint + "\n");
     CaseMark { verdict: *verdict, is_hidden: false, reason: failure.summary.clone(), details, ..unmarked(case) }
 }

@@ -6,13 +6,13 @@ use super::tokens::Tokens;
 
 /// `PLACE = FORMULA`, alone or after `for (int i = 0; i < ROUNDS; i++)`.
 #[derive(Clone, Debug)]
-pub(super) struct Assignment {
+pub(super) struct HostAssignment {
     rounds: Option<u32>,
     pub to: Place,
     pub value: Formula,
 }
 
-impl Assignment {
+impl HostAssignment {
     /// Whether a step that starts with this token is one.
     pub fn starts_with(token: &str, data: &Data) -> bool {
         matches!(token, "for" | "*") || data.array(token).is_some()

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::load::{self, MOST_STEPS, QUESTION};
-use super::manifest::{Manifest, Mistake, Sided};
+use super::manifest::{Manifest, Mistake, TextPerSide};
 use super::print::Program;
 use super::{Scenario, play};
 use crate::evidence::Location;
@@ -77,9 +77,9 @@ impl Scenario {
 
         let statements = statements(&edit.steps)?;
         // A step's span holds its line, which comes back with any mistake.
-        let step = |(line, text): &(usize, String)| Spanned::new(*line..*line, Sided::Both(text.clone()));
+        let step = |(line, text): &(usize, String)| Spanned::new(*line..*line, TextPerSide::Both(text.clone()));
         *manifest.steps.get_mut() = statements.iter().map(step).collect();
-        let path = Sided::pick(&manifest.kernels, variant).expect("both sides were loaded");
+        let path = TextPerSide::pick(&manifest.kernels, variant).expect("both sides were loaded");
         let file = Spanned::new(0..0, &self.files.kernels[path.get_ref()]);
         let mut side = load::side(&manifest, &data, variant, file).map_err(|mistake| EditError {
             line: Some(mistake.span.start).filter(|&line| line > 0),

@@ -7,7 +7,7 @@ pub(super) const NO_INDEX: &str = "`i` has a value only in an array's formulas, 
 
 /// The C++ type of a number, in the order in which arithmetic promotes them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
+enum NumberType {
     Int,
     /// A `size_t` or an `unsigned`. They agree on all that does not wrap.
     Size,
@@ -18,18 +18,18 @@ enum Rank {
 /// A number and its type. Every whole number that is allowed is exact as an `f64`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Number {
-    rank: Rank,
+    rank: NumberType,
     pub value: f64,
 }
 
 impl Number {
-    fn new(rank: Rank, value: f64) -> Result<Self, String> {
+    fn new(rank: NumberType, value: f64) -> Result<Self, String> {
         let (value, range, name) = match rank {
             // Adding zero turns -0.0, which no integer is, into 0.0.
-            Rank::Int => (value.trunc() + 0.0, f64::from(i32::MIN)..=f64::from(i32::MAX), "an `int`"),
-            Rank::Size => (value.trunc() + 0.0, 0.0..=f64::from(u32::MAX), "a size or an `unsigned`"),
-            Rank::Float => (f64::from(value as f32), f64::MIN..=f64::MAX, "a `float`"),
-            Rank::Double => (value, f64::MIN..=f64::MAX, "a `double`"),
+            NumberType::Int => (value.trunc() + 0.0, f64::from(i32::MIN)..=f64::from(i32::MAX), "an `int`"),
+            NumberType::Size => (value.trunc() + 0.0, 0.0..=f64::from(u32::MAX), "a size or an `unsigned`"),
+            NumberType::Float => (f64::from(value as f32), f64::MIN..=f64::MAX, "a `float`"),
+            NumberType::Double => (value, f64::MIN..=f64::MAX, "a `double`"),
         };
         if range.contains(&value) { Ok(Self { rank, value }) } else { Err(format!("{value} does not fit in {name}")) }
     }
@@ -37,22 +37,23 @@ impl Number {
     /// What an element holds, which may be NaN or infinite.
     fn of(element: Element, value: f64) -> Self {
         let rank = match element {
-            Element::Int | Element::UnsignedChar => Rank::Int,
-            Element::Unsigned => Rank::Size,
-            Element::Float => Rank::Float,
-            Element::Double => Rank::Double,
+            Element::Int | Element::UnsignedChar => NumberType::Int,
+            Element::Unsigned => NumberType::Size,
+            Element::Float => NumberType::Float,
+            Element::Double => NumberType::Double,
         };
         Self { rank, value }
     }
 
     fn literal(token: &str) -> Option<Result<Self, String>> {
-        let (digits, real) = token.strip_suffix('f').map_or((token, Rank::Double), |digits| (digits, Rank::Float));
+        let (digits, real) =
+            token.strip_suffix('f').map_or((token, NumberType::Double), |digits| (digits, NumberType::Float));
         let value = digits.parse().ok().filter(|_| token.starts_with(|c: char| c.is_ascii_digit() || c == '.'))?;
         Some(match (digits.contains(['.', 'e', 'E']), real) {
             (true, _) => Self::new(real, value),
-            (false, Rank::Float) => Err(format!("C++ needs a decimal point in `{token}`")),
+            (false, NumberType::Float) => Err(format!("C++ needs a decimal point in `{token}`")),
             (false, _) if digits.len() > 1 && digits.starts_with('0') => Err(format!("C++ reads `{token}` as octal")),
-            (false, _) => Self::new(Rank::Int, value),
+            (false, _) => Self::new(NumberType::Int, value),
         })
     }
 
@@ -65,7 +66,7 @@ impl Number {
             '*' => left * right,
             _ if right == 0.0 => return Err("this divides by zero".into()),
             '/' => left / right,
-            _ if rank > Rank::Size => return Err("`%` needs whole numbers".into()),
+            _ if rank > NumberType::Size => return Err("`%` needs whole numbers".into()),
             _ => left % right,
         };
         Self::new(rank, value)
@@ -73,7 +74,7 @@ impl Number {
 
     /// The number, if its type is a whole one and it is a `T`.
     pub fn whole<T: TryFrom<i64>>(self) -> Result<T, String> {
-        if self.rank > Rank::Size {
+        if self.rank > NumberType::Size {
             return Err(format!("a whole number is needed here, not {:?}", self.value));
         }
         T::try_from(self.value as i64).map_err(|_| format!("{} is out of range here", self.value))
@@ -85,8 +86,8 @@ impl Number {
             Element::Int => self.whole::<i32>().map(f64::from),
             Element::Unsigned => self.whole::<u32>().map(f64::from),
             Element::UnsignedChar => self.whole::<u8>().map(f64::from),
-            Element::Float if self.rank == Rank::Float => Ok(self.value),
-            Element::Float => Self::new(Rank::Float, self.value).map(|number| number.value),
+            Element::Float if self.rank == NumberType::Float => Ok(self.value),
+            Element::Float => Self::new(NumberType::Float, self.value).map(|number| number.value),
             Element::Double => Ok(self.value),
         }
     }
@@ -157,7 +158,7 @@ impl Formula {
         if tokens.accept("(") {
             tokens.until(")", |tokens| Self::parse(tokens, data))
         } else if tokens.accept("-") {
-            let sign = Self::Number(Number { rank: Rank::Int, value: -1.0 });
+            let sign = Self::Number(Number { rank: NumberType::Int, value: -1.0 });
             Ok(Self::Binary(Box::new(sign), '*', Box::new(Self::operand(tokens, data)?)))
         } else if tokens.accept("i") {
             Ok(Self::Index)
@@ -167,11 +168,11 @@ impl Formula {
                 true => Ok(Element::UnsignedChar.size()),
                 false => tokens.choose("a type or a buffer", |name| data.size_of(name)),
             })?;
-            Number::new(Rank::Size, size as f64).map(Self::Number)
+            Number::new(NumberType::Size, size as f64).map(Self::Number)
         } else if tokens.peek() == "*" || data.array(tokens.peek()).is_some() {
             Place::parse(tokens, data).map(|place| Self::Place(Box::new(place)))
         } else {
-            let constant = |name| data.constant(name).map(|value| Number::new(Rank::Int, value.into()));
+            let constant = |name| data.constant(name).map(|value| Number::new(NumberType::Int, value.into()));
             tokens
                 .choose("a number or a constant", |token| Number::literal(token).or(constant(token)))?
                 .map(Self::Number)

@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use super::assignment::Assignment;
+use super::assignment::HostAssignment;
 use super::data::Data;
 use super::formula::Place;
 use crate::evidence::{Address, HostAccess, HostObserver, Reservation, Stack};
@@ -38,8 +38,8 @@ pub(super) struct HostCode<'a> {
 }
 
 impl HostCode<'_> {
-    pub fn assign(&mut self, assignment: &Assignment) -> Result<(), Failure> {
-        let (Assignment { to, value, .. }, control) = (assignment, self.session.control());
+    pub fn assign(&mut self, assignment: &HostAssignment) -> Result<(), Failure> {
+        let (HostAssignment { to, value, .. }, control) = (assignment, self.session.control());
         for i in assignment.indices() {
             if control.is_cancelled() {
                 return Err(Failure::Stop(Stop::OutOfTime));

@@ -9,7 +9,7 @@ use toml::Spanned;
 use super::data::{Array, Contents, Data, MOST_ELEMENTS};
 use super::formula::{Formula, Number, Place};
 use super::kernels::{KernelFile, Kernels};
-use super::manifest::{Buffer, Manifest, Mistake, Numbers, Sided, one_line};
+use super::manifest::{Buffer, Manifest, Mistake, Numbers, TextPerSide, one_line};
 use super::print::{self, Program};
 use super::steps::Reader;
 use super::target::Target;
@@ -53,7 +53,7 @@ pub(super) fn load(
     }
     let mut files = Files { manifest: text.into(), kernels: BTreeMap::new() };
     let mut load_side = |variant| {
-        let path = Sided::pick(&manifest.kernels, variant)
+        let path = TextPerSide::pick(&manifest.kernels, variant)
             .ok_or_else(|| Mistake::new(manifest.kernels.span(), format!("the {variant} side needs kernels too")))?;
         let file = at(&path, |path| open(path))?;
         let side = side(&manifest, &data, variant, Spanned::new(path.span(), &file));
@@ -87,7 +87,7 @@ pub(super) fn side(
     variant: Variant,
     file: Spanned<&KernelFile>,
 ) -> Result<Side, Mistake> {
-    let arch = manifest.arch.as_ref().and_then(|arch| Sided::pick(arch, variant));
+    let arch = manifest.arch.as_ref().and_then(|arch| TextPerSide::pick(arch, variant));
     let target = arch.map(|arch| at(&arch, |arch| arch.parse::<Target>())).transpose()?;
     let heading = print::heading(manifest.arch.is_some(), target);
     let name: Arc<str> = format!("{variant}.cu").into();
@@ -109,7 +109,7 @@ pub(super) fn side(
         }
     }
     let reader = Reader { data, kernels: &kernels };
-    let texts = manifest.steps.get_ref().iter().filter_map(|step| Sided::pick(step, variant));
+    let texts = manifest.steps.get_ref().iter().filter_map(|step| TextPerSide::pick(step, variant));
     let steps = texts.map(|text| at(&text, |text| reader.step(&one_line(text)))).collect::<Result<Vec<_>, _>>()?;
     let program = Program::new(name, heading + source, data, &steps);
     Ok(Side { kernels, target, steps, program })

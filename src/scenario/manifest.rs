@@ -61,9 +61,9 @@ pub(super) struct Manifest {
     pub symptoms: Vec<Symptom>,
     pub question: Option<String>,
     pub lesson: String,
-    pub kernels: Spanned<Sided>,
-    pub arch: Option<Spanned<Sided>>,
-    pub steps: Spanned<Vec<Spanned<Sided>>>,
+    pub kernels: Spanned<TextPerSide>,
+    pub arch: Option<Spanned<TextPerSide>>,
+    pub steps: Spanned<Vec<Spanned<TextPerSide>>>,
     #[serde(default)]
     pub constants: BTreeMap<Spanned<String>, i32>,
     pub buffers: Spanned<BTreeMap<Spanned<String>, Buffer>>,
@@ -135,12 +135,12 @@ impl<'de> Deserialize<'de> for Numbers {
 }
 
 /// A text for both sides, or a table with one for either or each.
-pub(super) enum Sided {
+pub(super) enum TextPerSide {
     Both(String),
     Each(Sides),
 }
 
-/// The table of a [`Sided`].
+/// The table of a [`TextPerSide`].
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Sides {
@@ -148,7 +148,7 @@ pub(super) struct Sides {
     fixed: Option<Spanned<String>>,
 }
 
-impl Sided {
+impl TextPerSide {
     /// The text for one side, if it has one.
     pub fn pick(sided: &Spanned<Self>, variant: Variant) -> Option<Spanned<String>> {
         match (sided.get_ref(), variant) {
@@ -159,22 +159,22 @@ impl Sided {
     }
 }
 
-impl<'de> Deserialize<'de> for Sided {
+impl<'de> Deserialize<'de> for TextPerSide {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Forms;
         impl<'de> Visitor<'de> for Forms {
-            type Value = Sided;
+            type Value = TextPerSide;
 
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
                 f.write_str(r#"a text in quotes, or { buggy = "...", fixed = "..." }"#)
             }
 
-            fn visit_str<E: de::Error>(self, text: &str) -> Result<Sided, E> {
-                Ok(Sided::Both(text.into()))
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<TextPerSide, E> {
+                Ok(TextPerSide::Both(text.into()))
             }
 
-            fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Sided, A::Error> {
-                Sides::deserialize(MapAccessDeserializer::new(table)).map(Sided::Each)
+            fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<TextPerSide, A::Error> {
+                Sides::deserialize(MapAccessDeserializer::new(table)).map(TextPerSide::Each)
             }
         }
         deserializer.deserialize_any(Forms)

@@ -21,9 +21,6 @@ mod data;
 mod disk;
 mod edit;
 mod formula;
-#[cfg(not(target_family = "wasm"))]
-#[expect(unsafe_code, reason = "passes on the host pointers of a copy")]
-mod fresh;
 #[expect(unsafe_code, reason = "reads and writes managed memory")]
 mod host;
 mod kernels;
@@ -43,6 +40,9 @@ mod tokens;
 #[cfg(not(target_family = "wasm"))]
 #[expect(unsafe_code, reason = "shares C's streams with NVIDIA's driver")]
 mod worker;
+#[cfg(not(target_family = "wasm"))]
+#[expect(unsafe_code, reason = "passes on the host pointers of a copy")]
+mod zeroing;
 
 use std::io;
 use std::path::PathBuf;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::assignment::Assignment;
+use super::assignment::HostAssignment;
 use super::data::Data;
 use super::host::{Failure, HostCode};
 use super::results::Results;
@@ -63,24 +63,24 @@ pub(super) fn play(session: &mut Session, scenario: &Scenario, variant: Variant,
             run.stdout = results.printed();
             End::Finished
         }
-        Err((at, Interruption::Check(error))) => {
+        Err((at, EarlyEnd::Check(error))) => {
             let message = format!("line {}: {}", at[0].line, error.message().unwrap_or("unrecognized error code"));
             (run.stdout, run.ended) = (format!("{message}\nWRONG\n"), Some("exited with status 1".into()));
             failure = Some(format!("stopped at {message}"));
             End::CutShort
         }
-        Err((_, Interruption::Crash)) => {
+        Err((_, EarlyEnd::Crash)) => {
             (run.ended, run.values) = (Some("crashed with a segmentation fault".into()), Vec::new());
             End::CutShort
         }
-        Err((at, Interruption::Undefined(problem))) => {
+        Err((at, EarlyEnd::Undefined(problem))) => {
             (run.incomplete, run.values) =
                 (Some(format!("line {} cannot be played: {problem}", at[0].line)), Vec::new());
             End::CutShort
         }
-        Err((_, Interruption::Stop(Stop::Hang))) => End::Hung,
-        Err((_, Interruption::Stop(Stop::EndlessLoop { at }))) => End::Looping(at),
-        Err((at, Interruption::Stop(stop))) => {
+        Err((_, EarlyEnd::Stop(Stop::Hang))) => End::Hung,
+        Err((_, EarlyEnd::Stop(Stop::EndlessLoop { at }))) => End::Looping(at),
+        Err((at, EarlyEnd::Stop(stop))) => {
             let reason = if stop == Stop::OutOfTime { player.session.out_of_time(&at) } else { stop.to_string() };
             (run.incomplete, run.values) = (Some(reason), Vec::new());
             End::CutShort
@@ -102,7 +102,7 @@ pub(super) fn play(session: &mut Session, scenario: &Scenario, variant: Variant,
 }
 
 /// Why `main` does not reach its end.
-enum Interruption {
+enum EarlyEnd {
     Check(CudaError),
     Crash,
     Undefined(String),
@@ -138,20 +138,20 @@ fn address<T>(pointer: *mut T) -> Address {
 }
 
 impl Player<'_> {
-    fn main(&mut self) -> Result<(), (Stack, Interruption)> {
-        self.session.load(&self.module).map_err(|stop| (Stack::default(), Interruption::Stop(stop)))?;
+    fn main(&mut self) -> Result<(), (Stack, EarlyEnd)> {
+        self.session.load(&self.module).map_err(|stop| (Stack::default(), EarlyEnd::Stop(stop)))?;
         for (step, location) in self.side.steps.iter().zip(&self.side.program.locations) {
             let interruption = match &step.action {
                 Action::Call(api, call) => match self.call(api, call, location) {
-                    Ok(Err(error)) if step.checked => Interruption::Check(error),
+                    Ok(Err(error)) if step.checked => EarlyEnd::Check(error),
                     Ok(_) => continue,
-                    Err(stop) => Interruption::Stop(stop),
+                    Err(stop) => EarlyEnd::Stop(stop),
                 },
                 Action::Assign(assignment) => match self.assign(assignment, location) {
                     Ok(()) => continue,
-                    Err(Failure::Crash) => Interruption::Crash,
-                    Err(Failure::Undefined(problem)) => Interruption::Undefined(problem),
-                    Err(Failure::Stop(stop)) => Interruption::Stop(stop),
+                    Err(Failure::Crash) => EarlyEnd::Crash,
+                    Err(Failure::Undefined(problem)) => EarlyEnd::Undefined(problem),
+                    Err(Failure::Stop(stop)) => EarlyEnd::Stop(stop),
                 },
             };
             return Err(([location.clone()].into(), interruption));
@@ -159,7 +159,7 @@ impl Player<'_> {
         Ok(())
     }
 
-    fn assign(&mut self, assignment: &Assignment, location: &Location) -> Result<(), Failure> {
+    fn assign(&mut self, assignment: &HostAssignment, location: &Location) -> Result<(), Failure> {
         let Self { session, data, host, device, origins, .. } = self;
         if let Some(from) = assignment.fetches() {
             origins[assignment.to.array] = Some(data.arrays[from].device_name());

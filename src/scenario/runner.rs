@@ -108,7 +108,7 @@ impl Runner {
         match outcome.map_err(|error| Error::Worker(self.worker.clone(), error))? {
             Outcome::Unavailable(reason) => Err(Error::Device(reason)),
             Outcome::Lost(device, reason) => Ok((device, Run { incomplete: Some(reason), ..blank })),
-            Outcome::Done(device, run, survivor) => {
+            Outcome::FinishedSide(device, run, survivor) => {
                 *worker = survivor;
                 Ok((device, Run { sources: blank.sources, ..*run }))
             }

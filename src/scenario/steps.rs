@@ -1,6 +1,6 @@
 //! The host's steps: a closed list of CUDA calls, each written as it is in C++.
 
-use super::assignment::Assignment;
+use super::assignment::HostAssignment;
 use super::data::Data;
 use super::formula::Formula;
 use super::kernels::{Kernels, ParameterType};
@@ -28,7 +28,7 @@ pub(super) struct Step {
 pub(super) enum Action {
     /// Calls the runtime function of this name.
     Call(&'static str, Call),
-    Assign(Assignment),
+    Assign(HostAssignment),
 }
 
 /// What a call asks for. The host bytes that it names all lie inside their array.
@@ -101,8 +101,8 @@ impl Reader<'_> {
     pub fn step(&self, text: &str) -> Result<Step, String> {
         let text = text.trim_end_matches([';', ' ']);
         Tokens::parse(text, |tokens| {
-            if Assignment::starts_with(tokens.peek(), self.data) {
-                let action = Action::Assign(Assignment::parse(tokens, self.data)?);
+            if HostAssignment::starts_with(tokens.peek(), self.data) {
+                let action = Action::Assign(HostAssignment::parse(tokens, self.data)?);
                 return Ok(Step { text: text.into(), checked: false, action });
             }
             let checked = tokens.accept("CHECK");

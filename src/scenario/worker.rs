@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::fresh::Fresh;
 use super::load::{Files, load};
 use super::timer::play_within;
+use super::zeroing::ZeroingDevice;
 use crate::evidence::{Op, Stack};
 use crate::findings::{DeviceName, Mode, Run, Variant};
 use crate::runtime::Caller;
@@ -37,7 +37,7 @@ pub(super) struct Job {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Done {
+struct FinishedSide {
     run: Box<Run>,
     /// Whether the process can run nothing more.
     spent: bool,
@@ -57,14 +57,14 @@ fn work(job: &Job) -> io::Result<()> {
         Err(stop) => return reply(&Reply::Unavailable(stop.to_string())),
     };
     reply(&Reply::Opened(device.name()))?;
-    let (run, mut session) = play_within(Box::new(Fresh(device)), &scenario, job.variant, job.time_limit);
+    let (run, mut session) = play_within(Box::new(ZeroingDevice(device)), &scenario, job.variant, job.time_limit);
     // A module that failed to load stays registered, and NVIDIA's runtime may try it again.
     let is_fatal = |mode| matches!(mode, Mode::Hang | Mode::NoKernelImage);
     let spent = run.incomplete.is_some()
         || run.diagnosis.findings.iter().any(|finding| is_fatal(finding.mode))
         || session.control().is_cancelled()
         || !tidy(&mut session);
-    reply(&Reply::Report(Done { run: Box::new(run), spent }))?;
+    reply(&Reply::Report(FinishedSide { run: Box::new(run), spent }))?;
     if spent {
         worker::exit_now()
     }
@@ -84,7 +84,7 @@ fn tidy(session: &mut Session) -> bool {
     })
 }
 
-fn reply(reply: &Reply<Done>) -> io::Result<()> {
+fn reply(reply: &Reply<FinishedSide>) -> io::Result<()> {
     // SAFETY: a null stream means every stream. Kernels print through C's, which has its own buffer.
     unsafe { libc::fflush(std::ptr::null_mut()) };
     worker::send(io::stdout().lock(), reply)
@@ -94,7 +94,7 @@ fn reply(reply: &Reply<Done>) -> io::Result<()> {
 pub(super) struct Worker {
     child: Child,
     jobs: ChildStdin,
-    replies: Replies<Done>,
+    replies: Replies<FinishedSide>,
 }
 
 /// What came of a job.
@@ -102,7 +102,7 @@ pub(super) enum Outcome {
     /// The device could not be opened, for this reason.
     Unavailable(String),
     /// The run, which lacks its `sources`, and the worker if it can take another job.
-    Done(DeviceName, Box<Run>, Option<Worker>),
+    FinishedSide(DeviceName, Box<Run>, Option<Worker>),
     /// The worker died or fell silent in the middle of the run, as this says.
     Lost(DeviceName, String),
 }
@@ -123,9 +123,9 @@ impl Worker {
         Ok(match (reply, self.replies.device.take()) {
             (Err(NoReport::Unavailable(reason)), _) => Outcome::Unavailable(reason),
             (_, None) => return Err(io::Error::other(format!("it did not answer to `{WORKER_COMMAND}`"))),
-            (Ok((Done { mut run, spent }, printed)), Some(device)) => {
+            (Ok((FinishedSide { mut run, spent }, printed)), Some(device)) => {
                 run.stdout.insert_str(0, &printed);
-                Outcome::Done(device, run, (!spent).then_some(self))
+                Outcome::FinishedSide(device, run, (!spent).then_some(self))
             }
             (Err(NoReport::Disconnected), Some(device)) => {
                 Outcome::Lost(device, format!("its process ended with {}", self.child.wait()?))

@@ -10,9 +10,9 @@ use crate::runtime::{Answer, Control, Device, Module, Output, Stop};
 
 /// A device whose new memory reads as zeros, as it does in a new process. Memory that this same
 /// run has had before is left as it is, since a new process would find its own data there too.
-pub(super) struct Fresh(pub Box<dyn Device>);
+pub(super) struct ZeroingDevice(pub Box<dyn Device>);
 
-impl Device for Fresh {
+impl Device for ZeroingDevice {
     fn name(&self) -> DeviceName {
         self.0.name()
     }

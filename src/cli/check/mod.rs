@@ -11,7 +11,7 @@ pub(super) use words::mark_nvcc_flags;
 
 use super::Error;
 use super::output::ReportOptions;
-use super::terminal::{self, Silent, Terminal};
+use super::terminal::{self, SilentConsole, Terminal};
 use crate::findings::{ElementName, Report, Subject};
 use crate::fix;
 use crate::program::{self, Checked, Failure, Options};
@@ -110,7 +110,8 @@ fn check_command(words: &[OsString], args: &Args) -> Result<ExitCode, Error> {
 
 fn check_each(args: &Args) -> Result<ExitCode, Error> {
     let options = args.options()?;
-    let check = |source: &String| program::check(&args.program.of(std::slice::from_ref(source)), &options, &Silent);
+    let check =
+        |source: &String| program::check(&args.program.of(std::slice::from_ref(source)), &options, &SilentConsole);
     let checked = terminal::in_parallel("Checking", &args.program.sources, check)?;
     let device = checked.iter().find(|checked| checked.build_failure.is_none()).unwrap_or(&checked[0]).device.clone();
     let mut runs: Vec<_> = checked.into_iter().map(|checked| checked.run).collect();

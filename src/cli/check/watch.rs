@@ -22,9 +22,9 @@ const WATCHING: &str = "Watching for changes; press Ctrl-C to stop.";
 
 /// When each file was last saved, if it exists.
 #[derive(PartialEq, Eq)]
-struct Stamps(BTreeMap<String, Option<SystemTime>>);
+struct SaveTimes(BTreeMap<String, Option<SystemTime>>);
 
-impl Stamps {
+impl SaveTimes {
     fn of(files: impl IntoIterator<Item = String>) -> Self {
         let stamp = |file: String| {
             let saved = fs::metadata(&file).and_then(|facts| facts.modified()).ok();
@@ -45,7 +45,7 @@ impl Stamps {
 /// Returns only with an error.
 pub fn forever(args: &Args) -> Result<ExitCode, Error> {
     let (screen, mut output) = (Term::stdout(), args.output.clone());
-    let mut stamps = Stamps::of(args.program.sources.clone());
+    let mut stamps = SaveTimes::of(args.program.sources.clone());
     loop {
         if screen.is_term() {
             screen.clear_screen().ok();
@@ -55,7 +55,7 @@ pub fn forever(args: &Args) -> Result<ExitCode, Error> {
                 let files = report.runs().into_iter().flat_map(|run| run.sources.keys().cloned());
                 // The report on disk is now our own.
                 output.force = true;
-                stamps.0 = Stamps::of(files).0.into_iter().chain(stamps.0).collect();
+                stamps.0 = SaveTimes::of(files).0.into_iter().chain(stamps.0).collect();
                 let is_shown = screen.is_term() && output.format == Format::Text && output.output.is_none();
                 match is_shown.then(|| summary(&report, failure.as_ref(), screen.size())).flatten() {
                     Some(summary) => _ = keep_in_view(&screen, &summary),

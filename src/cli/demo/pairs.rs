@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use crate::checks::wrong_output;
-use crate::cli::terminal::{self, Silent};
+use crate::cli::terminal::{self, SilentConsole};
 use crate::cli::{DeviceOptions, Error};
 use crate::explain::Lesson;
 use crate::findings::{Comparison, DeviceName, Finding, Mode, Run, Severity, Variant};
@@ -22,7 +22,7 @@ pub fn compare(
     let options = Options { device, seed, timeout: Some(TIME_LIMIT), ..Options::default() };
     let checked = terminal::in_parallel("Checking", sources, |source| {
         let program = Program { sources: vec![source.clone()], flags: flags.into(), arguments: arguments.into() };
-        program::check(&program, &options, &Silent)
+        program::check(&program, &options, &SilentConsole)
     })?;
     if let Some((failure, source)) =
         checked.iter().zip(sources).find_map(|(it, source)| Some((it.build_failure.as_ref()?, source)))
