@@ -129,8 +129,9 @@ pub fn split_update(case: &Case) -> Option<Candidate> {
     let statement = case.uses_on(0).chain(case.statements().take(1)).find(|own| reads_other_element(*own).is_some())?;
     let read = reads_other_element(statement)?;
     let (_, operator, value) = statement.all("assignment_expression").next()?.binary()?;
-    // A lone `a[i] += a[i - 1]` is a running sum from a serial loop. With a barrier it would only add neighbours.
-    let is_running_sum = (operator == "+=" || value.bare().operator() == "+")
+    // A lone `a[i] += a[i - 1]` in global memory is a serial loop's running sum. A barrier would only add neighbours.
+    let is_running_sum = !read.base()?.is_marked("__shared__")
+        && (operator == "+=" || value.bare().operator() == "+")
         && read.subscript()?.1.binary().is_some_and(|(_, sign, step)| (sign, step.text()) == ("-", "1"))
         && value.all("subscript_expression").all(|other| other.subscript().is_some_and(|(_, at)| at.operator() != "+"))
         && statement.function()?.all("expression_statement").filter_map(reads_other_element).count() == 1;
