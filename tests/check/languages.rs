@@ -253,3 +253,15 @@ fn the_users_own_settings_for_python_prevail() {
     let answer = Answer::of(&mut command);
     assert!(answer.stdout.contains(r#""7 0 1\n""#), "{answer:?}");
 }
+
+#[apply(discover!)]
+#[needs(bare_python_lacks)]
+fn what_python_allocates_is_no_leak() {
+    const ALLOCATE: &str = "from ctypes import *\ncuda, context = CDLL('libcuda.so.1'), c_void_p()\ncuda.cuInit(0)\n\
+        cuda.cuDevicePrimaryCtxRetain(byref(context), 0)\ncuda.cuCtxSetCurrent(context)\n\
+        print(cuda.cuMemAlloc_v2(byref(c_uint64()), c_size_t(64)))";
+    let project = Project::new(&[("allocate.py", ALLOCATE)]);
+    let answer = Answer::of(&mut project.command(&["--", "python3", "allocate.py"]));
+    assert!(answer.stdout.contains(r#""0\n""#) && answer.stdout.contains("allocate.py"), "{answer:?}");
+    assert!(!answer.stdout.contains(r#""leak""#), "{answer:?}");
+}
