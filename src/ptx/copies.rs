@@ -27,7 +27,7 @@ pub(super) fn spell_out(instruction: &Instruction, maps_addresses: bool, writer:
             writer.under(guard, |writer| copy.write(writer));
         }
         Opcode::Cp => {
-            let copy = Copy::of(instruction)?;
+            let copy = AsyncCopy::of(instruction)?;
             writer.under(guard, |writer| copy.write(writer));
         }
         _ => return None,
@@ -48,7 +48,7 @@ fn operands(copy: &Instruction) -> Option<&[Operand]> {
 }
 
 /// The operands of a `cp.async`.
-struct Copy<'a> {
+struct AsyncCopy<'a> {
     to: &'a Operand,
     from: &'a Operand,
     /// 4, 8 or 16 bytes.
@@ -57,7 +57,7 @@ struct Copy<'a> {
     read: Option<&'a Operand>,
 }
 
-impl<'a> Copy<'a> {
+impl<'a> AsyncCopy<'a> {
     fn of(instruction: &'a Instruction) -> Option<Self> {
         let to_shared = instruction.spaces().eq([StateSpace::Shared, StateSpace::Global]);
         match *operands(instruction)? {

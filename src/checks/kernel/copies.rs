@@ -10,7 +10,7 @@ use crate::checks::words::Thread;
 use crate::evidence::{ByteSet, Kernel, Record, SiteId, Space, Step, Trace, WARP, each_lane};
 
 /// One instruction of one warp.
-struct Copy {
+struct RunningCopy {
     /// Its record alone, whose mask holds the lanes that are still copying.
     store: Trace,
     /// The shared array that it fills.
@@ -21,7 +21,7 @@ struct Copy {
     barriers: [Option<u64>; WARP],
 }
 
-impl Copy {
+impl RunningCopy {
     fn access<'a>(&'a self, kernel: &'a Kernel) -> Access<'a> {
         let record = &self.store.records[0];
         let Step::Access { addresses, values, .. } = record.step else { unreachable!("it was made of an access") };
@@ -37,9 +37,11 @@ impl Copy {
 
 #[derive(Default)]
 pub(super) struct Copies {
-    running: Vec<Copy>,
+    running: Vec<RunningCopy>,
     /// The addresses that they fill.
     bytes: ByteSet,
+    /// Whether two of them may fill the same address.
+    may_overlap: bool,
 }
 
 impl Copies {
@@ -61,8 +63,11 @@ impl Copies {
         });
         let step = Step::Access { space: Space::Shared, addresses, values };
         trace.records.push(Record { mask: store.mask, step, ..*store.record });
-        store.runs(0).for_each(|run| self.bytes.insert(run.bytes()));
-        self.running.push(Copy { store: trace, array, groups: [0; WARP], barriers: [None; WARP] });
+        for run in store.runs(0) {
+            self.may_overlap |= self.bytes.touches(run.bytes());
+            self.bytes.insert(run.bytes());
+        }
+        self.running.push(RunningCopy { store: trace, array, groups: [0; WARP], barriers: [None; WARP] });
     }
 
     /// A copy that is filling any of these addresses: its site, its thread, and the first of them.
@@ -108,12 +113,16 @@ impl Copies {
         self.end(kernel, |copy| lanes_where(copy.store.records[0].mask, |lane| copy.barriers[lane] == Some(barrier)));
     }
 
-    fn end(&mut self, kernel: &Kernel, mut ended: impl FnMut(&Copy) -> u32) {
+    fn end(&mut self, kernel: &Kernel, mut ended: impl FnMut(&RunningCopy) -> u32) {
         self.running.retain_mut(|copy| {
             let lanes = ended(copy);
             copy.access(kernel).only(lanes).runs(0).for_each(|run| self.bytes.remove(run.bytes()));
             copy.store.records[0].mask &= !lanes;
             copy.store.records[0].mask != 0
         });
+        self.may_overlap &= !self.running.is_empty();
+        for copy in self.running.iter().filter(|_| self.may_overlap) {
+            copy.access(kernel).runs(0).for_each(|run| self.bytes.insert(run.bytes()));
+        }
     }
 }
