@@ -66,6 +66,7 @@ impl Checker {
         if let Some(fault) = &self.fault {
             fault.conclude(&mut log);
         }
+        self.precision.conclude(&mut log);
         self.values.conclude(&mut log, |buffer| self.explanation(buffer));
         if let Some(values) = values.iter().find(|values| values.wrong > 0)
             && !log.has_alarm()
@@ -97,7 +98,8 @@ impl Checker {
     /// Files the results that were dropped. Several of one kernel are one mistake.
     fn file_dropped(&self, buffers: &Buffers, log: &mut FindingLog) {
         let mut first = FxHashMap::default();
-        for (buffer, kernel, finding) in self.results.dropped(&self.contents, buffers) {
+        let holds_zeros = |buffer| self.values.holdings(buffer).is_some_and(|held| held.zero == held.examined);
+        for (buffer, kernel, finding) in self.results.dropped(&self.contents, buffers, holds_zeros) {
             let (key, explanation) = ((kernel, finding.severity == Severity::Note), self.explanation(buffer));
             let id = log.file_unless(explanation.or(first.get(&key).copied()), finding);
             first.entry(key).or_insert(id);

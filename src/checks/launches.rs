@@ -120,6 +120,7 @@ impl Checker {
         self.refusals.latest = Some(Arc::clone(launch));
         self.account.launch(launch, ending.fault, touches, buffers);
         self.contents.launch((launch, targets), &footprints, &contested, buffers);
+        self.precision.launch(targets, &footprints, buffers);
         self.results.launch((launch, targets), &footprints, buffers);
         footprints.iter().for_each(|(&id, footprint)| self.garbage.overwrite_by_launch(id, footprint));
         for Spread { buffer, bytes, cause } in spread {

@@ -30,7 +30,7 @@ pub use source::Sources;
 use self::account::AccountBuilder;
 use self::ending::KernelFault;
 use self::experiments::{Causes, Garbage, Shortfalls};
-use self::host::{BufferUse, Contents, FailedCalls, Refusals, Results, StreamOrder};
+use self::host::{BufferUse, Contents, FailedCalls, MixedPrecision, Refusals, Results, StreamOrder};
 use self::kernel::{Heap, LaunchChecker, LaunchContext};
 use self::log::{FindingId, FindingLog};
 use self::values::ValueChecker;
@@ -50,6 +50,7 @@ pub struct Checker {
     account: AccountBuilder,
     contents: Contents,
     results: Results,
+    precision: MixedPrecision,
     shortfalls: Shortfalls,
     garbage: Garbage,
     causes: Causes,
@@ -89,6 +90,7 @@ impl Checker {
             account: AccountBuilder::default(),
             contents: Contents::default(),
             results: Results::default(),
+            precision: MixedPrecision::default(),
             shortfalls: Shortfalls::default(),
             garbage: Garbage::default(),
             causes: Causes::default(),

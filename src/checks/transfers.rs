@@ -59,7 +59,8 @@ impl Checker {
 
     fn overwrite(&mut self, call: &Call, Part { buffer, bytes, .. }: &Part, widths: ScalarSizes) {
         self.unmade.remove(&buffer.id);
-        self.contents.upload(buffer.id, bytes, widths, &call.stack);
+        self.contents.upload(buffer.id, bytes, widths, call);
+        self.precision.upload(call, buffer);
         self.results.overwrite(buffer.id, bytes, &call.stack);
         self.shortfalls.overwrite(buffer.id, bytes);
         self.garbage.overwrite(buffer.id, bytes);
@@ -88,6 +89,7 @@ impl Checker {
     fn deliver(&mut self, call: &Call, Part { buffer, bytes, .. }: &Part, buffers: &Buffers) {
         self.contents.copy_back(buffer.id, bytes);
         self.causes.examine_fetch(buffer, &mut self.contents, buffers, &self.sources, &mut self.log);
+        self.precision.fetch(call, buffer, &self.contents);
         self.results.fetch(buffer.id, bytes, call);
         let is_short = self.shortfalls.copy(buffer.id, bytes, &call.stack);
         let garbage = self.garbage.deliver(buffer, bytes, &call.stack, &mut self.log);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Address, Buffer, Buffers, ElementType, Kernel, Location, Rows, Stack, Wait};
+use super::{Address, Buffer, Buffers, ElementType, Kernel, Location, NumberType, Rows, Stack, Wait};
 
 /// What the process that runs a program tells of its host code, between calls.
 pub trait HostObserver {
@@ -126,6 +126,15 @@ impl HostObject {
         let element = self.variable.as_ref().and_then(|variable| variable.element.as_ref());
         let offset = address.0 - self.addresses.start;
         element.is_some_and(|element| element.pointers().any(|pointer| pointer == offset % element.size))
+    }
+
+    /// Whether it would have as many elements as a buffer of `double` if they were `float`, or the other way round.
+    pub fn fits_other_precision(&self, buffer: &Buffer) -> bool {
+        match buffer.element.as_ref().and_then(|element| element.number()) {
+            Some(NumberType::Double) => 2 * self.size() == buffer.size,
+            Some(NumberType::Float) => self.size() == 2 * buffer.size,
+            _ => false,
+        }
     }
 
     /// Whether rows that start in it also end in it.

@@ -12,8 +12,7 @@ use crate::checks::coverage::Growth;
 use crate::checks::host::Contents;
 use crate::checks::words::Thread;
 use crate::evidence::{
-    Action, Address, Buffer, BufferId, Buffers, ByteSet, Experiment, Footprints, Launch, Origin, Replay, ReplayEnd,
-    Space,
+    Action, Address, Buffer, BufferId, ByteSet, Experiment, Footprints, Launch, Origin, Replay, ReplayEnd, Space,
 };
 
 /// The instructions that one set of added blocks may run.
@@ -21,6 +20,8 @@ const MOST_WORK: u64 = 1 << 20;
 /// Those after which it is asked whether they are only repeating the launch's work.
 const FIRST_LOOK: u64 = 1 << 13;
 const WIDEST_NUMBER: u64 = 8;
+/// The shared memory that a block can have on any GPU.
+const USUAL_SHARED: u64 = 48 << 10;
 
 /// Whether elements are a launch's results or its input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -40,6 +41,8 @@ pub(super) struct Reached {
     pub guarded: bool,
     /// Whether that guard turns away all that lies more than one block further out.
     pub is_one_short: bool,
+    /// Whether the added threads only store what the buffer holds already.
+    pub changes_nothing: bool,
 }
 
 /// What some added threads did.
@@ -50,6 +53,8 @@ struct Added {
     /// The buffers that they stored inside, and those that they stored outside of.
     stored: BTreeSet<BufferId>,
     overran: BTreeSet<BufferId>,
+    /// Those in which they changed a byte that the launch had not written.
+    changed: BTreeSet<BufferId>,
     has_atomics: bool,
     is_cut_short: bool,
     /// Whether they read outside an object, or what nothing wrote, or did not run to their end.
@@ -102,6 +107,7 @@ impl Finished<'_> {
             all.lacks_room |= latest.lacks_room;
             all.overran.extend(&latest.overran);
             all.stored.extend(&latest.stored);
+            all.changed.extend(&latest.changed);
             let reads_on = latest.new.keys().any(|&(side, _)| side == Side::Input);
             latest.new.iter().for_each(|(&key, bytes)| all.new.entry(key).or_default().add(bytes));
             let is_open =
@@ -127,7 +133,7 @@ impl Finished<'_> {
         let input_counts = has_atomics
             || !all.overran.is_empty()
             || all.stored.iter().any(|&buffer| !is_result(buffer))
-            || (all.stored.is_empty() && !has_shared);
+            || (all.stored.is_empty() && (!has_shared || self.widens_a_reduction(growth)));
         let guarded = |(&(side, buffer), bytes): (&(Side, BufferId), &ByteSet)| {
             let counts = if side == Side::Output { is_result(buffer) } else { input_counts };
             (stops && counts).then(|| Reached {
@@ -137,6 +143,7 @@ impl Finished<'_> {
                 growth,
                 guarded: true,
                 is_one_short: distance <= 1,
+                changes_nothing: side == Side::Output && !all.changed.contains(&buffer),
             })
         };
         let mut reached: Vec<_> = all.new.iter().filter_map(guarded).collect();
@@ -158,9 +165,23 @@ impl Finished<'_> {
             done.is_some_and(|done| !done.is_empty() && done.covers(0..done.len()))
                 && if side == Side::Output { has_input } else { !has_output }
         };
-        let reached =
-            |((side, buffer), bytes)| Reached { buffer, side, bytes, growth, guarded: false, is_one_short: false };
+        let reached = |((side, buffer), bytes)| Reached {
+            buffer,
+            side,
+            bytes,
+            growth,
+            guarded: false,
+            is_one_short: false,
+            changes_nothing: false,
+        };
         new.into_iter().filter(|(key, _)| continues(key)).map(reached).collect()
+    }
+
+    /// Whether threads are added to blocks that each leave a single value. Those need no halo, and their shared arrays
+    /// are sized by the block, so it shows nothing that added threads go past the end.
+    fn widens_a_reduction(self, growth: Growth) -> bool {
+        let results: u64 = self.footprints.values().map(|footprint| footprint.changed().len()).sum();
+        matches!(growth, Growth::Threads(_)) && (1..=WIDEST_NUMBER * self.launch.shape.grid.count()).contains(&results)
     }
 
     fn add_whole(self, growth: Growth, distance: u32, sandbox: &mut Sandbox) -> Option<Added> {
@@ -182,13 +203,17 @@ impl Finished<'_> {
             Growth::Threads(axis) => thread_offset[axis] = fitting(axis, distance + 1)?,
         }
         blocks.dedup();
-        let experiment = Experiment { thread_offset, ..Experiment::of(self.launch, &blocks, work) };
+        let (mut launch, may_overrun_shared) = (self.launch.clone(), self.widens_a_reduction(growth));
+        if may_overrun_shared {
+            launch.shape.shared = launch.shape.shared.max(USUAL_SHARED.saturating_sub(launch.kernel.static_shared));
+        }
+        let experiment = Experiment { thread_offset, ..Experiment::of(&launch, &blocks, work) };
         let replay = sandbox.run(&experiment, |_, _, _| {})?;
-        Some(self.read(&replay, sandbox.buffers))
+        Some(self.read(&replay, sandbox, may_overrun_shared))
     }
 
-    fn read(self, replay: &Replay, buffers: &Buffers) -> Added {
-        let kernel = &self.launch.kernel;
+    fn read(self, replay: &Replay, sandbox: &Sandbox, may_overrun_shared: bool) -> Added {
+        let (kernel, buffers) = (&self.launch.kernel, sandbox.buffers);
         let targets: Vec<_> = kernel.sites.iter().map(|site| self.launch.target(site, buffers)).collect();
         let locate = |access: &ThreadAccess| {
             let buffer = targets[access.record.site.0 as usize].or(buffers.at(Address(access.addresses.start)));
@@ -209,6 +234,7 @@ impl Finished<'_> {
             let is_store = matches!(site.action, Action::Store { .. });
             let is_sound = match (access.space, locate(&access)) {
                 (Space::Local, _) => true,
+                (Space::Shared, _) if may_overrun_shared => true,
                 (Space::Shared, _) => replay.shared.iter().any(|array| {
                     array.start <= access.addresses.start && access.addresses.end <= array.start + array.size
                 }),
@@ -238,6 +264,8 @@ impl Finished<'_> {
             let new = match action {
                 Action::Store { .. } => {
                     added.stored.insert(buffer.id);
+                    let differs = |address| replay.byte(address) != sandbox.byte(address);
+                    added.changed.extend((!was_changed && access.addresses.clone().any(differs)).then_some(buffer.id));
                     (!was_changed).then_some(Side::Output)
                 }
                 Action::Atomic { returns, .. } => {

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::enlarge::{self, Finished, Reached, Side};
 use super::sandbox::Sandbox;
-use crate::checks::coverage;
+use crate::checks::coverage::{self, Growth};
 use crate::checks::host::{Contents, filled_by_host};
 use crate::checks::kernel::{MemoryObject, Targets};
 use crate::checks::log::{FindingId, FindingLog};
@@ -49,6 +49,8 @@ struct Shortfall {
     size: u64,
     /// Whether a later launch of the kernel took up another part.
     is_chunked: bool,
+    /// Whether the kernel's launches grow from one to the next.
+    is_growing: bool,
     /// Its bytes shrink as later launches take them up.
     missing: Reached,
     /// Whether nothing had ever written the missing bytes.
@@ -85,6 +87,7 @@ impl Shortfalls {
             let Some(footprint) = footprints.get(buffer) else { continue };
             let (touched, is_unused) = (covered(footprint, *side), shortfall.used.is_none());
             let is_same_kernel = launch.function == shortfall.launch.function;
+            shortfall.is_growing |= is_same_kernel && launch.shape.threads() > shortfall.launch.shape.threads();
             // A kernel's own next launch may read a halo in the part that a still later one writes.
             let goes_on = is_same_kernel && is_unused && !touched.is_empty();
             if goes_on || touched.overlaps(missing) && !touched.overlaps(&shortfall.done) {
@@ -162,6 +165,7 @@ impl Shortfalls {
             let is_known = |open: &Shortfall| {
                 (open.launch.function, open.missing.buffer, open.missing.side) == (launch.function, buffer, side)
                     && missing.bytes.is_subset(&open.missing.bytes)
+                    && (missing.changes_nothing || !open.is_ahead_of_front())
             };
             if missing.bytes.is_empty() || self.open.iter().any(is_known) {
                 continue;
@@ -176,6 +180,10 @@ impl Shortfalls {
                 share: own.len(),
                 size: buffers[buffer].payload(),
                 is_chunked: false,
+                is_growing: self
+                    .tried
+                    .keys()
+                    .any(|(function, shape)| *function == launch.function && shape.threads() < launch.shape.threads()),
                 was_unset: contents.defined(&buffers[buffer]).is_some_and(|defined| !defined.overlaps(&missing.bytes)),
                 missing,
                 used: None,
@@ -266,6 +274,19 @@ impl Shortfalls {
 }
 
 impl Shortfall {
+    /// Whether launches that grow leave out only elements that have their right values already.
+    fn is_ahead_of_front(&self) -> bool {
+        self.is_growing && self.missing.changes_nothing && !self.was_unset
+    }
+
+    /// Whether the grid has a thread for every element, but is flat along the axis that would reach the rest.
+    fn is_along_wrong_axis(&self) -> bool {
+        let shape = self.launch.shape;
+        matches!(self.missing.growth, Growth::Blocks(axis) if shape.grid.0[axis] == 1)
+            && shape.grid.count() * self.share == self.size
+            && shape.threads() >= self.size / self.element
+    }
+
     /// Without a guard, a launch may be meant for the first part only. It hardly is if the host then
     /// takes what nothing wrote, or if some of its threads repeat others' work.
     /// Launches that go through an input and stop with more than one part to go may have found what they sought.
@@ -276,9 +297,12 @@ impl Shortfall {
         };
         match self.missing {
             Reached { side: Side::Input, .. } if stops_early() => Severity::Note,
+            _ if self.is_ahead_of_front() => Severity::Note,
             Reached { guarded: true, side: Side::Output, .. } => Severity::Error,
             Reached { guarded: true, .. } => Severity::Warning,
-            _ if self.was_unset || !coverage::unused_axes(&self.launch).is_empty() => Severity::Warning,
+            _ if self.was_unset || self.is_along_wrong_axis() || !coverage::unused_axes(&self.launch).is_empty() => {
+                Severity::Warning
+            }
             _ => Severity::Note,
         }
     }
@@ -326,6 +350,9 @@ impl Shortfall {
         let effect = match (missing.side, self.was_unset) {
             (Side::Input, _) => "the result leaves those elements out, and nothing raises an error",
             (_, true) => "fresh device memory usually reads as zero, and nothing raises an error",
+            _ if self.is_ahead_of_front() => {
+                "it would only store what is there already, so this did no harm in this run"
+            }
             (_, false) => "the rest keep the values that they had before the launch, and nothing raises an error",
         };
         if self.is_chunked {

@@ -10,7 +10,8 @@ use crate::checks::matrices::Layouts;
 use crate::checks::scalars::ScalarSizes;
 use crate::checks::words::{name, unit};
 use crate::evidence::{
-    Address, Buffer, BufferId, Buffers, ByteSet, Call, Footprint, Footprints, Laboratory, Launch, Memory, Moment, Stack,
+    Address, Buffer, BufferId, Buffers, ByteSet, Call, Footprint, Footprints, HostObject, Laboratory, Launch, Memory,
+    Moment, Stack,
 };
 use crate::findings::{Cause, Finding, amount};
 
@@ -23,6 +24,8 @@ pub(in crate::checks) struct KernelOutput {
     /// A line that writes the buffer.
     pub line: Stack,
     pub bytes: u64,
+    /// How many launches in a row, each with new arguments, have written just those bytes while nothing read any.
+    pub(super) repeats: u64,
 }
 
 /// What has been done to one buffer.
@@ -43,7 +46,11 @@ pub(in crate::checks) struct BufferState {
     pub given_to: Option<Arc<Launch>>,
     /// Whether that launch read some input and could store here, so that the data decided that it did not.
     pub(super) is_optional: bool,
+    /// Whether that launch could write no other buffer.
+    pub(super) is_only_output: bool,
     pub(super) upload: Option<Stack>,
+    /// The size of the host's array that it came from, where that is known.
+    upload_source: Option<u64>,
     pub output: Option<KernelOutput>,
     /// For a variable, whether host code has assigned to the placeholder that stands for it.
     pub(super) placeholder_set: bool,
@@ -166,12 +173,13 @@ impl Contents {
     }
 
     /// A copy or memset fills `bytes`, with scalars of these sizes where that is known.
-    pub fn upload(&mut self, id: BufferId, bytes: &ByteSet, widths: ScalarSizes, stack: &Stack) {
+    pub fn upload(&mut self, id: BufferId, bytes: &ByteSet, widths: ScalarSizes, call: &Call) {
         let state = self.state_mut(id);
         state.defined.iter_mut().for_each(|defined| defined.add(bytes));
         state.uploaded.add(bytes);
         state.widths.add(widths);
-        state.upload = Some(Arc::clone(stack));
+        state.upload = Some(Arc::clone(&call.stack));
+        state.upload_source = call.host.from.as_ref().map(HostObject::size);
     }
 
     pub fn copy_back(&mut self, id: BufferId, bytes: &ByteSet) {
@@ -191,6 +199,7 @@ impl Contents {
             let state = self.state_mut(buffer.id);
             state.given_to = Some(Arc::clone(launch));
             state.is_optional = has_input && !targets.writing_line(buffer.id).is_empty();
+            state.is_only_output = targets.writes_only(buffer.id);
         }
         for (id, bytes) in contested {
             self.state_mut(*id).contested.add(bytes);
@@ -218,16 +227,35 @@ impl Contents {
         state.read.add(&footprint.read);
         state.has_atomics |= !footprint.updated.is_empty();
         if !written.is_empty() {
+            let (producer, line) = writer();
+            let is_unread = state.read.is_empty() && state.copied_back.is_empty() && !state.has_atomics;
+            let is_repeated = |before: &&KernelOutput| {
+                let launches = before.producer.launch().zip(producer.launch());
+                launches.is_some_and(|(old, new)| old.function == new.function && old.arguments != new.arguments)
+                    && is_unread
+                    && before.bytes == written.len()
+                    && state.written.is_subset(&written)
+            };
+            let repeats = 1 + state.output.as_ref().filter(is_repeated).map_or(0, |before| before.repeats);
             state.written.add(&written);
             state.defined.iter_mut().for_each(|defined| defined.add(&written));
-            let (producer, line) = writer();
-            state.output = Some(KernelOutput { producer, line, bytes: written.len() });
+            state.output = Some(KernelOutput { producer, line, bytes: written.len(), repeats });
         }
     }
 
     /// Whether all that was uploaded to a buffer is as many bytes as it has elements of this size.
     pub fn was_filled_in_elements(&self, buffer: &Buffer, element: u64) -> bool {
         element > 1 && self.state(buffer.id).is_some_and(|state| state.uploaded.len() * element == buffer.payload())
+    }
+
+    /// Whether a buffer got only a pointer's worth of a host array that would fill it, and kernels read the rest.
+    pub fn was_filled_as_pointer(&self, buffer: &Buffer, element: u64) -> bool {
+        self.state(buffer.id).zip(self.defined(buffer)).is_some_and(|(state, defined)| {
+            state.uploaded.len() == POINTER
+                && element != POINTER
+                && state.upload_source.is_some_and(|size| size + element >= buffer.size)
+                && !state.read.is_subset(defined)
+        })
     }
 
     /// Adds to a finding how a buffer came to be only partly filled, and says whether it was. The fix is
@@ -239,7 +267,7 @@ impl Contents {
         let in_elements = self.was_filled_in_elements(buffer, element);
         let finding = match (&state.output, &state.upload) {
             _ if defined.is_empty() => return (finding, false),
-            (Some(output), _) if !in_elements => {
+            (Some(output), _) if !in_elements && !self.was_filled_as_pointer(buffer, element) => {
                 let (kernel, written) = (output.producer.name(), output.bytes / element);
                 let label = format!("`{kernel}` writes {written} of {}", amount(size / element, unit(element)));
                 finding.produced_by(&output.producer).line(output.line.first(), label)

@@ -2,7 +2,7 @@
 //!
 //! It is a warning when one of these holds, and otherwise a note:
 //!
-//! - Nothing that the kernel computed ever reaches the host. A trial beside other results is excused.
+//! - Nothing that the kernel computed ever reaches the host. A trial or a clearing beside other results is excused.
 //! - Of two buffers that swap roles, all that the host ever fetches is the step before the last.
 //! - The copy back stops short of the host's array, and its size is a count of elements or that of a wrong type.
 
@@ -16,7 +16,12 @@ use crate::findings::{Cause, Finding, Mode, Severity, amount};
 
 impl Results {
     /// A finding for each output that was dropped, with its buffer and kernel. Those of one kernel stand together.
-    pub fn dropped(&self, contents: &Contents, buffers: &Buffers) -> Vec<(BufferId, Address, Finding)> {
+    pub fn dropped(
+        &self,
+        contents: &Contents,
+        buffers: &Buffers,
+        holds_zeros: impl Fn(BufferId) -> bool,
+    ) -> Vec<(BufferId, Address, Finding)> {
         let (useful, mut found) = (self.useful_kernels(), Vec::new());
         for buffer in buffers.iter().filter(|buffer| !contents.is_blind() && !buffer.memory.is_host_visible()) {
             let Some((holder, state)) = self.holders.get(&buffer.id).zip(contents.state(buffer.id)) else { continue };
@@ -24,7 +29,13 @@ impl Results {
                 let element = state.widths.element();
                 let finding = match &output.fetched {
                     Some(fetch) => partly(buffer, output, fetch, element),
-                    None => self.rate(wholly(buffer, output, element), (buffer, output), &useful, buffers),
+                    None => self.rate(
+                        wholly(buffer, output, element),
+                        (buffer, output),
+                        &useful,
+                        buffers,
+                        holds_zeros(buffer.id),
+                    ),
                 };
                 found.extend(finding.map(|finding| (output.number, (buffer.id, output.producer.function(), finding))));
             }
@@ -40,6 +51,7 @@ impl Results {
         (buffer, output): (&Buffer, &Output),
         useful: &FxHashSet<Address>,
         buffers: &Buffers,
+        holds_zeros: bool,
     ) -> Option<Finding> {
         let (function, kernel) = (output.producer.function(), output.producer.name());
         let (severity, note) = if let Some(input) = self.fetched_instead(buffer, output, buffers) {
@@ -51,6 +63,8 @@ impl Results {
             (Severity::Note, "other results of this kernel do reach the host".into())
         } else if self.is_trial(function) && !useful.is_empty() {
             (Severity::Note, format!("this is harmless if `{kernel}` runs only to warm up, or to be timed"))
+        } else if holds_zeros && !self.kernels[&function].has_input && !useful.is_empty() {
+            (Severity::Note, format!("this is harmless if `{kernel}` only clears it for later use"))
         } else {
             (Severity::Warning, format!("nothing that `{kernel}` computed ever reaches the host"))
         };

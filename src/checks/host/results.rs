@@ -71,6 +71,8 @@ pub(super) struct KernelResults {
     /// Whether it seems to run only to warm up or to be timed: it is the program's first and has no input, or it runs
     /// alone between two events that are timed, or it writes over its own unread results.
     is_trial: bool,
+    /// Whether any of its launches has read a buffer.
+    pub has_input: bool,
 }
 
 /// A moment between two launches.
@@ -126,7 +128,8 @@ impl Results {
         let alone_after = if before.latest == function { before.alone_after } else { before.launches };
         self.now = Progress { launches: before.launches + 1, latest: function, alone_after };
         let (number, kernel, mut writes) = (self.now.launches, self.kernels.entry(function).or_default(), false);
-        kernel.is_trial |= number == 1 && footprints.values().all(|each| each.read.is_empty());
+        kernel.has_input |= footprints.values().any(|each| !each.read.is_empty());
+        kernel.is_trial |= number == 1 && !kernel.has_input;
         for (&id, footprint) in footprints {
             let holder = self.holders.entry(id).or_default();
             for output in holder.outputs.iter_mut().filter(|output| output.bytes.overlaps(&footprint.consumed)) {

@@ -122,6 +122,14 @@ impl Targets {
         sites.find(|site| kind(site) == TouchKind::Read).map(|site| site.stack.clone()).unwrap_or_default()
     }
 
+    /// Whether the kernel writes nothing but `buffer` and memory that ends with the launch.
+    pub(in crate::checks) fn writes_only(&self, buffer: BufferId) -> bool {
+        let is_lasting = |site: &Site| site.space.is_none_or(|space| space == Space::Global);
+        let writes = |site: &Site| site.size > 0 && kind(site) != TouchKind::Read && is_lasting(site);
+        let mut sites = self.launch.kernel.sites.iter().zip(&self.by_site);
+        sites.all(|(site, target)| !writes(site) || *target == Some(MemoryObject::Buffer(buffer)))
+    }
+
     /// The sizes of the scalars in `object`, judged by the accesses most surely made to it.
     pub(in crate::checks) fn widths(&self, object: MemoryObject) -> ScalarSizes {
         match self.aimed_at(object).next() {

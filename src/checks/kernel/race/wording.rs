@@ -7,7 +7,7 @@ use crate::checks::kernel::context::LaunchContext;
 use crate::checks::kernel::incident::{Distance, Example, Incident, Incidents, Kind, MemoryObject};
 use crate::checks::kernel::sample::AccessSample;
 use crate::checks::words;
-use crate::evidence::{Action, Look, Origin, Scope, SiteId};
+use crate::evidence::{Action, Look, Origin, Scope, Site, SiteId};
 use crate::findings::{Cause, Finding, Mode, TouchKind};
 
 /// One race between two sites.
@@ -26,6 +26,17 @@ impl<'a> Pair<'a> {
 
     fn has(self, wanted: TouchKind, context: LaunchContext) -> bool {
         self.incident.sites().any(|site| kind(context.site(site)) == wanted)
+    }
+
+    /// Whether an atomic shares its line with a read that comes after it, and so is none of its operands.
+    fn has_moved_read(self, context: LaunchContext) -> bool {
+        let sites = [self.earlier, self.incident.key.site];
+        let on_line = |site: &&Site| site.stack.first() == context.line(self.earlier);
+        let first = context.targets.aimed_at(self.incident.key.object).find(on_line);
+        context.line(sites[0]) == context.line(sites[1])
+            && self.has(TouchKind::Atomic, context)
+            && self.has(TouchKind::Read, context)
+            && first.is_some_and(|site| kind(site) == TouchKind::Atomic)
     }
 }
 
@@ -85,6 +96,9 @@ fn finding(group: &[Incident], all: &Incidents, sample: &AccessSample, context: 
     let describe_access = |site, thread| format!("{} {}", context.thread(thread), verb(context.site(site)));
     let (first, second) = (describe_access(shown.earlier, one), describe_access(incident.key.site, other));
     finding = match context.line(shown.earlier) == context.line(incident.key.site) {
+        true if shown.has_moved_read(context) => finding
+            .at(&context.site(incident.key.site).stack, "updated here, and read here or further down")
+            .note("the compiler can move a read up from a later line, and then counts it as part of this one"),
         true => finding.at(&context.site(incident.key.site).stack, "both accesses are here"),
         false => finding
             .at(&context.site(shown.earlier).stack, format!("{first} {element}"))
@@ -221,6 +235,12 @@ fn advise(finding: Finding, shown: Pair, reach: Distance, update: bool, context:
         let later = if context.launch().shape.cooperative { "after `grid.sync()`" } else { "in a later launch" };
         return finding.fix(format!(
             "for a place of the thread's own, use the value that the atomic returns; for the final value, read it {later}"
+        ));
+    }
+    if shown.has_moved_read(context) {
+        return finding.fix(format!(
+            "put `__syncthreads()` after the last atomic and before {} is read, where every thread of the block reaches it",
+            context.name(shown.incident.key.object)
         ));
     }
     if let Some(buffer) = context.buffer(shown.incident.key.object)

@@ -36,7 +36,15 @@ impl Host {
             return arguments;
         };
         let is_hosts = |rows: Rows| buffers.at(rows.start).is_none_or(|buffer| buffer.freed.is_some());
-        let [to, from] = [to, from].map(|rows| is_hosts(rows).then(|| objects.at(rows.start.0, rows.span())));
+        let buffer = buffers.live_at(to.start).or(buffers.live_at(from.start));
+        let object = |rows: Rows| {
+            let mut object = objects.at(rows.start.0, rows.span())?;
+            if object.variable.is_none() && buffer.is_some_and(|buffer| object.fits_other_precision(buffer)) {
+                object.variable = objects.pointing_to(object.addresses.start);
+            }
+            Some(object)
+        };
+        let [to, from] = [to, from].map(|rows| is_hosts(rows).then(|| object(rows)));
         // Such a copy may crash, which would leave the supervisor with an old account.
         if [&to, &from].iter().any(|end| matches!(end, Some(None))) && self.risky_calls.insert(backtrace.clone()) {
             self.send_diagnosis(&End::CutShort);
