@@ -12,7 +12,8 @@ use crate::checks::coverage::Growth;
 use crate::checks::host::Contents;
 use crate::checks::words::Thread;
 use crate::evidence::{
-    Action, Address, Buffer, BufferId, ByteSet, Experiment, Footprints, Launch, Origin, Replay, ReplayEnd, Space,
+    Action, Address, Buffer, BufferId, ByteSet, Experiment, Footprints, Kernel, Launch, Origin, Replay, ReplayEnd,
+    Space,
 };
 
 /// The instructions that one set of added blocks may run.
@@ -88,6 +89,14 @@ pub(super) fn reach(finished: Finished, sandbox: &mut Sandbox) -> Vec<Reached> {
     unguarded
 }
 
+/// Whether each of the `blocks` of a replay made equally many accesses to global memory.
+fn read_alike(replay: &Replay, kernel: &Kernel, blocks: usize) -> bool {
+    let mut counts = vec![0_u64; blocks];
+    let global = accesses(replay, kernel).filter(|access| access.space == Space::Global);
+    global.for_each(|access| counts[access.trace.block as usize] += 1);
+    counts.iter().all(|&count| count == counts[0])
+}
+
 impl Finished<'_> {
     /// Goes twice as far out each time, until the added threads stop or stray.
     fn grow(self, growth: Growth, sandbox: &mut Sandbox) -> Option<Vec<Reached>> {
@@ -129,11 +138,10 @@ impl Finished<'_> {
         };
         // What is read counts where it goes into a total or a block's one result. A thread that keeps
         // nothing may be loading a halo for others, unless the kernel has no shared memory.
-        let has_shared = self.launch.kernel.sites.iter().any(|site| site.space == Some(Space::Shared));
         let input_counts = has_atomics
             || !all.overran.is_empty()
             || all.stored.iter().any(|&buffer| !is_result(buffer))
-            || (all.stored.is_empty() && (!has_shared || self.widens_a_reduction(growth)));
+            || (all.stored.is_empty() && (!self.has_shared() || self.widens_a_reduction(growth)));
         let guarded = |(&(side, buffer), bytes): (&(Side, BufferId), &ByteSet)| {
             let counts = if side == Side::Output { is_result(buffer) } else { input_counts };
             (stops && counts).then(|| Reached {
@@ -177,11 +185,17 @@ impl Finished<'_> {
         new.into_iter().filter(|(key, _)| continues(key)).map(reached).collect()
     }
 
-    /// Whether threads are added to blocks that each leave a single value. Those need no halo, and their shared arrays
-    /// are sized by the block, so it shows nothing that added threads go past the end.
+    fn has_shared(self) -> bool {
+        self.launch.kernel.sites.iter().any(|site| site.space == Some(Space::Shared))
+    }
+
+    /// Whether threads are added to blocks that each reduce their input to one value in shared memory. Such blocks need
+    /// no halo. Their arrays are sized by the block, so added threads may go past the end.
     fn widens_a_reduction(self, growth: Growth) -> bool {
         let results: u64 = self.footprints.values().map(|footprint| footprint.changed().len()).sum();
-        matches!(growth, Growth::Threads(_)) && (1..=WIDEST_NUMBER * self.launch.shape.grid.count()).contains(&results)
+        matches!(growth, Growth::Threads(_))
+            && self.has_shared()
+            && (1..=WIDEST_NUMBER * self.launch.shape.grid.count()).contains(&results)
     }
 
     fn add_whole(self, growth: Growth, distance: u32, sandbox: &mut Sandbox) -> Option<Added> {
@@ -209,7 +223,10 @@ impl Finished<'_> {
         }
         let experiment = Experiment { thread_offset, ..Experiment::of(&launch, &blocks, work) };
         let replay = sandbox.run(&experiment, |_, _, _| {})?;
-        Some(self.read(&replay, sandbox, may_overrun_shared))
+        let mut added = self.read(&replay, sandbox, may_overrun_shared);
+        // A guard that stops some blocks sooner is for the end of the data, and does not say how long a row is.
+        added.lacks_input |= may_overrun_shared && !read_alike(&replay, &launch.kernel, blocks.len());
+        Some(added)
     }
 
     fn read(self, replay: &Replay, sandbox: &Sandbox, may_overrun_shared: bool) -> Added {
