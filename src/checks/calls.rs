@@ -31,9 +31,10 @@ impl Checker {
         }
         let wait = call.op.wait(buffers);
         wait.into_iter().for_each(|wait| self.streams.wait(wait));
-        // Until it has waited, the host must keep off what a kernel wrote.
-        self.contents.return_to_host(buffers, wait.is_some(), |id| {
-            self.garbage.tainted(id).filter(|_| wait.is_none()).flat_map(|(_, bytes)| bytes.runs()).collect()
+        // Until it has waited, the host must keep off what a kernel wrote. After that, only some of its stores are seen.
+        self.contents.return_to_host(buffers, wait.is_some(), |id| match wait {
+            None => self.garbage.tainted(id).flat_map(|(_, bytes)| bytes.runs()).collect(),
+            Some(_) => self.garbage.watched(id).flat_map(|(_, bytes)| bytes.runs()).collect(),
         });
     }
 

@@ -45,8 +45,7 @@ impl Checker {
         let has_finished = self.fault.is_none() && *end == End::Finished;
         self.shortfalls.conclude(has_finished, buffers, &self.contents.layouts, &mut log);
         self.causes.conclude(&mut log);
-        let is_wanted =
-            |buffer: &Buffer| !has_finished || buffer.memory.is_host_visible() || self.explanation(buffer.id).is_some();
+        let is_wanted = |buffer: &Buffer| !has_finished || self.explanation(buffer.id).is_some();
         self.garbage.conclude(is_wanted, buffers, &mut log);
 
         match (&self.fault, end) {

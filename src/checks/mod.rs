@@ -10,6 +10,7 @@ mod ending;
 mod experiments;
 mod freed;
 mod host;
+mod in_place;
 mod kernel;
 mod launches;
 mod libraries;
@@ -58,6 +59,8 @@ pub struct Checker {
     streams: StreamOrder,
     /// The running launch has it meanwhile.
     heap: Heap,
+    /// Whether something unseen may have written it.
+    has_lost_heap: bool,
     refusals: Refusals,
     failures: FailedCalls,
     /// The buffers that a library has refused to fill, each with what to report if it is read.
@@ -96,6 +99,7 @@ impl Checker {
             causes: Causes::default(),
             streams: StreamOrder::default(),
             heap: Heap::default(),
+            has_lost_heap: false,
             refusals: Refusals::default(),
             failures: FailedCalls::default(),
             unmade: BTreeMap::new(),
@@ -196,7 +200,11 @@ impl CallObserver for Checker {
     }
 
     fn unset(&mut self, buffer: &Buffer, bytes: ByteSet) {
-        self.contents.unset(buffer, &bytes);
+        self.contents.unset_only(buffer, &bytes);
+    }
+
+    fn is_unused(&self, buffer: BufferId) -> bool {
+        self.contents.is_unused(buffer)
     }
 }
 
@@ -250,6 +258,7 @@ impl HostObserver for Checker {
         self.contents.go_blind();
         self.values.is_blind = true;
         self.hidden_order = true;
+        self.see_host(false);
     }
 
     fn unwatched_launch(&mut self, what: &Unwatched, reached: &[&Buffer]) {
@@ -257,8 +266,14 @@ impl HostObserver for Checker {
         reached.iter().for_each(|buffer| self.lose_track(buffer, true));
     }
 
-    fn reservations(&self, _: &Buffers) -> Vec<Reservation> {
-        self.streams.reservations()
+    fn reservations(&self, buffers: &Buffers) -> Vec<Reservation> {
+        let mut reservations = self.streams.reservations();
+        reservations.extend(self.watched_results(buffers));
+        reservations
+    }
+
+    fn see_host(&mut self, is_seen: bool) {
+        self.garbage.sees_host = is_seen;
     }
 
     fn is_pending(&self, wait: Wait) -> bool {
@@ -287,5 +302,6 @@ impl HostObserver for Checker {
         let finding =
             host::host_touch(&access, buffers).or_else(|| self.streams.host_access(address, write, stack, buffers));
         finding.map(|finding| self.log.file(finding));
+        self.touch_result(&access, buffers);
     }
 }

@@ -92,7 +92,8 @@ impl Checker {
         self.precision.fetch(call, buffer, &self.contents);
         self.results.fetch(buffer.id, bytes, call);
         let is_short = self.shortfalls.copy(buffer.id, bytes, &call.stack);
-        let garbage = self.garbage.deliver(buffer, bytes, &call.stack, &mut self.log);
+        let garbage =
+            self.garbage.deliver(buffer, bytes, (&call.stack, "the result is copied back here"), &mut self.log);
         let cause = match garbage {
             None if !is_short => host::unwritten_output(&call.stack, buffer, bytes, &self.contents)
                 .or_else(|| host::untouched_end(&call.stack, buffer, bytes, &self.contents))

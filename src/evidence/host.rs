@@ -13,8 +13,12 @@ pub trait HostObserver {
     /// A kernel that is not watched may read and write these buffers, and no others.
     fn unwatched_launch(&mut self, what: &Unwatched, reached: &[&Buffer]);
 
-    /// The pinned and managed bytes that work the host has not waited for may still be using.
+    /// The pinned and managed bytes that work the host has not waited for may still be using, and those that
+    /// would make a finding if the host read them.
     fn reservations(&self, buffers: &Buffers) -> Vec<Reservation>;
+
+    /// Every access to reserved bytes will be told from now on, or some may not be.
+    fn see_host(&mut self, is_seen: bool);
 
     /// Whether any of this work uses memory, and the host has not waited for it.
     fn is_pending(&self, wait: Wait) -> bool;
@@ -59,11 +63,11 @@ impl Unwatched {
     }
 }
 
-/// Addresses that the host must keep off until it has synchronised.
+/// Addresses whose use by the host is to be told.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reservation {
     pub addresses: Range<u64>,
-    /// Whether the device writes them, so that a read by the host is too early as well.
+    /// Whether reads count as well as writes, as they do where the device writes.
     pub written: bool,
 }
 

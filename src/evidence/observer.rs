@@ -73,6 +73,11 @@ pub trait CallObserver {
     fn end(&mut self, ending: Ending, buffers: &Buffers, lab: &mut dyn Laboratory);
 
     /// Nothing has given these bytes a value. It is told of a `__constant__` variable when it is loaded,
-    /// and of pinned and managed memory just before the first call that can use it.
+    /// and of pinned and managed memory just before a call that may be the first to use it.
     fn unset(&mut self, _: &Buffer, _bytes: ByteSet) {}
+
+    /// Whether no launch has been given this buffer, or may have touched it.
+    fn is_unused(&self, _: BufferId) -> bool {
+        false
+    }
 }

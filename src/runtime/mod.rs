@@ -27,8 +27,8 @@ use self::allocator::Allocator;
 use self::children::CallingModule;
 use self::laboratory::DeviceLaboratory;
 use crate::evidence::{
-    Address, Buffer, BufferId, Buffers, Call, CallObserver, CudaError, Ending, HostArguments, Image, Kernel, Launch,
-    LaunchObserver, LaunchRequest, Memory, Moment, Nesting, Op, Stack,
+    Address, Buffer, BufferId, Buffers, ByteSet, Call, CallObserver, CudaError, Ending, HostArguments, Image, Kernel,
+    Launch, LaunchObserver, LaunchRequest, Memory, Moment, Nesting, Op, Stack,
 };
 use crate::pages::mappings;
 
@@ -63,6 +63,8 @@ pub struct Runtime<O> {
     was_reset: bool,
     /// The pinned and managed buffers that hold [`markers`].
     marked: BTreeSet<BufferId>,
+    /// The bytes of the buffers whose markers have been put back.
+    remarked: u64,
     /// The value of each handle of a graph's conditional nodes.
     pub conditions: FxHashMap<u64, u32>,
     pub buffers: Buffers,
@@ -81,6 +83,7 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
             has_faulted: false,
             was_reset: false,
             marked: BTreeSet::new(),
+            remarked: 0,
             conditions: FxHashMap::default(),
             buffers: Buffers::default(),
             observer,
@@ -175,7 +178,7 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
                 && let Some(buffer) = self.buffers.at(Address(value))
             {
                 // SAFETY: it has just been allocated, and the program has not been given it yet.
-                unsafe { markers::mark(buffer) };
+                unsafe { markers::mark(buffer, &markers::ends(buffer)) };
                 self.marked.insert(buffer.id);
             }
         }
@@ -211,13 +214,10 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
             // SAFETY: a launch of an unknown function names no host memory.
             return unsafe { self.call(caller, op) };
         };
-        if !self.marked.is_empty() {
-            let reachable = match launch.kernel.may_follow_pointers() {
-                true => self.marked.iter().copied().collect(),
-                false => launch.given(&self.buffers).map(|buffer| buffer.id).collect(),
-            };
-            self.clear_markers(reachable);
-        }
+        let cleared = self.clear_markers(match self.marked.is_empty() || launch.kernel.may_follow_pointers() {
+            true => self.marked.iter().copied().collect(),
+            false => launch.given(&self.buffers).map(|buffer| buffer.id).collect(),
+        });
         self.control.begin_launch(request.shape.grid.count());
         let outcome = self.device.launch(&launch, &self.buffers, &mut self.observer, &self.control)?;
         self.control.end_launch();
@@ -236,16 +236,35 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
             }
         };
         self.tell_observer(caller, op, result);
+        if result.is_ok() && !self.has_faulted {
+            self.restore_markers(cleared);
+        }
         Ok(result)
     }
 
     /// Tells the observer what the host has not written in those of these buffers that are still marked.
-    fn clear_markers(&mut self, ids: Vec<BufferId>) {
+    fn clear_markers(&mut self, ids: Vec<BufferId>) -> Vec<(BufferId, ByteSet)> {
+        let mut cleared = Vec::new();
         for buffer in ids.into_iter().filter(|id| self.marked.remove(id)).map(|id| &self.buffers[id]) {
             // SAFETY: a freed buffer is no longer marked, and no kernel runs between calls.
             let bytes = unsafe { markers::clear(buffer) };
-            if !bytes.is_empty() {
-                self.observer.unset(buffer, bytes);
+            self.observer.unset(buffer, bytes.clone());
+            cleared.extend((!bytes.is_empty()).then_some((buffer.id, bytes)));
+        }
+        cleared
+    }
+
+    /// Puts back the markers of the buffers that a launch could have reached, but had nothing to do with.
+    fn restore_markers(&mut self, cleared: Vec<(BufferId, ByteSet)>) {
+        const MOST_REMARKED: u64 = 64 << 20;
+        /// What a small buffer counts as.
+        const LEAST: u64 = 64 << 10;
+        for (id, bytes) in cleared {
+            if self.remarked < MOST_REMARKED && self.observer.is_unused(id) {
+                // SAFETY: it was live when the launch began, and that has ended.
+                unsafe { markers::mark(&self.buffers[id], &bytes) };
+                self.remarked += markers::ends(&self.buffers[id]).len().max(LEAST);
+                self.marked.insert(id);
             }
         }
     }

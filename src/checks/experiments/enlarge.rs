@@ -44,6 +44,16 @@ pub(super) struct Reached {
     pub is_one_short: bool,
     /// Whether the added threads only store what the buffer holds already.
     pub changes_nothing: bool,
+    pub design: Option<Design>,
+}
+
+/// A sign that a guard is only for safety, so that the launch may be as large as was meant.
+#[derive(Clone, Copy)]
+pub(super) enum Design {
+    /// The guard admits a block before the grid too, and several after it.
+    Region,
+    /// The blocks' inputs overlap, and their results fill the output.
+    Windows,
 }
 
 /// What some added threads did.
@@ -56,7 +66,13 @@ struct Added {
     overran: BTreeSet<BufferId>,
     /// Those in which they changed a byte that the launch had not written.
     changed: BTreeSet<BufferId>,
+    /// Those of which some thread read only what the launch had read.
+    reread: BTreeSet<BufferId>,
     has_atomics: bool,
+    /// Whether they went past the end of a shared array.
+    outgrows_shared: bool,
+    /// Whether their guard is on the thread's place in its block, and not on its place in the data.
+    is_guard_of_block: bool,
     is_cut_short: bool,
     /// Whether they read outside an object, or what nothing wrote, or did not run to their end.
     lacks_input: bool,
@@ -90,7 +106,7 @@ pub(super) fn reach(finished: Finished, sandbox: &mut Sandbox) -> Vec<Reached> {
 }
 
 /// Whether each of the `blocks` of a replay made equally many accesses to global memory.
-fn read_alike(replay: &Replay, kernel: &Kernel, blocks: usize) -> bool {
+fn access_alike(replay: &Replay, kernel: &Kernel, blocks: usize) -> bool {
     let mut counts = vec![0_u64; blocks];
     let global = accesses(replay, kernel).filter(|access| access.space == Space::Global);
     global.for_each(|access| counts[access.trace.block as usize] += 1);
@@ -108,12 +124,15 @@ impl Finished<'_> {
             (!only_repeats).then_some(())?;
             latest = self.add_whole(growth, 0, sandbox)?;
         }
-        let (nearest, has_atomics) = (latest.new.clone(), latest.has_atomics);
+        let (nearest, reread) = (latest.new.clone(), latest.reread.clone());
+        let Added { has_atomics, outgrows_shared, .. } = latest;
         (!nearest.is_empty()).then_some(())?;
-        let (mut all, mut distance) = (Added::default(), 0);
+        let (mut all, mut distance) = (Added { is_guard_of_block: true, ..Added::default() }, 0);
         loop {
             all.lacks_input |= latest.lacks_input;
             all.lacks_room |= latest.lacks_room;
+            all.outgrows_shared |= latest.outgrows_shared;
+            all.is_guard_of_block &= latest.is_guard_of_block;
             all.overran.extend(&latest.overran);
             all.stored.extend(&latest.stored);
             all.changed.extend(&latest.changed);
@@ -129,7 +148,8 @@ impl Finished<'_> {
                 self.add_whole(growth, distance, sandbox).unwrap_or(Added { lacks_input: true, ..Added::default() });
         }
 
-        let stops = !all.lacks_input && !all.lacks_room;
+        // Shared arrays are sized by the block, so they would grow with a block that its own guard shows to be too small.
+        let stops = !all.lacks_input && !all.lacks_room && (all.is_guard_of_block || !all.outgrows_shared);
         // A single value, such as a flag, sums up the input.
         let reads_on = all.new.keys().any(|&(side, _)| side == Side::Input);
         let is_summary = |buffer| reads_on && sandbox.buffers[buffer].size <= WIDEST_NUMBER;
@@ -137,11 +157,11 @@ impl Finished<'_> {
             all.new.contains_key(&(Side::Output, buffer)) && !all.overran.contains(&buffer) && !is_summary(buffer)
         };
         // What is read counts where it goes into a total or a block's one result. A thread that keeps
-        // nothing may be loading a halo for others, unless the kernel has no shared memory.
+        // nothing may be loading a halo for others, unless the kernel has no shared memory or wants a larger block.
         let input_counts = has_atomics
             || !all.overran.is_empty()
             || all.stored.iter().any(|&buffer| !is_result(buffer))
-            || (all.stored.is_empty() && (!self.has_shared() || self.widens_a_reduction(growth)));
+            || (all.stored.is_empty() && (!self.has_shared() || all.is_guard_of_block));
         let guarded = |(&(side, buffer), bytes): (&(Side, BufferId), &ByteSet)| {
             let counts = if side == Side::Output { is_result(buffer) } else { input_counts };
             (stops && counts).then(|| Reached {
@@ -152,13 +172,30 @@ impl Finished<'_> {
                 guarded: true,
                 is_one_short: distance <= 1,
                 changes_nothing: side == Side::Output && !all.changed.contains(&buffer),
+                design: (side == Side::Input && !has_atomics && !all.overran.is_empty() && reread.contains(&buffer))
+                    .then_some(Design::Windows),
             })
         };
         let mut reached: Vec<_> = all.new.iter().filter_map(guarded).collect();
-        if reached.is_empty() {
-            reached = self.continuing(nearest, growth);
+        if reached.is_empty() && !outgrows_shared {
+            return Some(self.continuing(nearest, growth));
+        }
+        if !reached.is_empty() && distance > 1 && self.admits_earlier_block(growth, &reached, sandbox) {
+            reached.iter_mut().for_each(|each| each.design = Some(Design::Region));
         }
         Some(reached)
+    }
+
+    /// Whether the blocks just before the grid would also do new work in a buffer that has been `reached`.
+    fn admits_earlier_block(self, growth: Growth, reached: &[Reached], sandbox: &mut Sandbox) -> bool {
+        let Growth::Blocks(axis) = growth else { return false };
+        let blocks = self.layer(Some((axis, u32::MAX)));
+        let replay = sandbox.run(&Experiment::of(self.launch, &blocks, FIRST_LOOK), |_, _, _| {});
+        replay.map(|replay| self.read(&replay, sandbox)).is_some_and(|added| {
+            let is_new =
+                |each: &Reached| each.side == Side::Output && added.new.contains_key(&(each.side, each.buffer));
+            !added.lacks_input && !added.outgrows_shared && added.overran.is_empty() && reached.iter().any(is_new)
+        })
     }
 
     /// With no guard, added threads always do something. It counts only if they carry on where the launch
@@ -181,6 +218,7 @@ impl Finished<'_> {
             guarded: false,
             is_one_short: false,
             changes_nothing: false,
+            design: None,
         };
         new.into_iter().filter(|(key, _)| continues(key)).map(reached).collect()
     }
@@ -189,47 +227,50 @@ impl Finished<'_> {
         self.launch.kernel.sites.iter().any(|site| site.space == Some(Space::Shared))
     }
 
-    /// Whether threads are added to blocks that each reduce their input to one value in shared memory. Such blocks need
-    /// no halo. Their arrays are sized by the block, so added threads may go past the end.
-    fn widens_a_reduction(self, growth: Growth) -> bool {
-        let results: u64 = self.footprints.values().map(|footprint| footprint.changed().len()).sum();
-        matches!(growth, Growth::Threads(_))
-            && self.has_shared()
-            && (1..=WIDEST_NUMBER * self.launch.shape.grid.count()).contains(&results)
-    }
-
     fn add_whole(self, growth: Growth, distance: u32, sandbox: &mut Sandbox) -> Option<Added> {
         self.add(growth, distance, MOST_WORK, sandbox).filter(|added| !added.is_cut_short)
     }
 
-    /// Runs a few blocks that lie `distance` blocks beyond the launch: at the start, middle and end of that layer.
-    fn add(self, growth: Growth, distance: u32, work: u64, sandbox: &mut Sandbox) -> Option<Added> {
-        let (grid, block) = (self.launch.shape.grid.0, self.launch.shape.block.0);
+    /// The blocks at the start, middle and end of the grid, or of the layer at some place along an axis.
+    fn layer(self, place: Option<(usize, u32)>) -> Vec<[u32; 3]> {
+        let grid = self.launch.shape.grid.0;
         let mut blocks = vec![[0; 3], grid.map(|side| side / 2), grid.map(|side| side - 1)];
-        let mut thread_offset = [0; 3];
-        // Beyond this, the usual index would overflow an `int`.
-        let fitting = |axis: usize, blocks: u32| blocks.checked_mul(block[axis]).filter(|&index| index < 1 << 30);
-        match growth {
-            Growth::Blocks(axis) => {
-                fitting(axis, grid[axis].checked_add(distance)?)?;
-                blocks.iter_mut().for_each(|position| position[axis] = grid[axis] + distance);
-            }
-            Growth::Threads(axis) => thread_offset[axis] = fitting(axis, distance + 1)?,
+        if let Some((axis, place)) = place {
+            blocks.iter_mut().for_each(|position| position[axis] = place);
         }
         blocks.dedup();
-        let (mut launch, may_overrun_shared) = (self.launch.clone(), self.widens_a_reduction(growth));
-        if may_overrun_shared {
-            launch.shape.shared = launch.shape.shared.max(USUAL_SHARED.saturating_sub(launch.kernel.static_shared));
-        }
-        let experiment = Experiment { thread_offset, ..Experiment::of(&launch, &blocks, work) };
-        let replay = sandbox.run(&experiment, |_, _, _| {})?;
-        let mut added = self.read(&replay, sandbox, may_overrun_shared);
-        // A guard that stops some blocks sooner is for the end of the data, and does not say how long a row is.
-        added.lacks_input |= may_overrun_shared && !read_alike(&replay, &launch.kernel, blocks.len());
-        Some(added)
+        blocks
     }
 
-    fn read(self, replay: &Replay, sandbox: &Sandbox, may_overrun_shared: bool) -> Added {
+    /// Runs a few blocks' worth of threads that lie `distance` blocks beyond the launch.
+    fn add(self, growth: Growth, distance: u32, work: u64, sandbox: &mut Sandbox) -> Option<Added> {
+        let (grid, block) = (self.launch.shape.grid.0, self.launch.shape.block.0);
+        let (mut launch, mut thread_offset) = (self.launch.clone(), [0; 3]);
+        // Beyond this, the usual index would overflow an `int`.
+        let fitting = |axis: usize, blocks: u32| blocks.checked_mul(block[axis]).filter(|&index| index < 1 << 30);
+        let blocks = match growth {
+            Growth::Blocks(axis) => {
+                fitting(axis, grid[axis].checked_add(distance)?)?;
+                self.layer(Some((axis, grid[axis] + distance)))
+            }
+            Growth::Threads(axis) => {
+                thread_offset[axis] = fitting(axis, distance + 1)?;
+                if self.has_shared() {
+                    let room = USUAL_SHARED.saturating_sub(launch.kernel.static_shared);
+                    launch.shape.shared = launch.shape.shared.max(room);
+                }
+                self.layer(None)
+            }
+        };
+        let experiment = Experiment { thread_offset, ..Experiment::of(&launch, &blocks, work) };
+        let replay = sandbox.run(&experiment, |_, _, _| {})?;
+        // A guard on a place in the data stops later blocks sooner, which takes several blocks to see.
+        let is_guard_of_block = matches!(growth, Growth::Threads(axis) if grid[axis] > 1 || !launch.kernel.block_axes[axis])
+            && access_alike(&replay, &launch.kernel, blocks.len());
+        Some(Added { is_guard_of_block, ..self.read(&replay, sandbox) })
+    }
+
+    fn read(self, replay: &Replay, sandbox: &Sandbox) -> Added {
         let (kernel, buffers) = (&self.launch.kernel, sandbox.buffers);
         let targets: Vec<_> = kernel.sites.iter().map(|site| self.launch.target(site, buffers)).collect();
         let locate = |access: &ThreadAccess| {
@@ -251,10 +292,13 @@ impl Finished<'_> {
             let is_store = matches!(site.action, Action::Store { .. });
             let is_sound = match (access.space, locate(&access)) {
                 (Space::Local, _) => true,
-                (Space::Shared, _) if may_overrun_shared => true,
-                (Space::Shared, _) => replay.shared.iter().any(|array| {
-                    array.start <= access.addresses.start && access.addresses.end <= array.start + array.size
-                }),
+                (Space::Shared, _) => {
+                    added.outgrows_shared |= !replay.shared.iter().any(|array| {
+                        let size = if array.dynamic { self.launch.shape.shared } else { array.size };
+                        array.start <= access.addresses.start && access.addresses.end <= array.start + size
+                    });
+                    true
+                }
                 (_, (Some(buffer), Some(bytes))) => is_store || has_value(buffer, bytes),
                 (_, (Some(buffer), None)) if !matches!(site.action, Action::Load { .. }) => {
                     added.overran.insert(buffer.id);
@@ -271,7 +315,7 @@ impl Finished<'_> {
 
         // Once threads have read what the launch changed, they could be going on from its results.
         let meet = kernel.sites.iter().any(|site| matches!(site.action, Action::Barrier { .. }));
-        let mut influenced = BTreeSet::new();
+        let (mut influenced, mut only_rereads) = (BTreeSet::new(), BTreeMap::new());
         for access in accesses(replay, kernel).filter(|access| access.space == Space::Global) {
             let (Some(buffer), Some(bytes)) = locate(&access) else { continue };
             let action = &kernel.site(access.record.site).action;
@@ -292,13 +336,16 @@ impl Finished<'_> {
                 }
                 _ => {
                     influenced.extend(was_changed.then_some(group));
-                    (!footprint.is_some_and(|each| each.read.touches(bytes.clone()))).then_some(Side::Input)
+                    let was_read = footprint.is_some_and(|each| each.read.touches(bytes.clone()));
+                    *only_rereads.entry((buffer.id, access.thread())).or_insert(true) &= was_read;
+                    (!was_read).then_some(Side::Input)
                 }
             };
             if let Some(side) = new.filter(|_| !influenced.contains(&group) && !strayed.contains(&access.thread())) {
                 added.new.entry((side, buffer.id)).or_default().insert(bytes);
             }
         }
+        added.reread = only_rereads.into_iter().filter_map(|((buffer, _), only)| only.then_some(buffer)).collect();
         added
     }
 

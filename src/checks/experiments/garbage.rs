@@ -9,11 +9,11 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::refill::{self, Effect, Source};
-use super::sandbox::Sandbox;
+use super::sandbox::{Sandbox, spread};
 use crate::checks::host::Contents;
-use crate::checks::kernel::{MemoryObject, Targets, UnsetRead};
+use crate::checks::kernel::{MemoryObject, Targets, UnsetHeapRead, UnsetRead};
 use crate::checks::log::{FindingId, FindingLog};
-use crate::checks::words::name;
+use crate::checks::words::{bare_name, name};
 use crate::evidence::{
     Action, Address, Buffer, BufferId, Buffers, ByteSet, Footprint, Footprints, Laboratory, Launch, Memory, Moment,
     Origin, Shape, Site, Stack,
@@ -24,6 +24,8 @@ use crate::findings::{Finding, Mode, Severity};
 const BUDGET: u64 = 1 << 24;
 /// The experiments on one kernel and shape. After them, earlier answers are used.
 const MOST_TRIES: usize = 8;
+/// The host's accesses to tainted bytes are watched if those lie in no more runs than this.
+const MOST_WATCHED: usize = 256;
 
 /// An experiment that has been run. Later launches may be given other buffers in the same places.
 struct Tried {
@@ -44,6 +46,9 @@ struct Suspect {
     is_shown: bool,
     /// Whether a library made the read, so that its results are known to follow from it.
     is_operand: bool,
+    /// Whether all that follows from it is tainted, and not just what a sample of the blocks made of it.
+    is_whole: bool,
+    is_reported: bool,
 }
 
 /// Bytes that a launch wrote, and that still have no real value.
@@ -73,8 +78,8 @@ pub(in crate::checks) struct Garbage {
     tainted: FxHashMap<BufferId, BTreeMap<FindingId, ByteSet>>,
     tried: FxHashMap<(Address, Shape), Vec<Tried>>,
     budgets: FxHashMap<Address, u64>,
-    /// Whether a launch may have left blocks in the heap. An experiment starts with none.
-    has_used_heap: bool,
+    /// Whether the host's accesses to managed and pinned memory can be watched.
+    pub sees_host: bool,
 }
 
 impl Garbage {
@@ -83,6 +88,7 @@ impl Garbage {
         &mut self,
         reader: Reader,
         reads: Vec<UnsetRead>,
+        in_heap: Option<UnsetHeapRead>,
         lab: &mut dyn Laboratory,
         log: &mut FindingLog,
     ) -> Vec<Spread> {
@@ -97,14 +103,22 @@ impl Garbage {
             spread.extend(self.follow(reader, &source, finding, effect, log));
         }
 
+        if let Some(read) = in_heap.filter(|_| !launch.kernel.library) {
+            let finding = unset_variable(launch, &Source::Heap, &launch.kernel.site(read.site).stack);
+            // An experiment starts with an empty heap.
+            let effect = (!read.uses_older_blocks).then(|| self.effect(reader, &Source::Heap, &[read.block], 0, lab));
+            match effect.flatten() {
+                None if read.is_older_and_blank => _ = log.file(finding.rated(Severity::Warning)),
+                effect => spread.extend(self.follow(reader, &Source::Heap, finding, effect, log)),
+            }
+        }
+
         // No trace shows reads of a thread's own variables, so the code raises the suspicion.
         let is_local_load =
             |site: &Site| matches!((&site.action, &site.origin), (Action::Load { .. }, Some(Origin::Local { .. })));
         let kernel = &launch.kernel;
         let is_explained = |object| reader.overrun.iter().any(|overrun| overrun.0 == object);
-        let allocates = kernel.sites.iter().any(|site| site.action == Action::Malloc);
         let private = [
-            (Source::Heap, allocates && !std::mem::replace(&mut self.has_used_heap, true)),
             (Source::Registers, kernel.reads_unset.is_some()),
             (Source::Local, !is_explained(MemoryObject::Local) && kernel.sites.iter().any(is_local_load)),
         ];
@@ -117,6 +131,31 @@ impl Garbage {
             spread.extend(self.follow(reader, &source, finding, Some(effect), log));
         }
         spread
+    }
+
+    /// A launch has read zeros in managed or pinned memory that nothing was seen to write. The host may have stored them,
+    /// so if they matter it is only a note.
+    pub fn examine_zeros(
+        &mut self,
+        reader: Reader,
+        id: BufferId,
+        bytes: &ByteSet,
+        lab: &mut dyn Laboratory,
+        log: &mut FindingLog,
+    ) {
+        let (launch, buffer) = (&reader.targets.launch, &reader.buffers[id]);
+        let budget = self.budgets.entry(launch.function).or_insert(BUDGET);
+        let mut sandbox = Sandbox::new(lab, reader.buffers, Moment::BeforeLaunch);
+        sandbox.budget = *budget;
+        let (defined, blocks) = (ByteSet::from(0..buffer.size).without(bytes), spread(launch, refill::MOST_BLOCKS));
+        let effect = refill::effect(launch, (&Source::Buffer(id), &defined), &blocks, &mut sandbox);
+        *budget = sandbox.budget;
+        let is_harmless = |effect: Effect| {
+            effect.read.overlaps(bytes) && effect.harm.is_none() && effect.computed.values().all(ByteSet::is_empty)
+        };
+        if !effect.is_some_and(is_harmless) {
+            log.file(unset_or_cleared(reader.targets, buffer));
+        }
     }
 
     /// The answer of an experiment: a new one, or that of an earlier launch which read no more garbage.
@@ -192,6 +231,10 @@ impl Garbage {
             buffer.and_then(|buffer| self.causes(buffer.id, &reader.footprints.get(&buffer.id)?.consumed).next());
         let state = buffer.and_then(|buffer| reader.contents.state(buffer.id));
         let is_shown = effect.is_some();
+        let is_whole = buffer.zip(effect.as_ref()).is_some_and(|(buffer, effect)| {
+            let read = reader.footprints.get(&buffer.id).zip(reader.contents.defined(buffer));
+            read.is_some_and(|(footprint, defined)| footprint.consumed.without(defined).is_subset(&effect.read))
+        });
         let mut effect = effect.unwrap_or_else(|| {
             // With no experiment, only an input that nothing wrote at all is taken to spoil every result.
             let is_blank = buffer.and_then(|buffer| reader.contents.defined(buffer)).is_some_and(ByteSet::is_empty);
@@ -233,8 +276,10 @@ impl Garbage {
                 _ if is_shown => Severity::Error,
                 _ => Severity::Warning,
             };
-            cause = Some(self.add(Suspect { id: log.suspect(finding), severity, is_shown, is_operand: false }));
+            let id = log.suspect(finding);
+            cause = Some(self.add(Suspect { id, severity, is_shown, is_operand: false, is_whole, is_reported: false }));
         }
+        self.suspects.iter_mut().filter(|each| Some(each.id) == cause).for_each(|each| each.is_whole &= is_whole);
         if let (Some(id), Some(harm)) = (cause, effect.harm)
             && let Some(finding) = self.confirm(id, log)
         {
@@ -248,7 +293,8 @@ impl Garbage {
 
     /// A library has read garbage. `severity` is how grave it is if its results reach the host.
     pub fn suspect_operand(&mut self, finding: Finding, severity: Severity, log: &mut FindingLog) -> FindingId {
-        self.add(Suspect { id: log.suspect(finding), severity, is_shown: false, is_operand: true })
+        let id = log.suspect(finding);
+        self.add(Suspect { id, severity, is_shown: false, is_operand: true, is_whole: false, is_reported: false })
     }
 
     fn add(&mut self, suspect: Suspect) -> FindingId {
@@ -271,6 +317,19 @@ impl Garbage {
         self.tainted.get(&buffer).into_iter().flatten().map(|(&id, bytes)| (id, bytes))
     }
 
+    /// The buffers that have held tainted bytes.
+    pub fn holders(&self) -> impl Iterator<Item = BufferId> {
+        self.tainted.keys().copied()
+    }
+
+    /// The tainted bytes of a managed or pinned buffer that count as a result only if the host is seen to read them.
+    pub fn watched(&self, buffer: BufferId) -> impl Iterator<Item = (FindingId, &ByteSet)> {
+        self.tainted(buffer).filter(|&(id, bytes)| {
+            let is_open = |each: &Suspect| each.id == id && each.is_whole && !each.is_reported;
+            self.sees_host && self.suspects.iter().any(is_open) && bytes.runs().nth(MOST_WATCHED).is_none()
+        })
+    }
+
     pub fn taint(&mut self, buffer: BufferId, bytes: &ByteSet, cause: FindingId) {
         self.tainted.entry(buffer).or_default().entry(cause).or_default().add(bytes);
     }
@@ -290,20 +349,19 @@ impl Garbage {
         }
     }
 
-    /// The host copies `bytes` back. Returns a read that is to blame for some of them.
+    /// The host takes `bytes` at a line, which gets the `label`. Returns a read that is to blame for some of them.
     pub fn deliver(
         &mut self,
         buffer: &Buffer,
         bytes: &ByteSet,
-        stack: &Stack,
+        (stack, label): (&Stack, &str),
         log: &mut FindingLog,
     ) -> Option<FindingId> {
         let causes: Vec<_> = self.causes(buffer.id, bytes).collect();
         for &id in &causes {
             let is_shown = self.suspects.iter().any(|suspect| suspect.id == id && suspect.is_shown);
             if let Some(finding) = self.confirm(id, log) {
-                *finding = reaches_host(finding.clone(), buffer, is_shown)
-                    .line(stack.first(), "the result is copied back here");
+                *finding = reaches_host(finding.clone(), buffer, is_shown).line(stack.first(), label);
             }
         }
         causes.first().copied()
@@ -311,8 +369,9 @@ impl Garbage {
 
     /// Reports a suspect, and returns its finding unless it had been reported already.
     pub fn confirm<'l>(&mut self, id: FindingId, log: &'l mut FindingLog) -> Option<&'l mut Finding> {
-        let suspect = self.suspects.iter().find(|suspect| suspect.id == id).filter(|_| !log.is_confirmed(id))?;
-        Some(log.confirm(id, suspect.severity))
+        let suspect = self.suspects.iter_mut().find(|suspect| suspect.id == id)?;
+        suspect.is_reported = true;
+        (!log.is_confirmed(id)).then(|| log.confirm(id, suspect.severity))
     }
 
     /// Reports the rest. `is_wanted` says whether the program meant to use what a buffer now holds.
@@ -322,8 +381,11 @@ impl Garbage {
                 continue;
             }
             let holders = self.tainted.iter().filter(|(_, tainted)| tainted.contains_key(&suspect.id));
-            let wanted =
-                holders.map(|(&id, _)| &buffers[id]).filter(|buffer| is_wanted(buffer)).min_by_key(|buffer| buffer.id);
+            let may_be_read = |buffer: &Buffer| {
+                buffer.memory.is_host_visible() && self.watched(buffer.id).all(|(id, _)| id != suspect.id)
+            };
+            let wanted = holders.map(|(&id, _)| &buffers[id]).filter(|buffer| is_wanted(buffer) || may_be_read(buffer));
+            let wanted = wanted.min_by_key(|buffer| buffer.id);
             let finding = log.confirm(suspect.id, if wanted.is_some() { suspect.severity } else { Severity::Note });
             *finding = match (wanted, suspect.is_shown || suspect.is_operand) {
                 (Some(buffer), _) => reaches_host(finding.clone(), buffer, suspect.is_shown),
@@ -340,6 +402,19 @@ impl Garbage {
 
 fn reaches_host(finding: Finding, buffer: &Buffer, is_shown: bool) -> Finding {
     finding.notes(is_shown.then(|| format!("tried with other garbage there, the result in {} changes", name(buffer))))
+}
+
+fn unset_or_cleared(targets: &Targets, buffer: &Buffer) -> Finding {
+    let (launch, name) = (&targets.launch, name(buffer));
+    let message = format!("`{}` reads elements of {name} that nothing was seen to write", launch.kernel.name);
+    Finding::error(Mode::UninitializedRead, message)
+        .rated(Severity::Note)
+        .about(bare_name(buffer))
+        .line(targets.reading_line(buffer.id).first(), "read here")
+        .launched(launch)
+        .allocated(buffer)
+        .note("they are still zero; if host code stored those zeros since the buffer was first used, all is well")
+        .fix("otherwise give them a value: this memory is not cleared when it is allocated")
 }
 
 fn unset_variable(launch: &Launch, source: &Source, stack: &Stack) -> Finding {

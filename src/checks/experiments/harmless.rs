@@ -1,6 +1,6 @@
 //! What the experiments that can show a race to be harmless have in common.
 
-use super::sandbox::Sandbox;
+use super::sandbox::{Sandbox, spread};
 use crate::evidence::{Experiment, Launch, Replay, ReplayEnd};
 use crate::findings::{Finding, Severity};
 
@@ -11,8 +11,12 @@ pub(super) const BUDGET: u64 = 1 << 20;
 
 /// Runs all of a launch again, if it is small enough.
 pub(super) fn rerun(launch: &Launch, sandbox: &mut Sandbox) -> Option<Replay> {
-    let grid = Some(launch.shape.grid).filter(|grid| grid.count() <= MOST_BLOCKS)?;
-    let blocks: Vec<_> = (0..grid.count()).map(|block| grid.position(block)).collect();
+    (launch.shape.grid.count() <= MOST_BLOCKS).then(|| rerun_some(launch, MOST_BLOCKS, sandbox))?
+}
+
+/// Runs up to `most` blocks of a launch again, from all over its grid.
+pub(super) fn rerun_some(launch: &Launch, most: u64, sandbox: &mut Sandbox) -> Option<Replay> {
+    let blocks: Vec<_> = spread(launch, most).into_iter().map(|block| launch.shape.grid.position(block)).collect();
     sandbox.budget = BUDGET;
     let replay = sandbox.run(&Experiment::of(launch, &blocks, MOST_WORK), |_, _, _| {})?;
     (replay.end == ReplayEnd::Finished).then_some(replay)

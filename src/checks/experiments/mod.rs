@@ -2,12 +2,13 @@
 //!
 //! `enlarge` asks whether a launch was too small, and `shortfall` follows what it left out. `refill`
 //! asks whether unwritten bytes change a result, and `garbage` follows the results that they changed.
-//! `marks` asks whether a race only spares work, and `causes` asks which mistake lies behind a finding.
+//! `marks`, `links` and `unchanged` ask whether a race is harmless, and `causes` asks which mistake lies behind a finding.
 
 mod causes;
 mod enlarge;
 mod garbage;
 mod harmless;
+mod links;
 mod marks;
 mod refill;
 pub(super) mod sandbox;

@@ -12,14 +12,40 @@ use crate::evidence::{
     Step, each_lane,
 };
 
-/// Each is compared with zeros. As floats they are NaN, large and very negative; as integers, -1,
+/// Each is compared with zeros. As floats the bytes are NaN, large and very negative; as integers, -1,
 /// large and very negative. So a `min`, a `max` or a test that hides one lets another through.
-const PATTERNS: [u8; 3] = [0xff, 0x4b, 0xcb];
+const PATTERNS: [Pattern; 4] = [Pattern::Byte(0xff), Pattern::Byte(0x4b), Pattern::Byte(0xcb), Pattern::Data];
 /// The instructions that one block may run, and that more blocks are added up to.
 const MOST_WORK: u64 = 1 << 21;
 const AMPLE_WORK: u64 = 1 << 16;
 /// Blocks that wait for one another must all run, up to this many.
-const MOST_BLOCKS: u64 = 256;
+pub(super) const MOST_BLOCKS: u64 = 256;
+
+/// What is put in the unwritten bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pattern {
+    Byte(u8),
+    /// The buffer's own data over again, as an earlier run may have left. It passes the tests that real input does.
+    Data,
+}
+
+impl Pattern {
+    /// Fills the gaps of a page that starts at `offset` in its buffer.
+    fn fill(self, page: &mut [u8], offset: u64, defined: &ByteSet) {
+        let runs = |present| {
+            let runs = defined.runs_in(offset..offset + page.len() as u64, present);
+            runs.map(|run| (run.start - offset) as usize..(run.end - offset) as usize).collect::<Vec<_>>()
+        };
+        let (gaps, data) = (runs(false), runs(true).into_iter().max_by_key(Range::len));
+        for index in gaps.into_iter().flatten() {
+            page[index] = match (self, &data) {
+                (Self::Byte(byte), _) => byte,
+                (Self::Data, Some(data)) => page[data.start + index % data.len()],
+                (Self::Data, None) => 0,
+            };
+        }
+    }
+}
 
 /// Where the unwritten bytes are.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -46,6 +72,8 @@ pub(super) struct Effect {
     pub harm: Option<&'static str>,
     /// For local memory and the heap, the first load of bytes that nothing had stored.
     pub load: Option<SiteId>,
+    /// For a buffer, the bytes that the tried blocks read.
+    pub read: ByteSet,
 }
 
 /// Tries the blocks of a launch that may have read `source`. `defined` are a buffer's other bytes.
@@ -56,17 +84,17 @@ pub(super) fn effect(
     readers: &[u64],
     sandbox: &mut Sandbox,
 ) -> Option<Effect> {
-    let run = |sandbox: &mut Sandbox, blocks: &[[u32; 3]], fill: Fill, byte: u8, most_work| {
+    let run = |sandbox: &mut Sandbox, blocks: &[[u32; 3]], fill: Fill, pattern: Pattern, most_work| {
         let refill = |buffer: &Buffer, offset: u64, page: &mut [u8]| {
-            let gaps = defined.runs_in(offset..offset + page.len() as u64, false);
-            for gap in gaps.take_while(|_| *source == Source::Buffer(buffer.id)) {
-                page[(gap.start - offset) as usize..(gap.end - offset) as usize].fill(byte);
+            if *source == Source::Buffer(buffer.id) {
+                pattern.fill(page, offset, defined);
             }
         };
         sandbox.run(&Experiment { fill, ..Experiment::of(launch, blocks, most_work) }, refill)
     };
     let with_zeros = |sandbox: &mut Sandbox, blocks: &[[u32; 3]]| {
-        run(sandbox, blocks, Fill::Nothing, 0, MOST_WORK).filter(|replay| replay.end == ReplayEnd::Finished)
+        run(sandbox, blocks, Fill::Nothing, Pattern::Byte(0), MOST_WORK)
+            .filter(|replay| replay.end == ReplayEnd::Finished)
     };
 
     let grid = launch.shape.grid;
@@ -87,24 +115,33 @@ pub(super) fn effect(
         let Some(load) = unset_load(&zeros, launch, source) else { return Some(effect) };
         effect.load = Some(load);
     }
+    if let Source::Buffer(id) = *source {
+        let reads = accesses(&zeros, &launch.kernel).filter(|access| {
+            access.space == Space::Global
+                && !matches!(launch.kernel.site(access.record.site).action, Action::Store { .. })
+        });
+        effect.read = reads.filter_map(|access| access.offsets(&sandbox.buffers[id])).collect();
+    }
     let mut comparison = Comparison::new(&zeros, launch, sandbox.buffers);
     let mut is_complete = true;
-    for byte in PATTERNS {
-        let fill = match source {
-            Source::Buffer(_) => Fill::Nothing,
-            Source::Shared(symbol) => {
+    for pattern in PATTERNS {
+        let fill = match (source, pattern) {
+            (Source::Buffer(_), Pattern::Data) if defined.is_empty() => continue,
+            (Source::Buffer(_), _) => Fill::Nothing,
+            (_, Pattern::Data) => continue,
+            (Source::Shared(symbol), Pattern::Byte(byte)) => {
                 let array = zeros.shared.iter().find(|array| array.symbol == *symbol)?;
                 Fill::Shared { start: array.start, size: array.size, byte }
             }
-            Source::Local => Fill::Local(byte),
-            Source::Heap => Fill::Heap(byte),
-            Source::Registers => Fill::Registers(byte),
+            (Source::Local, Pattern::Byte(byte)) => Fill::Local(byte),
+            (Source::Heap, Pattern::Byte(byte)) => Fill::Heap(byte),
+            (Source::Registers, Pattern::Byte(byte)) => Fill::Registers(byte),
         };
-        match run(sandbox, &blocks, fill, byte, AMPLE_WORK + 4 * zeros.work) {
+        match run(sandbox, &blocks, fill, pattern, AMPLE_WORK + 4 * zeros.work) {
             Some(Replay { end: ReplayEnd::Fault(_), .. }) => effect.harm = Some("makes the kernel fault"),
             Some(other @ Replay { end: ReplayEnd::Finished, .. }) => {
                 effect.harm = effect.harm.or((other.printed != zeros.printed).then_some("changes what it prints"));
-                comparison.add(&other, byte);
+                comparison.add(&other, pattern);
             }
             _ => is_complete = false,
         }
@@ -177,7 +214,7 @@ impl<'a> Comparison<'a> {
         written
     }
 
-    fn add(&mut self, other: &Replay, pattern: u8) {
+    fn add(&mut self, other: &Replay, pattern: Pattern) {
         let (theirs, nothing) = (self.written_by(other), ByteSet::default());
         for &buffer in self.written.keys().chain(theirs.keys().filter(|each| !self.written.contains_key(each))) {
             let [ours, theirs] = [&self.written, &theirs].map(|written| written.get(&buffer).unwrap_or(&nothing));
@@ -191,7 +228,7 @@ impl<'a> Comparison<'a> {
                 if zero != byte {
                     different.insert(offset..offset + 1);
                 }
-                if (zero, byte) != (Some(0), Some(pattern)) {
+                if matches!(pattern, Pattern::Byte(own) if (zero, byte) != (Some(0), Some(own))) {
                     not_pattern.insert(offset..offset + 1);
                 }
             }

@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use crate::checks::words::Thread;
 use crate::evidence::{
-    Address, Buffer, Buffers, Experiment, Kernel, Laboratory, MemoryCopy, Moment, Record, Replay, Space, Step, Trace,
-    byte_in, each_lane,
+    Address, Buffer, Buffers, Experiment, Kernel, Laboratory, Launch, MemoryCopy, Moment, Record, Replay, Space, Step,
+    Trace, byte_in, each_lane,
 };
 
 /// The bytes of a buffer that are fetched together.
@@ -61,6 +61,12 @@ pub(in crate::checks) fn accesses<'a>(
             ThreadAccess { trace, record, lane, space, addresses }
         })
     })
+}
+
+/// The numbers of up to `most` blocks of a launch, evenly apart from its first to its last.
+pub(super) fn spread(launch: &Launch, most: u64) -> Vec<u64> {
+    let (last, steps) = (launch.shape.grid.count() - 1, launch.shape.grid.count().min(most) - 1);
+    (0..=steps).map(|step| (u128::from(last) * u128::from(step) / u128::from(steps.max(1))) as u64).collect()
 }
 
 /// The program's memory at one moment, copied as experiments come to need it.

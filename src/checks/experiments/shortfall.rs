@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::enlarge::{self, Finished, Reached, Side};
+use super::enlarge::{self, Design, Finished, Reached, Side};
 use super::sandbox::Sandbox;
-use crate::checks::coverage::{self, Growth};
+use crate::checks::coverage;
 use crate::checks::host::{Contents, filled_by_host};
 use crate::checks::kernel::{MemoryObject, Targets};
 use crate::checks::log::{FindingId, FindingLog};
@@ -279,14 +279,6 @@ impl Shortfall {
         self.is_growing && self.missing.changes_nothing && !self.was_unset
     }
 
-    /// Whether the grid has a thread for every element, but is flat along the axis that would reach the rest.
-    fn is_along_wrong_axis(&self) -> bool {
-        let shape = self.launch.shape;
-        matches!(self.missing.growth, Growth::Blocks(axis) if shape.grid.0[axis] == 1)
-            && shape.grid.count() * self.share == self.size
-            && shape.threads() >= self.size / self.element
-    }
-
     /// Without a guard, a launch may be meant for the first part only. It hardly is if the host then
     /// takes what nothing wrote, or if some of its threads repeat others' work.
     /// Launches that go through an input and stop with more than one part to go may have found what they sought.
@@ -297,12 +289,10 @@ impl Shortfall {
         };
         match self.missing {
             Reached { side: Side::Input, .. } if stops_early() => Severity::Note,
-            _ if self.is_ahead_of_front() => Severity::Note,
+            _ if self.is_ahead_of_front() || self.missing.design.is_some() => Severity::Note,
             Reached { guarded: true, side: Side::Output, .. } => Severity::Error,
             Reached { guarded: true, .. } => Severity::Warning,
-            _ if self.was_unset || self.is_along_wrong_axis() || !coverage::unused_axes(&self.launch).is_empty() => {
-                Severity::Warning
-            }
+            _ if self.was_unset || !coverage::unused_axes(&self.launch).is_empty() => Severity::Warning,
             _ => Severity::Note,
         }
     }
@@ -355,6 +345,18 @@ impl Shortfall {
             }
             (_, false) => "the rest keep the values that they had before the launch, and nothing raises an error",
         };
+        if let Some(design) = missing.design {
+            let why = match design {
+                Design::Region => {
+                    "the guard also admits blocks before the first, so the launch may be meant for one region"
+                }
+                Design::Windows => {
+                    "the blocks read windows that overlap, and the output has no room for another result"
+                }
+            };
+            let fix = format!("nothing, if that is meant; otherwise launch {}", missing.growth);
+            return finding.allocated(buffer).note(experiment).note(why).fix(fix);
+        }
         if self.is_chunked {
             let finding = finding.allocated(buffer).note(experiment).note(effect);
             let fix = "the work is split among several launches: make sure that there is one for every part, the last included";

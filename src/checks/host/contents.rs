@@ -10,8 +10,7 @@ use crate::checks::matrices::Layouts;
 use crate::checks::scalars::ScalarSizes;
 use crate::checks::words::{name, unit};
 use crate::evidence::{
-    Address, Buffer, BufferId, Buffers, ByteSet, Call, Footprint, Footprints, HostObject, Laboratory, Launch, Memory,
-    Moment, Stack,
+    Address, Buffer, BufferId, Buffers, ByteSet, Call, Footprint, Footprints, Laboratory, Launch, Memory, Moment, Stack,
 };
 use crate::findings::{Cause, Finding, amount};
 
@@ -24,8 +23,6 @@ pub(in crate::checks) struct KernelOutput {
     /// A line that writes the buffer.
     pub line: Stack,
     pub bytes: u64,
-    /// How many launches in a row, each with new arguments, have written just those bytes while nothing read any.
-    pub(super) repeats: u64,
 }
 
 /// What has been done to one buffer.
@@ -33,6 +30,8 @@ pub(in crate::checks) struct KernelOutput {
 pub(in crate::checks) struct BufferState {
     /// The bytes that have a real value; `None` if all have, as far as is known.
     defined: Option<ByteSet>,
+    /// The bytes that count as defined only because host code has had the chance to write them.
+    left_to_host: ByteSet,
     pub widths: ScalarSizes,
     pub uploaded: ByteSet,
     pub read: ByteSet,
@@ -46,15 +45,20 @@ pub(in crate::checks) struct BufferState {
     pub given_to: Option<Arc<Launch>>,
     /// Whether that launch read some input and could store here, so that the data decided that it did not.
     pub(super) is_optional: bool,
-    /// Whether that launch could write no other buffer.
-    pub(super) is_only_output: bool,
+    /// Whether it has room for just one of that launch's stores, and the launch could write nothing else.
+    pub(super) is_sole_result: bool,
     pub(super) upload: Option<Stack>,
-    /// The size of the host's array that it came from, where that is known.
-    upload_source: Option<u64>,
     pub output: Option<KernelOutput>,
     /// For a variable, whether host code has assigned to the placeholder that stands for it.
     pub(super) placeholder_set: bool,
     blamed_on: Option<FindingId>,
+}
+
+impl BufferState {
+    fn define(&mut self, bytes: &ByteSet) {
+        self.defined.iter_mut().for_each(|defined| defined.add(bytes));
+        self.left_to_host.subtract(bytes);
+    }
 }
 
 /// Whether host code has written any of these bytes, which nothing was seen to write: they are no longer all zero.
@@ -109,7 +113,28 @@ impl Contents {
     /// Any byte of the buffer may have been written.
     pub fn lose_track(&mut self, buffer: &Buffer) {
         let state = self.state_mut(buffer.id);
-        (state.defined, state.is_lost) = (None, true);
+        (state.defined, state.left_to_host, state.is_lost) = (None, ByteSet::default(), true);
+    }
+
+    pub fn is_unused(&self, id: BufferId) -> bool {
+        let is_used = |state: &BufferState| {
+            state.is_lost || state.given_to.is_some() || state.output.is_some() || !state.read.is_empty()
+        };
+        !self.blind && !self.state(id).is_some_and(is_used)
+    }
+
+    /// Those of the bytes `read` that only the host can have written. Each is returned once.
+    pub fn take_left_to_host(&mut self, id: BufferId, read: &ByteSet) -> Option<ByteSet> {
+        self.state(id).filter(|state| !self.blind && state.left_to_host.overlaps(read))?;
+        let left = &mut self.state_mut(id).left_to_host;
+        let taken = left.intersection(read);
+        left.subtract(read);
+        Some(taken)
+    }
+
+    /// These bytes have been given a value.
+    pub fn define(&mut self, id: BufferId, bytes: &ByteSet) {
+        self.state_mut(id).define(bytes);
     }
 
     /// Whether every write to a buffer has been seen.
@@ -132,6 +157,14 @@ impl Contents {
 
     pub fn allocate(&mut self, buffer: &Buffer) {
         self.state_mut(buffer.id).defined = (buffer.memory == Memory::Device).then(ByteSet::default);
+    }
+
+    /// These bytes have no real value, and the host has written all the others that were left to it.
+    pub fn unset_only(&mut self, buffer: &Buffer, bytes: &ByteSet) {
+        self.state_mut(buffer.id).left_to_host = ByteSet::default();
+        if !bytes.is_empty() {
+            self.unset(buffer, bytes);
+        }
     }
 
     /// These bytes have no real value.
@@ -160,10 +193,13 @@ impl Contents {
                 self.host_visible.push(id);
                 continue;
             }
-            self.lose_track(&buffers[id]);
-            Some(are_out_of_reach(id))
-                .filter(|bytes| !bytes.is_empty())
-                .inspect(|bytes| self.unset(&buffers[id], bytes));
+            let (state, unset) = (self.state_mut(id), are_out_of_reach(id));
+            if let Some(defined) = state.defined.take() {
+                state.left_to_host.add(&ByteSet::from(0..buffers[id].size).without(&defined).without(&unset));
+            }
+            if !unset.is_empty() {
+                self.unset(&buffers[id], &unset);
+            }
         }
     }
 
@@ -175,11 +211,10 @@ impl Contents {
     /// A copy or memset fills `bytes`, with scalars of these sizes where that is known.
     pub fn upload(&mut self, id: BufferId, bytes: &ByteSet, widths: ScalarSizes, call: &Call) {
         let state = self.state_mut(id);
-        state.defined.iter_mut().for_each(|defined| defined.add(bytes));
+        state.define(bytes);
         state.uploaded.add(bytes);
         state.widths.add(widths);
         state.upload = Some(Arc::clone(&call.stack));
-        state.upload_source = call.host.from.as_ref().map(HostObject::size);
     }
 
     pub fn copy_back(&mut self, id: BufferId, bytes: &ByteSet) {
@@ -199,7 +234,8 @@ impl Contents {
             let state = self.state_mut(buffer.id);
             state.given_to = Some(Arc::clone(launch));
             state.is_optional = has_input && !targets.writing_line(buffer.id).is_empty();
-            state.is_only_output = targets.writes_only(buffer.id);
+            state.is_sole_result = targets.writes_only(buffer.id)
+                && targets.widths(MemoryObject::Buffer(buffer.id)).element() == buffer.size;
         }
         for (id, bytes) in contested {
             self.state_mut(*id).contested.add(bytes);
@@ -228,34 +264,15 @@ impl Contents {
         state.has_atomics |= !footprint.updated.is_empty();
         if !written.is_empty() {
             let (producer, line) = writer();
-            let is_unread = state.read.is_empty() && state.copied_back.is_empty() && !state.has_atomics;
-            let is_repeated = |before: &&KernelOutput| {
-                let launches = before.producer.launch().zip(producer.launch());
-                launches.is_some_and(|(old, new)| old.function == new.function && old.arguments != new.arguments)
-                    && is_unread
-                    && before.bytes == written.len()
-                    && state.written.is_subset(&written)
-            };
-            let repeats = 1 + state.output.as_ref().filter(is_repeated).map_or(0, |before| before.repeats);
             state.written.add(&written);
-            state.defined.iter_mut().for_each(|defined| defined.add(&written));
-            state.output = Some(KernelOutput { producer, line, bytes: written.len(), repeats });
+            state.define(&written);
+            state.output = Some(KernelOutput { producer, line, bytes: written.len() });
         }
     }
 
     /// Whether all that was uploaded to a buffer is as many bytes as it has elements of this size.
     pub fn was_filled_in_elements(&self, buffer: &Buffer, element: u64) -> bool {
         element > 1 && self.state(buffer.id).is_some_and(|state| state.uploaded.len() * element == buffer.payload())
-    }
-
-    /// Whether a buffer got only a pointer's worth of a host array that would fill it, and kernels read the rest.
-    pub fn was_filled_as_pointer(&self, buffer: &Buffer, element: u64) -> bool {
-        self.state(buffer.id).zip(self.defined(buffer)).is_some_and(|(state, defined)| {
-            state.uploaded.len() == POINTER
-                && element != POINTER
-                && state.upload_source.is_some_and(|size| size + element >= buffer.size)
-                && !state.read.is_subset(defined)
-        })
     }
 
     /// Adds to a finding how a buffer came to be only partly filled, and says whether it was. The fix is
@@ -267,7 +284,7 @@ impl Contents {
         let in_elements = self.was_filled_in_elements(buffer, element);
         let finding = match (&state.output, &state.upload) {
             _ if defined.is_empty() => return (finding, false),
-            (Some(output), _) if !in_elements && !self.was_filled_as_pointer(buffer, element) => {
+            (Some(output), _) if !in_elements => {
                 let (kernel, written) = (output.producer.name(), output.bytes / element);
                 let label = format!("`{kernel}` writes {written} of {}", amount(size / element, unit(element)));
                 finding.produced_by(&output.producer).line(output.line.first(), label)

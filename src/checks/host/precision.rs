@@ -1,6 +1,7 @@
 //! `bad-copy`: an array of `float` is copied to or from as many `double`, or the other way round.
 //!
-//! A buffer may be mere storage for another type. So it counts only if kernels use the type that it is declared with.
+//! Only declarations show this, so it is a note. A buffer may be mere storage for another type, so it counts only if
+//! kernels use the type that it is declared with.
 
 use rustc_hash::FxHashMap;
 
@@ -45,11 +46,8 @@ impl MixedPrecision {
         }
     }
 
-    /// Such a copy is often too short or too long as well, and then has its finding already.
     pub fn conclude(&self, log: &mut FindingLog) {
-        if let Some(finding) = self.first.as_ref().filter(|_| !log.has_alarm()) {
-            log.file(finding.clone());
-        }
+        self.first.iter().for_each(|finding| _ = log.file(finding.clone()));
     }
 }
 
@@ -64,7 +62,7 @@ fn mismatch(call: &Call, array: &HostObject, buffer: &Buffer) -> Option<Finding>
     let message = format!("the host's array holds `{}`, but {} holds `{}`", host.name, name(buffer), device.name);
     (device.number()? != number).then(|| {
         Finding::error(Mode::BadCopy, message)
-            .rated(Severity::Warning)
+            .rated(Severity::Note)
             .about(bare_name(buffer))
             .at(&call.stack, "copied here")
             .allocated(buffer)

@@ -3,7 +3,7 @@
 //! Borders, triangles and spare room are copied back all the time, and the host's use of them is not seen.
 //! So this is a note, unless nothing at all was written, or the way the buffer was filled shows a slip.
 
-use super::contents::{Contents, KernelOutput};
+use super::contents::Contents;
 use crate::checks::coverage;
 use crate::checks::words::{bare_name, name, unit};
 use crate::evidence::{Buffer, ByteSet, Memory, Stack};
@@ -51,17 +51,13 @@ pub(in crate::checks) fn unwritten_output(
             let note = note.unwrap_or("the kernel writes into the padding at the end of its rows".into());
             finding.note(first).note(note).caused_by(cause).fix(coverage::PITCHED)
         }
-        (true, _)
-            if contents.was_filled_in_elements(buffer, element) || contents.was_filled_as_pointer(buffer, element) =>
-        {
-            finding.rated(Severity::Warning).note(first)
-        }
+        (true, _) if contents.was_filled_in_elements(buffer, element) => finding.rated(Severity::Warning).note(first),
         (true, _) if missing.len() == copied => finding
             .rated(Severity::Warning)
             .note(format!("what was written lies in another part of {name}"))
             .fix("copy from the part that the kernel writes"),
-        (true, _) => rate_gaps(finding.note(first), state.output.as_ref(), copied),
-        (false, Some(launch)) if state.is_optional && is_whole_answer(buffer, state.is_only_output) => finding
+        (true, _) => as_note(finding.note(first)),
+        (false, Some(launch)) if state.is_optional && state.is_sole_result => finding
             .rated(Severity::Warning)
             .launched(launch)
             .note(format!("`{}` stores to {name} only for some inputs, and did not for this one", launch.kernel.name))
@@ -106,24 +102,9 @@ pub(in crate::checks) fn untouched_end(
         .about(bare_name(buffer))
         .line(upload.first(), "the rest keep what they were given here")
         .line(stack.first(), "copied back here");
-    Some(rate_gaps(finding, Some(output), bytes.len()))
+    Some(as_note(finding))
 }
 
-/// Gaps in a copy are a note, unless it has a part for each of several launches, and they all wrote the same one.
-fn rate_gaps(finding: Finding, output: Option<&KernelOutput>, copied: u64) -> Finding {
-    match output.filter(|output| output.repeats > 1 && output.repeats * output.bytes == copied) {
-        Some(KernelOutput { repeats, .. }) => finding
-            .rated(Severity::Warning)
-            .note(format!(
-                "the copy has room for the results of all {repeats} launches, but each wrote over those of the one before"
-            ))
-            .fix("give each launch its own part of the output, as in `out + part * length`"),
-        None => finding.rated(Severity::Note).note(HARMLESS).fix(CHECK_THE_GUARD),
-    }
-}
-
-/// Whether a buffer is a single value, and no other result can tell the host to ignore it.
-fn is_whole_answer(buffer: &Buffer, is_only_output: bool) -> bool {
-    let single = buffer.element.as_ref().filter(|element| element.size == buffer.size && element.fields.len() == 1);
-    single.is_some_and(|element| is_only_output || element.name == "bool")
+fn as_note(finding: Finding) -> Finding {
+    finding.rated(Severity::Note).note(HARMLESS).fix(CHECK_THE_GUARD)
 }

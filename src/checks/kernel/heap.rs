@@ -1,12 +1,15 @@
-//! The memory that kernels get from `malloc` and `new`: `out-of-bounds`, `use-after-free` and `invalid-free` in it.
+//! The memory that kernels get from `malloc` and `new`: `out-of-bounds`, `use-after-free` and `invalid-free` in it,
+//! and reads of what nothing wrote there.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use super::access::{Access, verb};
+use super::access::{Access, kind, verb};
 use super::context::LaunchContext;
+use super::uninitialized::uses_value;
 use crate::checks::words::Thread;
-use crate::evidence::{HEAP_RED_ZONE, Lanes, SiteId, Stack, each_lane};
-use crate::findings::{Finding, Mode, amount};
+use crate::evidence::{ByteSet, HEAP_RED_ZONE, Lanes, SiteId, Stack, each_lane};
+use crate::findings::{Finding, Mode, TouchKind, amount};
 
 /// What one call of `malloc` gave one thread.
 #[derive(Clone)]
@@ -14,6 +17,21 @@ struct Allocation {
     size: u64,
     allocated: Stack,
     freed: Option<Stack>,
+    /// How many launches came before the one that made it.
+    launch: u64,
+    written: ByteSet,
+}
+
+/// A launch's first read of bytes in the heap that nothing had written.
+#[derive(Clone, Copy)]
+pub(in crate::checks) struct UnsetHeapRead {
+    pub site: SiteId,
+    /// The block of threads that made it.
+    pub block: u64,
+    /// Whether an earlier launch allocated those bytes, and nothing had written any of that allocation.
+    pub is_older_and_blank: bool,
+    /// Whether the launch touches any allocation of an earlier one.
+    pub uses_older_blocks: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +56,9 @@ pub(in crate::checks) struct Heap {
     by_base: BTreeMap<u64, Allocation>,
     /// Those of the running launch, with their counts, by the line that allocated.
     mistakes: BTreeMap<(Mistake, Stack), (Example, u64)>,
+    unset_read: Option<UnsetHeapRead>,
+    uses_older_blocks: bool,
+    launches: u64,
 }
 
 impl Heap {
@@ -49,7 +70,8 @@ impl Heap {
             {
                 self.by_base.remove(&base);
             }
-            self.by_base.insert(start, Allocation { size, allocated: call.site.stack.clone(), freed: None });
+            let (allocated, launch, written) = (call.site.stack.clone(), self.launches, ByteSet::default());
+            self.by_base.insert(start, Allocation { size, allocated, freed: None, launch, written });
         }
     }
 
@@ -73,8 +95,33 @@ impl Heap {
             self.note(Mistake::Outside, base, access, lane);
         } else if allocation.freed.is_some() {
             self.note(Mistake::UseAfterFree, base, access, lane);
+        } else {
+            self.touch(base, address - base..address - base + size, access);
         }
         true
+    }
+
+    fn touch(&mut self, base: u64, bytes: Range<u64>, access: &Access) {
+        let Some(Allocation { launch, written, .. }) = self.by_base.get_mut(&base) else { return };
+        let is_older = *launch < self.launches;
+        self.uses_older_blocks |= is_older;
+        if uses_value(access.site) && !written.covers(bytes.clone()) {
+            self.unset_read.get_or_insert(UnsetHeapRead {
+                site: access.record.site,
+                block: access.trace.block,
+                is_older_and_blank: is_older && written.is_empty(),
+                uses_older_blocks: false,
+            });
+        }
+        if kind(access.site) != TouchKind::Read {
+            written.insert(bytes);
+        }
+    }
+
+    /// A stray access accounts for garbage, so there is none to tell of after a mistake.
+    pub(super) fn unset_read(&self) -> Option<UnsetHeapRead> {
+        let read = self.unset_read.filter(|_| self.mistakes.is_empty())?;
+        Some(UnsetHeapRead { uses_older_blocks: self.uses_older_blocks, ..read })
     }
 
     /// Says whether a lane's access has left the live allocation that `pointer` points into, and if so notes that.
@@ -115,8 +162,8 @@ impl Heap {
         }
     }
 
-    pub(super) fn without_mistakes(self) -> Self {
-        Self { by_base: self.by_base, ..Self::default() }
+    pub(super) fn for_next_launch(self) -> Self {
+        Self { by_base: self.by_base, launches: self.launches + 1, ..Self::default() }
     }
 
     pub(super) fn describe(&self, context: LaunchContext) -> Vec<Finding> {

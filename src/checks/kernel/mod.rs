@@ -25,7 +25,7 @@ use rustc_hash::FxHashMap;
 
 pub(super) use context::LaunchContext;
 pub(super) use filing::LaunchFindings;
-pub(super) use heap::Heap;
+pub(super) use heap::{Heap, UnsetHeapRead};
 pub(super) use incident::{BadAccess, MemoryObject};
 pub(super) use layout::Layout;
 pub(super) use targets::Targets;
@@ -161,9 +161,13 @@ impl LaunchChecker {
         self.incidents.iter().filter(repeats).map(BadAccess::from).collect()
     }
 
+    pub fn unset_heap_read(&self) -> Option<UnsetHeapRead> {
+        self.global.heap.unset_read()
+    }
+
     /// The heap as the next launch will find it.
     pub fn into_heap(self) -> Heap {
-        self.global.heap.without_mistakes()
+        self.global.heap.for_next_launch()
     }
 
     /// To be called when the launch has ended, before anything is put into words.

@@ -7,6 +7,12 @@ use super::incident::{Incident, Incidents, MemoryObject};
 use crate::evidence::{Action, ByteSet, Memory, Site, each_lane};
 use crate::findings::{Cause, Finding, Mode, TouchKind};
 
+/// Whether an access depends on what memory held.
+#[inline]
+pub(super) fn uses_value(site: &Site) -> bool {
+    matches!(site.action, Action::Load { .. } | Action::Atomic { replaces: false, .. })
+}
+
 /// The bytes of an object that have been given a value.
 pub(super) struct Defined(pub ByteSet);
 
@@ -14,9 +20,8 @@ impl Defined {
     /// Follows an access. If lanes read what nothing wrote, gives the first of them and how many there are.
     #[inline]
     pub fn touch(&mut self, site: &Site, run: LaneRun) -> Option<(usize, u32)> {
-        let reads = matches!(site.action, Action::Load { .. } | Action::Atomic { replaces: false, .. });
         let mut found = None;
-        if reads && !self.0.covers(run.bytes()) {
+        if uses_value(site) && !self.0.covers(run.bytes()) {
             let lacks = |&lane: &usize| !self.0.covers(run.offset(lane)..run.offset(lane) + u64::from(site.size));
             let mut lanes = each_lane(run.mask()).filter(lacks);
             found = lanes.next().map(|first| (first, 1 + lanes.count() as u32));

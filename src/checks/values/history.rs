@@ -77,6 +77,8 @@ pub(super) struct BufferHistory {
     pub element: Option<NumberType>,
     /// The type of the floating-point numbers that may have been moved into it as plain bits.
     pub moved_in: Option<NumberType>,
+    /// Whether kernels write it in a way that a device does not search for infinity and NaN.
+    pub is_unscreened: bool,
     /// Its rows, if it has any.
     pub layout: Option<Layout>,
     pub first_stores: FirstStores,
@@ -95,6 +97,11 @@ pub(super) struct Forgotten;
 impl BufferHistory {
     pub fn last_change(&self) -> Time {
         self.writes.back().map_or(0, |write| write.time)
+    }
+
+    /// Whether it may hold infinity or NaN that a kernel stored.
+    pub fn is_suspect(&self) -> bool {
+        self.is_unscreened || self.first_stores.0.iter().any(Option::is_some)
     }
 
     pub fn float_type(&self) -> Option<NumberType> {

@@ -19,17 +19,18 @@ mod why;
 mod zero;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 pub(super) use recording::EndedLaunch;
 
 use self::delivery::Context;
-use self::history::{Capacity, History};
-use self::outputs::Outputs;
+use self::history::{Capacity, History, Time};
+use self::outputs::{Occasion, Outputs};
 use self::recording::Recorder;
 use super::kernel::Layout;
 use super::log::{FindingId, FindingLog};
 use super::source::Sources;
-use crate::evidence::{Address, BufferId, Buffers, Call, Laboratory, Op};
+use crate::evidence::{Address, BufferId, Buffers, Call, HostAccess, Laboratory, Op};
 use crate::findings::{ElementHistory, ElementName, Holdings};
 
 const USUAL: Capacity = Capacity { writes: 32, bytes: 64 << 20 };
@@ -42,8 +43,9 @@ pub(super) struct ValueChecker {
     history: History,
     recorder: Recorder,
     outputs: Outputs,
-    /// The managed and pinned buffers that kernels have been given since they were last judged.
-    unjudged: BTreeSet<BufferId>,
+    /// The managed and pinned buffers that kernels have been given since the last look. With each is when the
+    /// latest infinity or NaN that has been judged there arose.
+    unjudged: BTreeMap<BufferId, Time>,
     holdings: BTreeMap<BufferId, Holdings>,
     answers: Vec<(ElementName, Option<ElementHistory>)>,
     /// Whether any buffer may be written without being seen, as by an unwatched library.
@@ -67,12 +69,35 @@ impl ValueChecker {
 
     pub fn launch(&mut self, ended: &EndedLaunch, buffers: &Buffers, lab: &mut dyn Laboratory) {
         self.recorder.launch(ended, &mut self.history, buffers, lab);
-        for buffer in ended.footprints.keys().map(|&id| &buffers[id]).chain(ended.launch.given(buffers)) {
-            if buffer.memory.is_host_visible() {
-                self.unjudged.insert(buffer.id);
-                self.outputs.take_back(buffer.id);
+        let used = ended.footprints.keys().copied().chain(ended.launch.given(buffers).map(|buffer| buffer.id));
+        let context = Context { history: &self.history, buffers, sources: &self.sources, is_blind: self.is_blind };
+        for id in used.filter(|&id| buffers[id].memory.is_host_visible()).collect::<BTreeSet<_>>() {
+            let (buffer, history) = (&buffers[id], self.history.of(id));
+            let judged = self.unjudged.entry(id).or_default();
+            if history.last_change() < self.history.now {
+                if ended.footprints.contains_key(&id) {
+                    self.outputs.pass_on(id);
+                }
+                continue;
+            }
+            self.outputs.take_back(id);
+            let arose = history.first_stores.0.iter().flatten().map(|past| past.time).max().unwrap_or(0);
+            // The host may read it and write over it before the last look, and may give its own memory back.
+            if arose > *judged || history.is_registered && history.is_suspect() {
+                *judged = arose;
+                self.outputs.deliver(buffer, || (0..buffer.size).into(), Occasion::Stored, &context, lab);
             }
         }
+    }
+
+    /// See [`Outputs::watched`].
+    pub fn watched(&self) -> impl Iterator<Item = (BufferId, Range<u64>)> {
+        self.outputs.watched()
+    }
+
+    /// The host reads or writes a managed or pinned buffer.
+    pub fn touch_in_place(&mut self, buffer: BufferId, offset: u64, access: &HostAccess) {
+        self.outputs.touch_in_place(buffer, offset, access);
     }
 
     /// Any byte of a buffer may have been written without being seen.
@@ -109,8 +134,15 @@ impl ValueChecker {
             && let Some(buffer) = buffers.live_at(from.start)
         {
             let context = Context { history: &self.history, buffers, sources: &self.sources, is_blind: self.is_blind };
-            self.outputs.deliver(buffer, || recording::offsets(from, buffer), Some(&call.stack), &context, lab);
+            self.outputs.deliver(
+                buffer,
+                || recording::offsets(from, buffer),
+                Occasion::Copy(&call.stack),
+                &context,
+                lab,
+            );
         }
+        buffers.live_at(moved.to.start).into_iter().for_each(|buffer| self.outputs.take_back(buffer.id));
         recording::transfer(moved, &call.stack, &mut self.history, buffers);
     }
 
@@ -118,12 +150,13 @@ impl ValueChecker {
     pub fn leaving(&mut self, leaving: &[BufferId], buffers: &Buffers, lab: &mut dyn Laboratory) {
         let context = Context { history: &self.history, buffers, sources: &self.sources, is_blind: self.is_blind };
         // An output is judged now even if it stays, since its inputs may be among those that go.
-        for id in std::mem::take(&mut self.unjudged) {
+        for id in std::mem::take(&mut self.unjudged).into_keys() {
             let (buffer, history) = (&buffers[id], self.history.of(id));
             // What a later kernel has read may never have been meant for the host.
             let later = history.last_user.as_ref().filter(|user| user.time > history.last_change());
-            if buffer.freed.is_none() && !later.is_some_and(|user| user.inputs.contains(&id)) {
-                self.outputs.deliver(buffer, || (0..buffer.size).into(), None, &context, lab);
+            if buffer.freed.is_none() && !history.is_registered && !later.is_some_and(|user| user.inputs.contains(&id))
+            {
+                self.outputs.deliver(buffer, || (0..buffer.size).into(), Occasion::Left, &context, lab);
             }
         }
         for buffer in leaving.iter().map(|&id| &buffers[id]).filter(|buffer| !self.history.of(buffer.id).is_registered)

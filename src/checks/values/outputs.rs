@@ -1,6 +1,9 @@
 //! Judges kernels' outputs as they reach the host. The findings wait for the end of the run, since a later
 //! delivery can show that an output is not always zero.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::chain::{Chain, Element, Source, Tracer};
@@ -8,11 +11,10 @@ use super::delivery::{Context, Delivery};
 use super::replay::Past;
 use super::{not_a_number, scan, zero};
 use crate::checks::log::{FindingId, FindingLog};
-use crate::evidence::{Address, Buffer, BufferId, ByteSet, Laboratory, Number, Stack};
+use crate::evidence::{Address, Buffer, BufferId, ByteSet, HostAccess, Laboratory, Number, Stack};
 use crate::findings::{Finding, Mode, Severity};
 
-/// A buffer no larger than this is searched for NaN now and then even without suspicion. A device notices
-/// neither a sum that overflows in an atomic, nor floats that are stored as plain bits.
+/// A buffer no larger than this is searched for NaN now and then even without suspicion.
 const SMALL: u64 = 256 << 10;
 
 /// A buffer's allocating lines and name, and a kernel that writes it.
@@ -42,38 +44,61 @@ struct Output {
     sightings: FxHashMap<u64, u64>,
 }
 
+struct InPlace {
+    output: usize,
+    /// From the first to the last. `None` in the host's own memory, which is not watched.
+    bytes: Option<Range<u64>>,
+    /// Whether a later kernel has read the buffer, so that it may never have been meant for the host.
+    is_passed_on: bool,
+}
+
+/// How an output comes within the host's reach.
+#[derive(Clone, Copy)]
+pub(super) enum Occasion<'a> {
+    Copy(&'a Stack),
+    /// A launch has just left it in managed or pinned memory.
+    Stored,
+    /// It is still there at the last look.
+    Left,
+}
+
 #[derive(Default)]
 pub(super) struct Outputs {
     /// In order of first delivery.
     all: Vec<Output>,
     indices: FxHashMap<OutputKey, usize>,
-    /// The outputs whose infinities or NaNs were found in managed or pinned memory, by its buffer.
-    found_in_place: FxHashMap<BufferId, usize>,
+    /// The infinities and NaNs that lie in managed or pinned buffers, and that the host has not been seen to read.
+    found_in_place: BTreeMap<BufferId, InPlace>,
 }
 
 impl Outputs {
-    /// Judges bytes that reach the host, by a `copy` or where they lie.
+    /// Judges bytes that reach the host.
     pub fn deliver(
         &mut self,
         buffer: &Buffer,
         offsets: impl FnOnce() -> ByteSet,
-        copy: Option<&Stack>,
+        occasion: Occasion,
         context: &Context,
         lab: &mut dyn Laboratory,
     ) {
         let history = context.history.of(buffer.id);
         let Some(past) = history.last_writer.as_ref().or(history.last_user.as_ref()) else { return };
-        let (Some(ty), false) = (history.element, history.is_registered) else { return };
+        let Some(ty) = history.element else { return };
+        let copy = if let Occasion::Copy(stack) = occasion { Some(stack) } else { None };
+        let is_delivery = !matches!(occasion, Occasion::Stored);
         let key = (buffer.allocated.clone(), buffer.name.clone(), past.launch.function);
         let index = *self.indices.entry(key).or_insert(self.all.len());
         self.all.resize_with(self.indices.len(), Output::default);
+        if copy.is_some() {
+            self.take_back(buffer.id);
+        }
         let output = &mut self.all[index];
-        output.deliveries += 1;
+        output.deliveries += u64::from(is_delivery);
 
         // What is delivered over and over without suspicion is looked at ever more rarely.
         let (is_due, is_written) = (output.deliveries.is_power_of_two(), history.last_writer.is_some());
-        let may_be_zero = !output.has_been_nonzero && (is_due || output.zero.is_some());
-        let is_suspect = history.first_stores.0.iter().any(Option::is_some) || is_due && buffer.size <= SMALL;
+        let may_be_zero = is_delivery && !output.has_been_nonzero && (is_due || output.zero.is_some());
+        let is_suspect = history.is_suspect() || is_due && buffer.size <= SMALL;
         let float_type = history.float_type().filter(|_| is_written && is_suspect && !output.has_alarm());
         if !may_be_zero && float_type.is_none() {
             return;
@@ -85,21 +110,49 @@ impl Outputs {
             output.judge_zeros(&delivery, context, lab);
         }
         if let Some(ty) = float_type {
-            output.judge_non_finite(&Delivery { ty, ..delivery }, context, lab);
-            self.found_in_place.extend((copy.is_none() && output.non_finite.is_some()).then_some((buffer.id, index)));
+            let bytes = output.judge_non_finite(&Delivery { ty, ..delivery }, context, lab);
+            if let (None, Some(bytes)) = (copy, bytes) {
+                let bytes = (!history.is_registered).then_some(bytes);
+                self.found_in_place.insert(buffer.id, InPlace { output: index, bytes, is_passed_on: false });
+            }
         }
     }
 
-    /// A kernel goes on to use a managed or pinned buffer, so what was found there was not yet a result.
+    /// A managed or pinned buffer is copied or written before the host has read what was found there, so that was no result.
     pub fn take_back(&mut self, buffer: BufferId) {
-        if let Some(output) = self.found_in_place.remove(&buffer).map(|index| &mut self.all[index]) {
+        if let Some(output) = self.found_in_place.remove(&buffer).map(|found| &mut self.all[found.output]) {
             (output.non_finite, output.sightings) = Default::default();
+        }
+    }
+
+    /// A kernel reads a managed or pinned buffer, and leaves it as it is.
+    pub fn pass_on(&mut self, buffer: BufferId) {
+        self.found_in_place.entry(buffer).and_modify(|found| found.is_passed_on = true);
+    }
+
+    /// The bytes whose use by the host would settle whether something is a result.
+    pub fn watched(&self) -> impl Iterator<Item = (BufferId, Range<u64>)> {
+        self.found_in_place.iter().filter_map(|(&id, found)| Some((id, found.bytes.clone()?)))
+    }
+
+    pub fn touch_in_place(&mut self, buffer: BufferId, offset: u64, access: &HostAccess) {
+        if !self.watched().any(|(id, bytes)| id == buffer && bytes.contains(&offset)) {
+            return;
+        }
+        if access.write {
+            self.take_back(buffer);
+        } else if let Some(found) = self.found_in_place.remove(&buffer)
+            && let Some(Pending { finding, .. }) = &mut self.all[found.output].non_finite
+        {
+            *finding = finding.clone().line(access.stack.first(), "the host reads the result here");
         }
     }
 
     /// Files what has been found. `explanation` gives the finding that accounts for a buffer's contents.
     pub fn conclude(&self, log: &mut FindingLog, explanation: impl Fn(BufferId) -> Option<FindingId>) {
-        let non_finite = self.all.iter().filter_map(|output| output.non_finite.as_ref());
+        let is_passed_on = |index| self.found_in_place.values().any(|it| it.output == index && it.is_passed_on);
+        let non_finite =
+            (0..).zip(&self.all).filter_map(|(index, it)| it.non_finite.as_ref().filter(|_| !is_passed_on(index)));
         let mut pending: Vec<_> = non_finite.chain(self.all.iter().filter_map(|output| output.zero.as_ref())).collect();
         pending.sort_by_key(|each| each.finding.severity);
         for Pending { finding, buffers, is_of_unwritten } in pending {
@@ -132,8 +185,14 @@ impl Output {
         }
     }
 
-    fn judge_non_finite(&mut self, delivery: &Delivery, context: &Context, lab: &mut dyn Laboratory) {
-        let found = scan::non_finite(lab, delivery.buffer, delivery.ty, &delivery.bytes);
+    /// Returns the bytes from the first to the last of the values that it has made a finding of.
+    fn judge_non_finite(
+        &mut self,
+        delivery: &Delivery,
+        context: &Context,
+        lab: &mut dyn Laboratory,
+    ) -> Option<Range<u64>> {
+        let (found, mut bytes) = (scan::non_finite(lab, delivery.buffer, delivery.ty, &delivery.bytes), None);
         for each in &found {
             // One that the program keeps delivering as a marker is traced ever more rarely.
             let sightings = self.sightings.entry(each.value.bits).or_default();
@@ -143,11 +202,13 @@ impl Output {
                 let chain = trace(context, delivery.buffer, offset, each.value, lab);
                 if let Some(finding) = not_a_number::finding(&chain, &found, delivery, context) {
                     self.non_finite = Some(Pending::new(finding, chain));
+                    bytes = Some(each.ends[0]..each.ends[1] + delivery.ty.size());
                 }
                 if self.has_alarm() {
-                    return;
+                    return bytes;
                 }
             }
         }
+        bytes
     }
 }

@@ -115,6 +115,8 @@ fn enter(
         let buffer = history.of_mut(id);
         buffer.output.add(&bytes);
         buffer.last_writer = Some(Arc::clone(past));
+        // An atomic's sum is never in a register, and floats of two bytes are stored as plain bits.
+        buffer.is_unscreened |= !footprint.updated.is_empty() || buffer.element.is_some_and(|ty| ty.size() == 2);
         // A device does not notice floats that are moved as plain bits.
         let moves_bits = suspect_type.is_some() && stores_bits(launch, &buffers[id], buffers);
         let is_untyped = buffers[id].element.is_none();

@@ -66,6 +66,7 @@ impl Host {
             nvidia::use_runtime(cudart);
         }
         session.observer.ask_why(&options.why);
+        session.observer.see_host(cfg!(target_arch = "x86_64"));
         signals::install();
         ending::install();
         let (timeout, control) = (options.timeout, session.control());

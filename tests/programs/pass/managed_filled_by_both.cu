@@ -1,4 +1,5 @@
 // A kernel fills half of a managed array, and the host the rest: once while the kernel runs, and once after it.
+// The second time it stores zeros, which cannot be told from no stores at all.
 #include "../support.cuh"
 
 constexpr int HALF = 1024;
@@ -8,7 +9,7 @@ __global__ void fill(int *values, int n) {
     if (i < n) values[i] = 1;
 }
 
-__global__ void add_up(const int *values, int *total) { atomicAdd(total, values[blockIdx.x * HALF + threadIdx.x]); }
+__global__ void add_up(const int *values, int *total) { atomicAdd(total, values[blockIdx.x * HALF + threadIdx.x]); } //~ note: uninitialized-read
 
 int total_with(int rest, bool waits) {
     DeviceArray<int> total(1, zeros);

@@ -1,4 +1,4 @@
-// Managed memory holds a NaN only between two kernels, though something else is freed meanwhile.
+// Managed memory holds a NaN only between two kernels, though the host waits and frees something else meanwhile.
 #include "../support.cuh"
 
 __global__ void divide(const float *in, float *ratio) { ratio[threadIdx.x] = in[threadIdx.x] / in[threadIdx.x]; }
@@ -14,6 +14,7 @@ int main() {
         DeviceArray<float> in(32, indices);
         divide<<<1, 32>>>(in, ratio);
     }
+    cudaDeviceSynchronize();
     tidy<<<1, 32>>>(ratio);
     cudaDeviceSynchronize();
     bool right = ratio[0] == 2 && ratio[1] == 1;

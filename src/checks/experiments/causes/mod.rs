@@ -16,9 +16,9 @@ use self::explanation::Explanation;
 use self::index::Index;
 use self::pattern::AccessPattern;
 use self::probe::Probe;
-use super::marks;
 use super::shortfall::Shortfalls;
 use super::unchanged::UnchangedStores;
+use super::{links, marks};
 use crate::checks::coverage;
 use crate::checks::host::Contents;
 use crate::checks::kernel::{BadAccess, LaunchChecker};
@@ -73,10 +73,12 @@ impl Causes {
             let finding = log.finding(id);
             let mut accesses = ended.checker.accesses_behind(finding);
             let raced = accesses.first().filter(|one| accesses.iter().all(|other| other.object == one.object));
-            if let Some(marked) = raced.and_then(|race| race.object.buffer())
+            if let Some(raced) = raced.and_then(|race| race.object.buffer())
                 && (finding.mode, finding.severity) == (Mode::GlobalRace, Severity::Error)
                 && !is_memory_gone
-                && marks::excuse(finding, (ended.launch, ended.footprints), marked, (ended.buffers, lab)).is_some()
+                && marks::excuse(finding, (ended.launch, ended.footprints), raced, (ended.buffers, lab))
+                    .or_else(|| links::excuse(finding, ended.launch, &ended.buffers[raced], (ended.buffers, lab)))
+                    .is_some()
             {
                 continue;
             }

@@ -158,7 +158,11 @@ extern "C" fn on_fault(signal: c_int, info: &siginfo_t, context: &mut ucontext_t
             let backtrace = backtrace();
             Host::with(|host| host.report_access(address, write, &backtrace));
         }
-        PageFault::Neighbour { step } => _ = cpu::set_stepping(context, step),
+        PageFault::Neighbour { step: true } => _ = cpu::set_stepping(context, true),
+        PageFault::Neighbour { step: false } => {
+            cpu::set_stepping(context, false);
+            Host::with(|host| host.session.observer.see_host(false));
+        }
         PageFault::Other { changes } if RETRIED.replace(Some((address, changes))) != Some((address, changes)) => {}
         PageFault::Other { .. } => fatal.end_run(&backtrace()),
     }

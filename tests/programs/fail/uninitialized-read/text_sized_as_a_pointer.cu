@@ -1,4 +1,5 @@
-// The kernel leaves alone what is no small letter, so no garbage changes what it stores.
+// The kernel leaves alone what is no small letter, so only garbage that looks like text changes what it stores.
+//@ cause: size-of-pointer
 #include "../../support.cuh"
 
 __global__ void shout(char *text) {
@@ -8,7 +9,7 @@ __global__ void shout(char *text) {
 int main() {
     char line[] = "quite a bit longer than a pointer", *text = line;
     DeviceArray<char> letters(sizeof line);
-    cudaMemcpy(letters, text, sizeof(text), cudaMemcpyHostToDevice); //~ unwritten-output
+    cudaMemcpy(letters, text, sizeof(text), cudaMemcpyHostToDevice); //~ uninitialized-read
     shout<<<1, sizeof line>>>(letters);
     puts(letters.download());
 }
