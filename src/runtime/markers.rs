@@ -31,10 +31,33 @@ fn indices(bytes: Range<u64>) -> Range<usize> {
 
 /// # Safety
 /// As for [`words`].
-pub(super) unsafe fn mark(buffer: &Buffer, bytes: &ByteSet) {
+pub(super) unsafe fn mark(buffer: &Buffer) {
     // SAFETY: passed on from the caller.
     let words = unsafe { words(buffer) };
-    bytes.runs().flat_map(indices).for_each(|index| words[index] = MARKERS[index % 2]);
+    ends(buffer).runs().flat_map(indices).for_each(|index| words[index] = MARKERS[index % 2]);
+}
+
+/// Puts back the markers that were cleared from `bytes`, unless another of the host's threads is filling those.
+///
+/// # Safety
+/// As for [`words`].
+pub(super) unsafe fn restore(buffer: &Buffer, bytes: &ByteSet) -> bool {
+    // SAFETY: passed on from the caller.
+    let words = unsafe { words(buffer) };
+    let is_untouched = bytes.runs().all(|run| words[indices(run)].iter().all(|&word| word == 0));
+    if is_untouched {
+        replace(words, bytes, [0; 2], MARKERS);
+    }
+    is_untouched
+}
+
+/// Leaves alone any word that has changed since it was looked at.
+fn replace(words: &mut [u32], bytes: &ByteSet, old: [u32; 2], new: [u32; 2]) {
+    for index in bytes.runs().flat_map(indices) {
+        if words[index] == old[index % 2] {
+            words[index] = new[index % 2];
+        }
+    }
 }
 
 /// Clears the markers that are left, and returns their bytes.
@@ -55,6 +78,6 @@ pub(super) unsafe fn clear(buffer: &Buffer) -> ByteSet {
     if left.len() == 4 && !left.touches(buffer.size / 4 * 4 - 4..buffer.size) {
         return ByteSet::default();
     }
-    left.runs().for_each(|run| words[indices(run)].fill(0));
+    replace(words, &left, MARKERS, [0; 2]);
     left
 }

@@ -178,7 +178,7 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
                 && let Some(buffer) = self.buffers.at(Address(value))
             {
                 // SAFETY: it has just been allocated, and the program has not been given it yet.
-                unsafe { markers::mark(buffer, &markers::ends(buffer)) };
+                unsafe { markers::mark(buffer) };
                 self.marked.insert(buffer.id);
             }
         }
@@ -260,9 +260,9 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
         /// What a small buffer counts as.
         const LEAST: u64 = 64 << 10;
         for (id, bytes) in cleared {
-            if self.remarked < MOST_REMARKED && self.observer.is_unused(id) {
-                // SAFETY: it was live when the launch began, and that has ended.
-                unsafe { markers::mark(&self.buffers[id], &bytes) };
+            let is_due = self.remarked < MOST_REMARKED && self.observer.is_unused(id);
+            // SAFETY: it was live when the launch began, and that has ended.
+            if is_due && unsafe { markers::restore(&self.buffers[id], &bytes) } {
                 self.remarked += markers::ends(&self.buffers[id]).len().max(LEAST);
                 self.marked.insert(id);
             }

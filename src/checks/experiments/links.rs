@@ -3,7 +3,7 @@
 //! In pointer jumping and in path compression, an array holds each element's parent, and threads replace a parent by an
 //! ancestor. Whichever of the two another thread reads, it comes to the same root.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::harmless::{as_note, rerun, rerun_some};
 use super::sandbox::{Sandbox, accesses};
@@ -56,8 +56,9 @@ pub(super) fn excuse(
     (links.size <= LARGEST).then_some(())?;
     let mut sandbox = Sandbox::new(lab, buffers, Moment::BeforeLaunch);
     let replay = rerun(launch, &mut sandbox).or_else(|| rerun_some(launch, SOME_BLOCKS, &mut sandbox))?;
-    // The elements that atomics may have joined to another tree, and the link that each store leaves.
-    let (mut joined, mut stores, mut width) = (FxHashSet::default(), FxHashSet::default(), None);
+    // The elements that atomics may have joined to another tree, those that each thread reads, and each store's link.
+    let (mut joined, mut loads, mut stores) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
+    let mut width = None;
     for access in accesses(&replay, &launch.kernel).filter(|access| access.space == Space::Global) {
         let (site, Some(bytes)) = (launch.kernel.site(access.record.site), access.offsets(links)) else { continue };
         let size = u64::from(site.size);
@@ -65,10 +66,10 @@ pub(super) fn excuse(
         match (&site.action, access.record.step) {
             (Action::Store { .. }, Step::Access { values, .. }) => {
                 let link = access.trace.value(values?, access.lane, 0) & u64::MAX >> (64 - 8 * size);
-                stores.insert((bytes.start / size, link));
+                stores.push((access.thread(), bytes.start / size, link));
             }
             (Action::Atomic { .. }, _) => _ = joined.insert(bytes.start / size),
-            _ => {}
+            _ => _ = loads.insert((access.thread(), bytes.start / size)),
         }
     }
 
@@ -79,8 +80,15 @@ pub(super) fn excuse(
         after.bytes[(start - links.base.0) as usize..][..page.len()].copy_from_slice(page);
     }
     let (steps, mut shortens) = (&mut { MOST_STEPS }, false);
-    for (node, link) in stores.into_iter().filter(|&(node, link)| link != before.link(node)) {
-        (link < before.len() && link != node).then_some(())?;
+    let mut parents = FxHashMap::<_, FxHashSet<_>>::default();
+    for &(_, node, link) in &stores {
+        parents.entry(node).or_default().extend([link, before.link(node)]);
+    }
+    for (thread, node, link) in stores.into_iter().filter(|&(_, node, link)| link != before.link(node)) {
+        // Any small numbers may look like links. These are, if the thread has gone from the element to a parent.
+        let has_read = |element: &u64| loads.contains(&(thread, *element));
+        let follows = has_read(&node) && (joined.contains(&node) || parents[&node].iter().any(has_read));
+        (follows && link < before.len() && link != node).then_some(())?;
         let top = before.climb(node, Some(link), steps)?;
         (top == link || joined.contains(&top)).then_some(())?;
         (after.climb(node, None, steps)? == after.climb(top, None, steps)?).then_some(())?;

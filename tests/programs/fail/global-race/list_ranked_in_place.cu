@@ -1,4 +1,4 @@
-// Shortening the links is harmless, but a rank must be read together with its link.
+// A rank must be read together with its link, so this pointer jumping needs a second pair of arrays.
 #include "../../support.cuh"
 
 __global__ void rank_step(int *next, int *rank) {
