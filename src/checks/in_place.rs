@@ -13,7 +13,7 @@ impl Checker {
             });
         garbage.chain(self.values.watched()).filter(|&(id, _)| buffers[id].freed.is_none()).map(|(id, bytes)| {
             let base = buffers[id].base.0;
-            Reservation { addresses: base + bytes.start..base + bytes.end, written: true }
+            Reservation { addresses: base + bytes.start..base + bytes.end, written: true, counts_overlap: true }
         })
     }
 

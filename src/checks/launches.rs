@@ -9,9 +9,7 @@ use super::host::{self, BufferUse};
 use super::kernel::{LaunchChecker, UnsetRead};
 use super::log::FindingLog;
 use super::values::EndedLaunch;
-use crate::evidence::{
-    Buffer, BufferId, Buffers, ByteSet, Ending, Footprint, Footprints, Laboratory, Launch, Moment, Unseen,
-};
+use crate::evidence::{Buffer, Buffers, ByteSet, Ending, Laboratory, Launch, Moment, Unseen};
 
 impl Checker {
     /// Stops following the buffers that a launch can use without being seen.
@@ -48,20 +46,6 @@ impl Checker {
             self.contents.lose_track(buffer);
         }
         is_filled
-    }
-
-    /// The bytes that a launch read, that only the host can have written, and that are still zero.
-    fn unset_unless_cleared(
-        &mut self,
-        footprints: &Footprints,
-        buffers: &Buffers,
-        lab: &mut dyn Laboratory,
-    ) -> Vec<(BufferId, ByteSet)> {
-        let zeros = |(&id, footprint): (&BufferId, &Footprint)| {
-            let bytes = self.contents.take_left_to_host(id, &footprint.consumed)?;
-            (!host::filled_by_host(&buffers[id], &bytes, Moment::BeforeLaunch, lab)).then_some((id, bytes))
-        };
-        footprints.iter().filter_map(zeros).collect()
     }
 
     pub(super) fn end_launch(
@@ -111,7 +95,6 @@ impl Checker {
         self.shortfalls.follow(launch, &footprints);
         let mut reads = unexplained(found.unset_reads, &self.shortfalls, &mut self.log);
         reads.retain(|read| !read.object.buffer().is_some_and(|id| self.notice_host_stores(&buffers[id], lab)));
-        let left_to_host = self.unset_unless_cleared(&footprints, buffers, lab);
         let reader = Reader {
             targets,
             footprints: &footprints,
@@ -122,7 +105,7 @@ impl Checker {
         };
         let in_heap = running.unset_heap_read().filter(|_| !self.has_lost_heap);
         let spread = self.garbage.examine(reader, reads, in_heap, lab, &mut self.log);
-        left_to_host.iter().for_each(|(id, bytes)| self.garbage.examine_zeros(reader, *id, bytes, lab, &mut self.log));
+        footprints.keys().for_each(|&id| _ = self.garbage.examine_zeros(reader, id, lab, &mut self.log));
         if ending.fault.is_none() {
             self.shortfalls.examine((launch, targets), &footprints, &self.contents, (buffers, lab), &mut self.log);
         }

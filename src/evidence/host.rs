@@ -69,6 +69,8 @@ pub struct Reservation {
     pub addresses: Range<u64>,
     /// Whether reads count as well as writes, as they do where the device writes.
     pub written: bool,
+    /// Whether an access counts that only reaches into them. A C library may read more than it uses.
+    pub counts_overlap: bool,
 }
 
 /// What is known of the host's memory that a call is given.

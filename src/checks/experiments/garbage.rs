@@ -6,11 +6,11 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::refill::{self, Effect, Source};
 use super::sandbox::{Sandbox, spread};
-use crate::checks::host::Contents;
+use crate::checks::host::{Contents, filled_by_host};
 use crate::checks::kernel::{MemoryObject, Targets, UnsetHeapRead, UnsetRead};
 use crate::checks::log::{FindingId, FindingLog};
 use crate::checks::words::{bare_name, name};
@@ -78,6 +78,8 @@ pub(in crate::checks) struct Garbage {
     tainted: FxHashMap<BufferId, BTreeMap<FindingId, ByteSet>>,
     tried: FxHashMap<(Address, Shape), Vec<Tried>>,
     budgets: FxHashMap<Address, u64>,
+    /// The kernels that have been tried on the gaps of a managed or pinned buffer.
+    gap_readers: FxHashSet<(Address, BufferId)>,
     /// Whether the host's accesses to managed and pinned memory can be watched.
     pub sees_host: bool,
 }
@@ -99,6 +101,8 @@ impl Garbage {
                 MemoryObject::Shared(index) => Source::Shared(reader.targets.shared[index].symbol.clone()),
                 MemoryObject::Local | MemoryObject::Nothing => continue,
             };
+            let shared_with_host = object.buffer().filter(|&id| reader.buffers[id].memory.is_host_visible());
+            self.gap_readers.extend(shared_with_host.map(|id| (launch.function, id)));
             let effect = self.effect(reader, &source, &blocks, finding.count, lab);
             spread.extend(self.follow(reader, &source, finding, effect, log));
         }
@@ -133,17 +137,21 @@ impl Garbage {
         spread
     }
 
-    /// A launch has read zeros in managed or pinned memory that nothing was seen to write. The host may have stored them,
-    /// so if they matter it is only a note.
+    /// Looks at what a launch read in managed or pinned memory that nothing was seen to write. The host may have stored
+    /// the zeros that are there, so if they matter it is only a note.
     pub fn examine_zeros(
         &mut self,
         reader: Reader,
         id: BufferId,
-        bytes: &ByteSet,
         lab: &mut dyn Laboratory,
         log: &mut FindingLog,
-    ) {
-        let (launch, buffer) = (&reader.targets.launch, &reader.buffers[id]);
+    ) -> Option<FindingId> {
+        let (launch, buffer, read) =
+            (&reader.targets.launch, &reader.buffers[id], &reader.footprints.get(&id)?.consumed);
+        let left = reader.contents.left_to_host(id).filter(|left| left.overlaps(read))?;
+        self.gap_readers.insert((launch.function, id)).then_some(())?;
+        let bytes = &left.intersection(read);
+        (!filled_by_host(buffer, bytes, Moment::BeforeLaunch, lab)).then_some(())?;
         let budget = self.budgets.entry(launch.function).or_insert(BUDGET);
         let mut sandbox = Sandbox::new(lab, reader.buffers, Moment::BeforeLaunch);
         sandbox.budget = *budget;
@@ -153,9 +161,7 @@ impl Garbage {
         let is_harmless = |effect: Effect| {
             effect.read.overlaps(bytes) && effect.harm.is_none() && effect.computed.values().all(ByteSet::is_empty)
         };
-        if !effect.is_some_and(is_harmless) {
-            log.file(unset_or_cleared(reader.targets, buffer));
-        }
+        (!effect.is_some_and(is_harmless)).then(|| log.file(unset_or_cleared(reader.targets, buffer)))
     }
 
     /// The answer of an experiment: a new one, or that of an earlier launch which read no more garbage.

@@ -123,13 +123,9 @@ impl Contents {
         !self.blind && !self.state(id).is_some_and(is_used)
     }
 
-    /// Those of the bytes `read` that only the host can have written. Each is returned once.
-    pub fn take_left_to_host(&mut self, id: BufferId, read: &ByteSet) -> Option<ByteSet> {
-        self.state(id).filter(|state| !self.blind && state.left_to_host.overlaps(read))?;
-        let left = &mut self.state_mut(id).left_to_host;
-        let taken = left.intersection(read);
-        left.subtract(read);
-        Some(taken)
+    /// The bytes that only the host can have written, unseen.
+    pub fn left_to_host(&self, id: BufferId) -> Option<&ByteSet> {
+        self.state(id).filter(|_| !self.blind).map(|state| &state.left_to_host)
     }
 
     /// These bytes have been given a value.

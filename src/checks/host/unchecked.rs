@@ -15,9 +15,10 @@ struct FailedAllocation {
     finding: Option<FindingId>,
 }
 
-/// A time that was asked for before its events were done, and has not been had since.
-struct EarlyTime {
+/// A time that was refused, and has not been had since.
+struct RefusedTime {
     call: Call,
+    error: CudaError,
     events: [Event; 2],
     /// Whether an event has been recorded again, so that this time can no longer be had.
     is_lost: bool,
@@ -27,7 +28,7 @@ struct EarlyTime {
 #[derive(Default)]
 pub(in crate::checks) struct FailedCalls {
     allocations: Vec<FailedAllocation>,
-    times: Vec<EarlyTime>,
+    times: Vec<RefusedTime>,
 }
 
 impl FailedCalls {
@@ -40,10 +41,11 @@ impl FailedCalls {
         }
         match (&call.op, call.result) {
             (&Op::ElapsedTime { start, end }, Ok(_)) => self.times.retain(|it| it.is_lost || it.events != [start, end]),
-            (&Op::ElapsedTime { start, end }, Err(CudaError::NOT_READY))
-                if !self.times.iter().any(|known| known.is_lost && known.call.stack == call.stack) =>
+            (&Op::ElapsedTime { start, end }, Err(error))
+                if !error.is_fault()
+                    && !self.times.iter().any(|known| known.is_lost && known.call.stack == call.stack) =>
             {
-                self.times.push(EarlyTime { call: call.clone(), events: [start, end], is_lost: false });
+                self.times.push(RefusedTime { call: call.clone(), error, events: [start, end], is_lost: false });
             }
             (Op::RecordEvent { event, .. }, Ok(_)) => {
                 self.times.iter_mut().for_each(|time| time.is_lost |= time.events.contains(event));
@@ -74,15 +76,28 @@ impl FailedCalls {
 
     /// A program that has `finished` went on without its times. Any other may have stopped at the error.
     pub fn conclude(&self, finished: bool, log: &mut FindingLog) {
-        for EarlyTime { call, .. } in &self.times {
-            let message = format!("`{}` gives no time, because the host has not waited for the event", call.api);
-            let finding = Finding::error(if finished { Mode::UncheckedError } else { Mode::MissingSync }, message)
+        for time in self.times.iter().filter(|time| finished || time.error == CudaError::NOT_READY) {
+            log.file(time.describe(if finished { Mode::UncheckedError } else { Mode::MissingSync }));
+        }
+    }
+}
+
+impl RefusedTime {
+    fn describe(&self, mode: Mode) -> Finding {
+        let Self { call, error, .. } = self;
+        let finding = |why| {
+            Finding::error(mode, format!("`{}` gives no time, because {why}", call.api))
                 .rated(Severity::Warning)
-                .at(&call.stack, format!("returns `{}`", CudaError::NOT_READY))
+                .at(&call.stack, format!("returns `{error}`"))
+        };
+        match *error {
+            CudaError::NOT_READY => finding("the host has not waited for the event")
                 .note("the call waits for nothing, and leaves its result as it was if the work is not done")
                 .caused_by(Cause::MissingWait { call: "cudaEventSynchronize".into() })
-                .fix("call `cudaEventSynchronize` on the later event first, and check what both calls return");
-            log.file(finding);
+                .fix("call `cudaEventSynchronize` on the later event first, and check what both calls return"),
+            _ => finding("an event holds none")
+                .note("the call leaves its result as it was")
+                .fix("create both events without `cudaEventDisableTiming`, and record both with `cudaEventRecord`"),
         }
     }
 }

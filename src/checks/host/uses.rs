@@ -65,6 +65,7 @@ impl BufferUse {
             reservations.extend(runs.into_iter().map(|run| Reservation {
                 addresses: base + run.start..base + run.end,
                 written: matches!(index, 1 | 2),
+                counts_overlap: false,
             }));
         }
         reservations

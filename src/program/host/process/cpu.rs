@@ -24,6 +24,18 @@ mod implementation {
         context.uc_mcontext.gregs[REG_ERR as usize] & WRITE_FAULT != 0
     }
 
+    /// How many bytes the access that faulted takes, at most. It must be of data, and not of the instruction itself.
+    pub fn access_size(context: &ucontext_t) -> u64 {
+        const LONGEST_INSTRUCTION: usize = 15;
+        const WIDEST_ACCESS: u64 = 64;
+        // SAFETY: the processor has just fetched this instruction, and the decoder reads no further than its end.
+        let code = unsafe {
+            std::slice::from_raw_parts(context.uc_mcontext.gregs[REG_RIP as usize] as _, LONGEST_INSTRUCTION)
+        };
+        let instruction = yaxpeax_x86::long_mode::InstDecoder::default().decode_slice(code).ok();
+        instruction.and_then(|it| it.mem_size()?.bytes_size()).map_or(WIDEST_ACCESS, u64::from)
+    }
+
     /// Turns on, or off, a SIGTRAP after each instruction. Returns whether it was on.
     pub fn set_stepping(context: &mut ucontext_t, on: bool) -> bool {
         let flags = &mut context.uc_mcontext.gregs[REG_EFL as usize];
@@ -57,6 +69,10 @@ mod implementation {
 
     pub fn was_write(_: &ucontext_t) -> bool {
         false
+    }
+
+    pub fn access_size(_: &ucontext_t) -> u64 {
+        1
     }
 
     pub fn set_stepping(_: &mut ucontext_t, _: bool) -> bool {

@@ -42,8 +42,8 @@ pub fn open_page(address: u64) -> bool {
 /// What a fault at an address means.
 #[derive(Debug, PartialEq, Eq)]
 pub enum PageFault {
-    /// The bytes are reserved. They are now open to the host until its next call.
-    Reserved,
+    /// The bytes from this one on are reserved. They are now open to the host until its next call.
+    Reserved(u64),
     /// The bytes only share a page with reserved ones. The page is now open, and if `step`, is to
     /// be closed again after one instruction.
     Neighbour { step: bool },
@@ -89,15 +89,20 @@ impl PageGuard {
         self.retired
     }
 
-    pub fn fault(&mut self, address: u64, write: bool) -> PageFault {
+    /// `size` gives the bytes of the access, and is asked only if the guard is the cause.
+    pub fn fault(&mut self, address: u64, write: bool, size: impl FnOnce() -> u64) -> PageFault {
         if !open_page(address) {
             return PageFault::Other { changes: self.changes };
         }
-        let reserved = self.reservations.len();
-        self.reservations.retain(|held| !(held.addresses.contains(&address) && (write || held.written)));
-        if self.reservations.len() < reserved {
+        let end = address + size();
+        let first_met = |held: &Reservation| {
+            let first = if held.counts_overlap { held.addresses.start.max(address) } else { address };
+            (first < end && held.addresses.contains(&first) && (write || held.written)).then_some(first)
+        };
+        if let Some(first) = self.reservations.iter().filter_map(first_met).min() {
+            self.reservations.retain(|held| first_met(held) != Some(first));
             self.close();
-            return PageFault::Reserved;
+            return PageFault::Reserved(first);
         }
         self.changes += 1;
         self.steps_taken = STEPS.min(self.steps_taken + 1);

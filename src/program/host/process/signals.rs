@@ -153,10 +153,10 @@ extern "C" fn on_fault(signal: c_int, info: &siginfo_t, context: &mut ucontext_t
             fatal.end_run(&backtrace())
         };
     }
-    match Host::with(|host| host.guard.fault(address.0, write)) {
-        PageFault::Reserved => {
+    match Host::with(|host| host.guard.fault(address.0, write, || cpu::access_size(context))) {
+        PageFault::Reserved(first) => {
             let backtrace = backtrace();
-            Host::with(|host| host.report_access(address, write, &backtrace));
+            Host::with(|host| host.report_access(Address(first), write, &backtrace));
         }
         PageFault::Neighbour { step: true } => _ = cpu::set_stepping(context, true),
         PageFault::Neighbour { step: false } => {
