@@ -8,17 +8,17 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::garbage_words::{reaches_host, unset_or_cleared, unset_variable};
 use super::refill::{self, Effect, Source};
 use super::sandbox::{Sandbox, spread};
 use crate::checks::host::{Contents, filled_by_host};
 use crate::checks::kernel::{MemoryObject, Targets, UnsetHeapRead, UnsetRead};
 use crate::checks::log::{FindingId, FindingLog};
-use crate::checks::words::{bare_name, name};
 use crate::evidence::{
-    Action, Address, Buffer, BufferId, Buffers, ByteSet, Footprint, Footprints, Laboratory, Launch, Memory, Moment,
-    Origin, Shape, Site, Stack,
+    Action, Address, Buffer, BufferId, Buffers, ByteSet, Footprint, Footprints, Laboratory, Memory, Moment, Origin,
+    Shape, Site, Stack,
 };
-use crate::findings::{Finding, Mode, Severity};
+use crate::findings::{Finding, Severity};
 
 /// The work that the experiments on one kernel may take, in instructions of a warp.
 const BUDGET: u64 = 1 << 24;
@@ -404,45 +404,4 @@ impl Garbage {
             };
         }
     }
-}
-
-fn reaches_host(finding: Finding, buffer: &Buffer, is_shown: bool) -> Finding {
-    finding.notes(is_shown.then(|| format!("tried with other garbage there, the result in {} changes", name(buffer))))
-}
-
-fn unset_or_cleared(targets: &Targets, buffer: &Buffer) -> Finding {
-    let (launch, name) = (&targets.launch, name(buffer));
-    let message = format!("`{}` reads elements of {name} that nothing was seen to write", launch.kernel.name);
-    Finding::error(Mode::UninitializedRead, message)
-        .rated(Severity::Note)
-        .about(bare_name(buffer))
-        .line(targets.reading_line(buffer.id).first(), "read here")
-        .launched(launch)
-        .allocated(buffer)
-        .note("they are still zero; if host code stored those zeros since the buffer was first used, all is well")
-        .fix("otherwise give them a value: this memory is not cleared when it is allocated")
-}
-
-fn unset_variable(launch: &Launch, source: &Source, stack: &Stack) -> Finding {
-    let (what, fix) = match source {
-        Source::Heap => {
-            ("memory from `malloc` or `new`", "fill it after allocating it, as with `memset` or `new int[n]()`")
-        }
-        Source::Local => (
-            "an element of a local array",
-            "give the array its starting values where it is declared, as in `int counts[8] = {};`",
-        ),
-        _ => ("a variable", "give it a starting value where it is declared, as in `float sum = 0;`"),
-    };
-    Finding::error(
-        Mode::UninitializedRead,
-        format!("`{}` uses {what} that was never given a value", launch.kernel.name),
-    )
-    .at(stack, "used here")
-    .launched(launch)
-    .note(match source {
-        Source::Heap => "the heap is not cleared: a block starts with whatever an earlier one left",
-        _ => "a kernel's own variables are not cleared: they start with whatever an earlier thread left",
-    })
-    .fix(fix)
 }

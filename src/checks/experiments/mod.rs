@@ -7,6 +7,7 @@
 mod causes;
 mod enlarge;
 mod garbage;
+mod garbage_words;
 mod harmless;
 mod links;
 mod marks;
