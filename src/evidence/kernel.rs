@@ -151,7 +151,7 @@ pub struct Parameter {
 }
 
 /// An instruction that touches memory or synchronises.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Site {
     pub action: Action,
     /// The user's lines that lead here through inlining. Library lines are left out.
@@ -252,7 +252,7 @@ impl Site {
 }
 
 /// What an instruction does.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Action {
     /// `polls` when a loop repeats it, at the same address, until the value lets it out. It is a `look`
     /// when the value is a first guess for an atomic on the same bytes, or decides whether to make one.
@@ -311,7 +311,7 @@ pub enum Action {
 }
 
 /// How a thread treats what it has read before an atomic, which may be out of date by then.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Look {
     /// The atomic checks again, as in `if (value > *best) atomicMax(best, value)`.
     Rechecked,
@@ -320,7 +320,7 @@ pub enum Look {
 }
 
 /// The kinds of warp operation that go wrong in different ways.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum WarpOp {
     /// `down` for `__shfl_down_sync`. `guarded` when every use of the result is under a
     /// condition that does not depend on it, as in `if (lane + d < n) sum += other`.
@@ -332,7 +332,7 @@ pub enum WarpOp {
 }
 
 /// The memory order of an access.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Order {
     Plain,
     Volatile,
@@ -355,7 +355,7 @@ impl Order {
 }
 
 /// The threads with which an atomic or a fence works. `.cluster` counts as `Device`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Scope {
     Block,
     Device,

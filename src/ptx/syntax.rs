@@ -119,7 +119,7 @@ pub struct Body {
 }
 
 /// A scalar register. A declared vector register is split into these.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Register {
     pub name: Name,
     /// Its place in [`Body::registers`].
@@ -143,7 +143,7 @@ pub enum Statement {
 }
 
 /// `@guard opcode.suffixes operands;`
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Instruction {
     pub guard: Option<Guard>,
     /// `ld` in `ld.global.L1::evict_last.f32`.
@@ -158,7 +158,7 @@ pub struct Instruction {
 }
 
 /// An instruction that the parser spells out as simpler ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Compound {
     /// The part is the store of a `cp.async`, or tells an `mbarrier` that the copy has ended.
     AsyncCopy,
@@ -167,14 +167,14 @@ pub enum Compound {
 }
 
 /// The predicate under which an instruction runs.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Guard {
     pub predicate: Register,
     pub negated: bool,
 }
 
 /// What an instruction reads or writes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
     Register(Register),
     Special(Special),

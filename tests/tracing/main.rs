@@ -7,6 +7,7 @@ mod layout;
 mod rig;
 #[path = "../support/mod.rs"]
 mod support;
+mod unrolled;
 
 use std::process::{Command, ExitCode};
 use std::sync::Arc;
@@ -91,6 +92,8 @@ fn main() -> ExitCode {
 fn trials() -> Result<Vec<Trial>, scenario::Error> {
     let mut trials = vec![trial("layout".to_owned(), check_lacks(), layout::agrees_with_the_header)];
     trials.push(Trial::test("twins_stand_alone", twins_stand_alone));
+    trials.push(Trial::test("unrolled::compute_the_same", unrolled::compute_the_same));
+    trials.push(Trial::test("unrolled::have_hooks_for_one_round", unrolled::have_hooks_for_one_round));
     for stem in ["kernels", "heap"] {
         trials.push(trial(format!("ptxas::{stem}"), check_lacks(), || ptxas_accepts(stem)));
     }

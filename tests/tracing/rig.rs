@@ -57,10 +57,9 @@ fn copy(session: &mut Session, to: u64, from: u64, size: u64) -> Result<(), Fail
 }
 
 /// Registers the case's kernel alone, and returns the address that stands for it.
-fn load(session: &mut Session, kernel: &str) -> Result<Address, Failed> {
+fn load(session: &mut Session, ptx: Arc<ptx::Module>, kernel: &str) -> Result<Address, Failed> {
     static HANDLES: [u8; 16] = [0; 16];
     let handle = |index: usize| Address(&raw const HANDLES[index] as u64);
-    let ptx = Arc::new(module(if kernel.starts_with("heap") { "heap" } else { "kernels" })?);
     let named = ptx.variables.iter().filter(|variable| matches!(&*variable.name, "weights" | "total"));
     let variables = named.enumerate().map(|(index, variable)| Variable {
         symbol: variable.name.to_string(),
@@ -75,8 +74,12 @@ fn load(session: &mut Session, kernel: &str) -> Result<Address, Failed> {
 }
 
 pub fn run(case: Case, blocks: u32, device: DeviceChoice) -> Result<Outcome, Failed> {
+    run_in(module(if case.kernel.starts_with("heap") { "heap" } else { "kernels" })?, case, blocks, device)
+}
+
+pub fn run_in(module: ptx::Module, case: Case, blocks: u32, device: DeviceChoice) -> Result<Outcome, Failed> {
     let session = &mut session::open(device, 1, Arc::new(|_: &str| None))?;
-    let function = load(session, case.kernel)?;
+    let function = load(session, Arc::new(module), case.kernel)?;
     let mut values: Vec<u32> = (0..blocks * THREADS).collect();
     let (host, size) = (values.as_mut_ptr() as u64, size_of_val(&values[..]) as u64);
     let mut allocate = || call(session, Op::Allocate { memory: Memory::Device, size, flags: 0 });

@@ -1,10 +1,12 @@
 //! The code around a load, a store or an atomic.
 
-use super::copier::{FunctionCopier, emit};
+use super::copier::{FunctionCopier, SITE, emit};
 use super::objects;
-use crate::evidence::{Action, Order, Origin, Scope, Site, SiteId, Space};
+use crate::evidence::{Action, Order, Origin, Scope, Site, Space};
 use crate::gpu::layout::{flags, traits};
-use crate::ptx::{BasePointer, Compound, Instruction, Modifier, Opcode, Operand, StateSpace, Statement, Type};
+use crate::ptx::{
+    BasePointer, Compound, Instruction, Modifier, Opcode, Operand, RolledSites, StateSpace, Statement, Type,
+};
 
 /// The operand that is loaded or stored, or that takes an atomic's old value.
 fn data(access: &Instruction) -> &[Operand] {
@@ -37,22 +39,22 @@ pub(super) fn traits_of(site: &Site) -> u32 {
 }
 
 impl FunctionCopier<'_, '_> {
-    pub(super) fn access(&mut self, access: &Instruction, id: SiteId, site: &Site) {
+    pub(super) fn access(&mut self, access: &Instruction, ids: &RolledSites, site: &Site) {
         let shared = site.space == Some(Space::Shared) || matches!(site.origin, Some(Origin::Shared(_)));
         let trusted = self.twin.analysis.kernel.trusts(site);
         match (&site.origin, self.frame()) {
             (&Some(Origin::Local { offset, size }), Some(frame)) if !trusted => {
-                self.under_guard(access, |this, access| this.local(access, id, site, (frame, offset), size));
+                self.under_guard(access, |this, access| this.local(access, site, (frame, offset), size));
             }
             (Some(Origin::Local { .. }), _) => self.keep(access),
             _ if site.space == Some(Space::Local) || shared && trusted => self.keep(access),
-            _ => self.under_guard(access, |this, access| this.watched(access, id, site, shared)),
+            _ => self.under_guard(access, |this, access| this.watched(access, ids, site, shared)),
         }
     }
 
     /// An access to global, constant or shared memory.
-    pub(super) fn watched(&mut self, access: &Instruction, id: SiteId, site: &Site, shared: bool) {
-        let object = objects::enter(&mut self.twin.objects, id, site) as u32;
+    pub(super) fn watched(&mut self, access: &Instruction, ids: &RolledSites, site: &Site, shared: bool) {
+        let object = objects::enter(&mut self.twin.objects, ids.all(), site) as u32;
         let mut traits = traits_of(site) | object << traits::OBJECT_SHIFT;
         self.address(access);
         match (access.space(), &site.origin) {
@@ -83,7 +85,7 @@ impl FunctionCopier<'_, '_> {
             _ => false,
         };
         // Threads may order one another even through a load that cannot race.
-        let is_quiet = self.twin.analysis.quiet.contains(&id) && traits & traits::ORDERED == 0;
+        let is_quiet = self.twin.analysis.quiet.contains(&ids.last) && traits & traits::ORDERED == 0;
         let is_copy = site.deferred && traits & traits::STORES != 0 && self.twin.analysis.kernel.follows_copies();
         traits |= flags([(followed, traits::FOLLOWED), (is_quiet, traits::QUIET), (is_copy, traits::DEFERRED)]);
 
@@ -92,13 +94,13 @@ impl FunctionCopier<'_, '_> {
         traits |= flags(types.map(|(size, flag)| (brings_floats && site.element == size, flag)));
 
         let [low, high] = self.values(access, brought(access), brings_floats || traits & traits::STORES != 0);
-        match self.twin.analysis.bases.get(&id) {
+        match self.twin.analysis.bases.get(&ids.last) {
             Some(BasePointer { register, inset }) => {
                 self.widen("%pitfalls_t", &Operand::Register(register.clone()), Type::U64);
                 emit!(self, "add.s64 %pitfalls_t, %pitfalls_t, {inset};");
-                self.call("access_from", &[&id.0, &traits, &"%pitfalls_a", &low, &high, &"%pitfalls_t"]);
+                self.call("access_from", &[&SITE, &traits, &"%pitfalls_a", &low, &high, &"%pitfalls_t"]);
             }
-            None => self.call("access", &[&id.0, &traits, &"%pitfalls_a", &low, &high]),
+            None => self.call("access", &[&SITE, &traits, &"%pitfalls_a", &low, &high]),
         }
         emit!(self, "setp.ne.u32 %pitfalls_p, %pitfalls_v, 0;");
         self.perform_if_allowed(access);
@@ -106,14 +108,14 @@ impl FunctionCopier<'_, '_> {
             emit!(self, "setp.gt.u32 %pitfalls_p, %pitfalls_v, 1;");
             self.unless("@!%pitfalls_p", |this| {
                 let [low, high] = this.values(access, data(access), traits & traits::LOADS != 0);
-                this.call("accessed", &[&id.0, &"%pitfalls_v", &"%pitfalls_a", &low, &high]);
+                this.call("accessed", &[&SITE, &"%pitfalls_v", &"%pitfalls_a", &low, &high]);
             });
         }
     }
 
     /// An access to the local array of `size` bytes at `start`. It is checked in place, so that the
     /// compiler drops the check where the index is a constant.
-    fn local(&mut self, access: &Instruction, id: SiteId, site: &Site, start: (&str, u32), size: u32) {
+    fn local(&mut self, access: &Instruction, site: &Site, start: (&str, u32), size: u32) {
         let (frame, offset) = start;
         let (width, traits) = (u32::from(site.size), traits_of(site));
         self.address(access);
@@ -123,7 +125,7 @@ impl FunctionCopier<'_, '_> {
         emit!(self, "setp.lt.and.u64 %pitfalls_p, %pitfalls_a, {}, %pitfalls_p;", (size + 1).saturating_sub(width));
         self.unless("@%pitfalls_p", |this| {
             let [low, high] = this.values(access, data(access), traits & traits::STORES != 0);
-            this.call("local", &[&id.0, &traits, &"%pitfalls_a", &low, &high]);
+            this.call("local", &[&SITE, &traits, &"%pitfalls_a", &low, &high]);
         });
         self.perform_if_allowed(access);
     }

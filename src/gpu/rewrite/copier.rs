@@ -10,6 +10,9 @@ use super::objects::Object;
 use crate::evidence::SiteId;
 use crate::ptx::{Analysis, Body, Guard, Instruction, Module, Name, Operand, StateSpace, Statement};
 
+/// The register with the number of the site that is being copied. In a loop that depends on the round.
+pub(super) const SITE: &str = "%pitfalls_site";
+
 /// What the functions of one twin have in common.
 pub(super) struct TwinBuilder<'m> {
     pub module: &'m Module,
@@ -40,7 +43,7 @@ pub(super) use emit;
 /// A function's copy in the making.
 pub(super) struct FunctionCopier<'f, 'm> {
     pub twin: &'f mut TwinBuilder<'m>,
-    pub body: &'m Body,
+    pub body: &'f Body,
     pub statements: Vec<Statement>,
     /// The variables that its registers stand for.
     pub borrowed: BTreeSet<Name>,
@@ -52,7 +55,7 @@ pub(super) struct FunctionCopier<'f, 'm> {
     pub has_checked_warp: bool,
 }
 
-impl<'m> FunctionCopier<'_, 'm> {
+impl<'f> FunctionCopier<'f, '_> {
     pub fn keep(&mut self, instruction: &Instruction) {
         self.statements.push(Statement::Instruction(instruction.clone()));
     }
@@ -77,7 +80,7 @@ impl<'m> FunctionCopier<'_, 'm> {
     }
 
     /// The variable that holds the function's local arrays.
-    pub fn frame(&self) -> Option<&'m str> {
+    pub fn frame(&self) -> Option<&'f str> {
         self.body.variables.iter().find(|each| each.space == StateSpace::Local).map(|each| &*each.name)
     }
 }

@@ -3,17 +3,18 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use super::copier::{FunctionCopier, TwinBuilder, emit};
+use super::copier::{FunctionCopier, SITE, TwinBuilder, emit};
 use crate::evidence::{Action, Site, SiteId, WarpOp};
 use crate::gpu::layout::Code;
 use crate::ptx::{
-    Body, Builtin, Function, Instruction, Modifier, Opcode, Operand, Reached, ScalarRegister, Special, Statement,
+    Body, Builtin, Function, Instruction, Modifier, Opcode, Operand, Reached, RolledBody, RolledSites, ScalarRegister,
+    Special, Statement,
 };
 
-/// The registers that added code may use within one site: an address, two words of data, a verdict,
+/// The registers that added code may use within one site: its number, an address, two words of data, a verdict,
 /// and temporaries of each width. `%pitfalls_allowed` holds until part of a matrix is suppressed.
 const REGISTERS: &str = ".reg .b64 %pitfalls_a, %pitfalls_low, %pitfalls_high, %pitfalls_t; \
-    .reg .b32 %pitfalls_v, %pitfalls_w; .reg .b16 %pitfalls_h; .reg .pred %pitfalls_p, %pitfalls_allowed; \
+    .reg .b32 %pitfalls_site, %pitfalls_v, %pitfalls_w; .reg .b16 %pitfalls_h; .reg .pred %pitfalls_p, %pitfalls_allowed; \
     mov.pred %pitfalls_allowed, 1;";
 
 /// One of the added registers, as an operand.
@@ -21,14 +22,14 @@ fn added(name: &str) -> Operand {
     Operand::Special(Special::Unknown(name.into()))
 }
 
-impl<'f, 'm> FunctionCopier<'f, 'm> {
+impl FunctionCopier<'_, '_> {
     /// `None` for a function that is only declared.
-    pub fn copy(twin: &'f mut TwinBuilder<'m>, reached: &Reached) -> Option<Function> {
+    pub fn copy(twin: &mut TwinBuilder<'_>, reached: &Reached) -> Option<Function> {
         let function = &twin.module.functions[reached.function];
-        let body = function.body.as_ref()?;
+        let RolledBody { body, sites } = &RolledBody::new(function, twin.analysis, reached)?;
         let (name, kernel) = (twin.names[&function.name].clone(), &twin.analysis.kernel);
         let statements = vec![Statement::Verbatim(REGISTERS.into())];
-        let mut copier = Self {
+        let mut copier = FunctionCopier {
             twin,
             body,
             statements,
@@ -37,15 +38,16 @@ impl<'f, 'm> FunctionCopier<'f, 'm> {
             matrix: None,
             has_checked_warp: false,
         };
-        for (statement, id) in body.statements.iter().zip(&reached.sites) {
+        for (at, statement) in body.statements.iter().enumerate() {
             let Statement::Instruction(instruction) = statement else {
                 copier.has_checked_warp = false;
                 copier.statements.push(statement.clone());
                 continue;
             };
-            let instruction = copier.borrow(instruction, id.map(|id| kernel.site(id)));
-            match *id {
-                Some(id) => copier.site(&instruction, id, kernel.site(id)),
+            let site = sites.get(&at).map(|ids| (ids, kernel.site(ids.last)));
+            let instruction = copier.borrow(instruction, site.map(|(_, site)| site));
+            match site {
+                Some((ids, site)) => copier.site(&instruction, ids, site),
                 None => copier.other(&instruction),
             }
             copier.has_checked_warp &=
@@ -68,23 +70,26 @@ impl<'f, 'm> FunctionCopier<'f, 'm> {
         })
     }
 
-    fn site(&mut self, instruction: &Instruction, id: SiteId, site: &Site) {
-        let number = id.0;
+    fn site(&mut self, instruction: &Instruction, ids: &RolledSites, site: &Site) {
+        match &ids.counter {
+            Some(round) => emit!(self, "mad.lo.s32 {SITE}, {}, {}, {};", round.name, ids.step, ids.last.0),
+            None => emit!(self, "mov.u32 {SITE}, {};", ids.last.0),
+        }
         if let Some(fetch) = instruction.fetch() {
-            return self.fetch(instruction, &fetch, id);
+            return self.fetch(instruction, &fetch, ids);
         }
         match &site.action {
-            _ if site.by_warp => self.matrix_piece(instruction, id, site),
+            _ if site.by_warp => self.matrix_piece(instruction, ids, site),
             Action::Warp(WarpOp::Matrix) => {
                 self.has_checked_warp &= instruction.guard.is_none();
-                self.under_guard(instruction, |this, each| this.matrix(each, id));
+                self.under_guard(instruction, Self::matrix);
                 self.has_checked_warp = instruction.guard.is_none();
             }
-            Action::Load { .. } | Action::Store { .. } | Action::Atomic { .. } => self.access(instruction, id, site),
-            Action::Malloc => self.malloc(instruction, id),
-            Action::Free => self.free(instruction, id),
-            Action::Assert => self.assertion(instruction, id),
-            Action::Trap => self.after_hook(instruction, "abort", &[&number]),
+            Action::Load { .. } | Action::Store { .. } | Action::Atomic { .. } => self.access(instruction, ids, site),
+            Action::Malloc => self.malloc(instruction, ids.last),
+            Action::Free => self.free(instruction, ids.last),
+            Action::Assert => self.assertion(instruction, ids.last),
+            Action::Trap => self.after_hook(instruction, "abort", &[&SITE]),
             Action::Exit { .. } if self.twin.has_cells && !(self.twin.may_race && self.twin.meets) => {
                 self.after_hook(instruction, "release", &[]);
             }
@@ -93,24 +98,24 @@ impl<'f, 'm> FunctionCopier<'f, 'm> {
             Action::Warp(_) if self.twin.analysis.kernel.library => self.keep(instruction),
             Action::Exit { .. } if !self.twin.meets => self.keep(instruction),
             Action::Exit { past } => {
-                self.after_hook(instruction, "exit", &[&number, &u8::from(!past.is_empty())]);
+                self.after_hook(instruction, "exit", &[&SITE, &u8::from(!past.is_empty())]);
             }
             &Action::AwaitCopies { commits, all_but } if self.twin.analysis.kernel.follows_copies() => {
                 self.under_guard(instruction, |this, instruction| {
                     this.call("await", &[&u8::from(commits), &all_but.map_or(-1, i64::from)]);
-                    this.after_hook(instruction, "order", &[&number, &(Code::Fence as u8), &0]);
+                    this.after_hook(instruction, "order", &[&SITE, &(Code::Fence as u8), &0]);
                 });
             }
             Action::Fence { .. } | Action::AwaitCopies { .. } => {
-                self.after_hook(instruction, "order", &[&number, &(Code::Fence as u8), &0]);
+                self.after_hook(instruction, "order", &[&SITE, &(Code::Fence as u8), &0]);
             }
             Action::Barrier { counted: false } => self.under_guard(instruction, |this, barrier| {
-                this.call("barrier", &[&number]);
+                this.call("barrier", &[&SITE]);
                 this.keep(barrier);
-                this.call("passed", &[&number, &"%pitfalls_v"]);
+                this.call("passed", &[&SITE, &"%pitfalls_v"]);
             }),
-            Action::Barrier { counted: true } => self.under_guard(instruction, |this, each| this.counted(each, id)),
-            Action::SyncWarp | Action::Warp(_) => self.under_guard(instruction, |this, each| this.warp(each, id)),
+            Action::Barrier { counted: true } => self.under_guard(instruction, Self::counted),
+            Action::SyncWarp | Action::Warp(_) => self.under_guard(instruction, Self::warp),
         }
     }
 
@@ -121,17 +126,17 @@ impl<'f, 'm> FunctionCopier<'f, 'm> {
         });
     }
 
-    fn counted(&mut self, barrier: &Instruction, SiteId(site): SiteId) {
+    fn counted(&mut self, barrier: &Instruction) {
         emit!(self, "mov.b32 %pitfalls_v, {};", barrier.operands[usize::from(barrier.has(Modifier::Red))]);
-        self.call("order", &[&site, &(Code::Arrive as u8), &"%pitfalls_v"]);
+        self.call("order", &[&SITE, &(Code::Arrive as u8), &"%pitfalls_v"]);
         self.keep(barrier);
         if !barrier.has(Modifier::Arrive) {
-            self.call("order", &[&site, &(Code::Depart as u8), &"%pitfalls_v"]);
+            self.call("order", &[&SITE, &(Code::Depart as u8), &"%pitfalls_v"]);
         }
     }
 
     /// The member mask is the last operand of every warp operation.
-    fn warp(&mut self, operation: &Instruction, SiteId(site): SiteId) {
+    fn warp(&mut self, operation: &Instruction) {
         let mut operation = operation.clone();
         // In the order of the hooks' `Pattern`, which starts with reading no other lane.
         let pattern = [Modifier::Up, Modifier::Down, Modifier::Bfly, Modifier::Idx, Modifier::Warp]
@@ -143,7 +148,7 @@ impl<'f, 'm> FunctionCopier<'f, 'm> {
             _ => (Operand::Integer(0), Operand::Integer(0)),
         };
         if let Some(mask) = operation.operands.last_mut() {
-            self.call("warp", &[&site, &pattern, mask, &operand, &bounds]);
+            self.call("warp", &[&SITE, &pattern, mask, &operand, &bounds]);
             *mask = added("%pitfalls_v");
         }
         self.keep(&operation);

@@ -5,21 +5,21 @@
 
 use std::collections::BTreeSet;
 
-use super::copier::{FunctionCopier, emit};
-use crate::evidence::{Origin, Site, SiteId, Space, WARP};
-use crate::ptx::{Instruction, Operand, Position, Rearrangement, Statement};
+use super::copier::{FunctionCopier, SITE, emit};
+use crate::evidence::{Origin, Site, Space, WARP};
+use crate::ptx::{Instruction, Operand, Position, Rearrangement, RolledSites, Statement};
 
 /// The hooks' `Pattern` for reading a lane by its number.
 const INDEX: u32 = 4;
 
 impl FunctionCopier<'_, '_> {
-    pub(super) fn matrix(&mut self, instruction: &Instruction, SiteId(site): SiteId) {
+    pub(super) fn matrix(&mut self, instruction: &Instruction) {
         if !self.has_checked_warp {
             // Each lane asks for the next, so that any gap in the warp shows.
             emit!(self, "activemask.b32 %pitfalls_w; setp.eq.u32 %pitfalls_p, %pitfalls_w, -1;");
             self.unless("@%pitfalls_p", |this| {
                 emit!(this, "mov.u32 %pitfalls_w, %laneid; add.u32 %pitfalls_w, %pitfalls_w, 1;");
-                this.call("warp", &[&site, &INDEX, &u32::MAX, &"%pitfalls_w", &31]);
+                this.call("warp", &[&SITE, &INDEX, &u32::MAX, &"%pitfalls_w", &31]);
             });
         }
         match instruction.matrix_access().zip(Rearrangement::of(instruction)) {
@@ -38,10 +38,10 @@ impl FunctionCopier<'_, '_> {
     }
 
     /// One of the accesses that a load or store of a matrix was spelt out as.
-    pub(super) fn matrix_piece(&mut self, access: &Instruction, id: SiteId, site: &Site) {
+    pub(super) fn matrix_piece(&mut self, access: &Instruction, ids: &RolledSites, site: &Site) {
         let shared = site.space == Some(Space::Shared) || matches!(site.origin, Some(Origin::Shared(_)));
         if !shared || !self.twin.analysis.kernel.trusts(site) {
-            self.under_guard(access, |this, access| this.watched(access, id, site, shared));
+            self.under_guard(access, |this, access| this.watched(access, ids, site, shared));
         }
         match self.matrix.take() {
             Some((store, 1)) => self.perform_if_all_allowed(&store),

@@ -33,8 +33,8 @@ pub struct Object {
     pub sites: Vec<SiteId>,
 }
 
-/// Enters an access among the objects, and returns the index of its own.
-pub(super) fn enter(objects: &mut Vec<Object>, id: SiteId, site: &Site) -> usize {
+/// Enters like accesses among the objects, and returns the index of theirs.
+pub(super) fn enter(objects: &mut Vec<Object>, ids: impl Iterator<Item = SiteId>, site: &Site) -> usize {
     let space = match site.origin {
         Some(Origin::Shared(_)) => Some(Space::Shared),
         Some(_) => Some(Space::Global),
@@ -47,6 +47,6 @@ pub(super) fn enter(objects: &mut Vec<Object>, id: SiteId, site: &Site) -> usize
         objects.len() - 1
     });
     objects[index].usage = objects[index].usage.and(usage);
-    objects[index].sites.push(id);
+    objects[index].sites.extend(ids);
     index
 }

@@ -23,12 +23,12 @@ impl Instruction {
         &self.operands[usize::from(self.destination().is_some())..]
     }
 
-    pub(super) fn written(&self) -> Vec<&Register> {
+    pub(in crate::ptx) fn written(&self) -> Vec<&Register> {
         registers(self.destination())
     }
 
     /// The registers that it reads, with that of its guard.
-    pub(super) fn read(&self) -> Vec<&Register> {
+    pub(in crate::ptx) fn read(&self) -> Vec<&Register> {
         let mut read = registers(self.sources());
         read.extend(self.guard.as_ref().map(|guard| &guard.predicate));
         read
