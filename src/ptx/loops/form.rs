@@ -48,8 +48,8 @@ pub(super) struct Filling {
     pub numbers: Vec<i64>,
     /// How far off the label is that it branches to, or for a label, each branch to it.
     pub jumps: Vec<isize>,
-    /// Whether no loop can start or end just before it.
-    pub is_joined: bool,
+    /// Whether it is spelt out from a load or store of a matrix. No loop can start or end just before such a part.
+    pub is_matrix_part: bool,
     /// Whether it calls a hook in a twin.
     pub is_hooked: bool,
 }
@@ -98,7 +98,7 @@ impl Filling {
         self.registers.extend(instruction.read().into_iter().chain(base).map(|register| register.index));
         self.reads = self.registers.len();
         self.registers.extend(instruction.written().into_iter().map(|register| register.index));
-        self.is_joined = matches!(instruction.part_of, Some(Compound::Matrix(_)));
+        self.is_matrix_part = matches!(instruction.part_of, Some(Compound::Matrix(_)));
         let is_local =
             |site: &Site| site.space == Some(Space::Local) || matches!(site.origin, Some(Origin::Local { .. }));
         self.is_hooked = id.is_some_and(|id| !is_local(analysis.kernel.site(id)));

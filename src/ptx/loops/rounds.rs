@@ -71,7 +71,8 @@ impl Round {
                     roles[slot].reads_earlier |= !written[slot];
                 } else {
                     roles[slot].writes = true;
-                    written[slot] |= instruction.guard.is_none();
+                    // A lane that has no piece of a matrix never uses the registers for one.
+                    written[slot] |= instruction.guard.is_none() || filling.is_matrix_part;
                 }
             }
             for &jump in &filling.jumps {

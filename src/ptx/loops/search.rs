@@ -82,7 +82,7 @@ fn first_cut(forms: &Forms, range: Range<usize>, length: usize) -> Option<usize>
         return None;
     }
     let round = &forms.fillings[range.start..][..length];
-    let mut is_open: Vec<_> = round.iter().map(|filling| !filling.is_joined).collect();
+    let mut is_open: Vec<_> = round.iter().map(|filling| !filling.is_matrix_part).collect();
     for (at, filling) in round.iter().enumerate() {
         for &jump in &filling.jumps {
             let is_branch = matches!(forms.body.statements[range.start + at], Statement::Instruction(_));
