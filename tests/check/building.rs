@@ -3,6 +3,7 @@
 use std::fs;
 
 use pitfalls::findings::Mode;
+use pitfalls::toolkit::Toolkit;
 
 use crate::fixtures::{Answer, Project, SMALL, alarms};
 use crate::support::{apply, check_lacks, discover};
@@ -142,6 +143,25 @@ fn device_code_can_be_linked_across_files() {
     let project = Project::new(&[("a.cu", &main), ("b.cu", &other)]);
     project.check(&["a.cu", "b.cu"]).refused(&["add `-rdc=true`"]);
     assert_eq!(project.check(&["a.cu", "b.cu", "-rdc=true"]).run(0).stdout, "321");
+}
+
+/// Host and device code are compiled side by side, and must agree on these names. A script is left to run nvcc itself.
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn each_file_has_its_own_unnamed_kernels_however_nvcc_is_run() {
+    let header = "namespace { __device__ int own = OWN; __global__ void k(int *p) { p[threadIdx.x] = own; } }";
+    let main = "#include <cstdio>\n#define OWN 1\n#include \"é #.h\"\nvoid other(int *);\n\
+                int main() { int *p; cudaMallocManaged(&p, 8); k<<<1, 3>>>(p); other(p); cudaDeviceSynchronize();\n\
+                printf(\"%d%d\", p[0], p[1]); }";
+    let other = "#define OWN 2\n#include \"../é #.h\"\nvoid other(int *p) { k<<<1, 1>>>(p); }";
+    let project = Project::new(&[("é #.h", header), ("a.cu", main), ("b/a.cu", other)]);
+    let nvcc = Toolkit::find().unwrap().nvcc;
+    let script = project.script("bin/nvcc", &format!("echo \"$@\" >> calls\nexec '{}' \"$@\"", nvcc.display()));
+    for nvcc in [nvcc, script] {
+        let run = Answer::of(project.command(&["a.cu", "b/a.cu", "-rdc=true"]).env("PITFALLS_NVCC", nvcc)).run(1);
+        assert_eq!((alarms(&run), &*run.stdout), (vec![(Mode::OutOfBounds, "é #.h", 1)], "21"));
+    }
+    assert_eq!(fs::read_to_string(project.path("calls")).unwrap().matches("-MMD").count(), 2);
 }
 
 #[apply(discover!)]

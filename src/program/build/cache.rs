@@ -48,6 +48,7 @@ impl CacheSlot {
             env!("CARGO_PKG_VERSION"),
             nvcc::WARN,
             nvcc::COMPILE,
+            nvcc::SEPARATE_STACK_SLOTS,
             nvcc::DEVICE_LINK,
             nvcc::LINK,
             toolkit::compatibility::HEADERS,

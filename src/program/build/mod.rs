@@ -6,6 +6,7 @@ pub mod flags;
 mod hints;
 mod inputs;
 mod nvcc;
+mod steps;
 
 use std::io;
 use std::path::{Path, PathBuf};

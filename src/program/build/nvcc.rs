@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use super::flags::{self, Flags};
 use super::inputs::{Input, Language, extension};
+use super::steps::Steps;
 use super::{Built, Failure, Manifest, hints};
 use crate::evidence::Image;
 use crate::fatbin::Fatbin;
@@ -65,11 +66,11 @@ pub fn build(
         true => Dependencies::of_source(&mut nvcc.command_for(unit)),
         false => Err(io::Error::other("the build is not kept")),
     };
-    let (compiled, preprocessed): (Vec<_>, Vec<_>) = pool.join(
+    let ((compiled, headers), preprocessed): ((Vec<_>, Vec<_>), Vec<_>) = pool.join(
         || units.par_iter().map(|unit| nvcc.compile(unit)).collect(),
         || units.par_iter().map(dependencies).collect(),
     );
-    let files = user_files(inputs, &units, scratch);
+    let files = user_files(inputs, headers.concat(), scratch);
     let built = compiled.into_iter().collect::<Result<Vec<_>, _>>().and_then(|compiled| {
         let Linked { object, said, log } = nvcc.link(inputs, &units)?;
         let foreign = foreign_imports(&object)?;
@@ -93,6 +94,8 @@ pub fn build(
 /// A source, and the object that it becomes.
 struct Unit {
     source: String,
+    /// Tells it from every other source of the program, and stays the same when it is edited.
+    identity: String,
     cuda: bool,
     /// For a copy: the folder of the original, where its headers are.
     folder: Option<PathBuf>,
@@ -128,11 +131,12 @@ impl Nvcc<'_> {
     fn unit(&self, index: usize, input: &Input) -> io::Result<Unit> {
         let (object, cuda) =
             (self.scratch.join(format!("{index}.o")), input.language == Language::Cuda || self.flags.all_cuda);
+        let path = std::path::absolute(&input.name)?;
+        let identity = format!("{index} {}", path.display());
         if !input.indirect && input.cell.is_none() {
-            return Ok(Unit { source: input.argument(), cuda, folder: None, object });
+            return Ok(Unit { source: input.argument(), identity, cuda, folder: None, object });
         }
         let source = object.with_extension(if cuda { "cu" } else { extension(&input.name) });
-        let path = std::path::absolute(&input.name)?;
         if let Some(cell) = &input.cell {
             fs::write(&source, [format!("#line 1 \"{}\"\n", path.display()).as_bytes(), cell].concat())?;
         } else {
@@ -140,7 +144,7 @@ impl Nvcc<'_> {
         }
         // A shell would expand the name of an `indirect` folder.
         let folder = (!input.indirect).then(|| path.with_file_name(""));
-        Ok(Unit { source: source.display().to_string(), cuda, folder, object })
+        Ok(Unit { source: source.display().to_string(), identity, cuda, folder, object })
     }
 
     fn command(&self) -> Command {
@@ -160,17 +164,40 @@ impl Nvcc<'_> {
         command
     }
 
-    fn compile(&self, unit: &Unit) -> Result<Compiled, Failure> {
-        let mut command = self.command_for(unit);
-        command.arg("-MMD").arg("-MF").arg(unit.object.with_extension("d"));
+    /// Also returns the headers that it has read, but for the system's, whether or not it succeeds.
+    fn compile(&self, unit: &Unit) -> (Result<Compiled, Failure>, Vec<String>) {
+        let mut headers = Vec::new();
+        (self.compile_noting(unit, &mut headers), headers)
+    }
+
+    fn compile_noting(&self, unit: &Unit, headers: &mut Vec<String>) -> Result<Compiled, Failure> {
+        let folder = tempfile::tempdir_in(self.scratch)?;
+        let command = |added_ptx: &[String]| {
+            let (mut command, (parallel, since)) = (self.command_for(unit), ASSEMBLE_IN_PARALLEL);
+            command.args(added_ptx.iter().map(|name| format!("-gencode=arch={name},code={name}")));
+            command.args((self.version >= since && !self.flags.splits_compilation()).then_some(parallel));
+            command.args(["-c", "-o"]).arg(&unit.object).env("TMPDIR", folder.path());
+            command
+        };
+        let list = |added_ptx: &[String]| {
+            let listing = start(command(added_ptx).arg("--dryrun"))?.stderr;
+            Ok::<_, Failure>(Steps::parse(&String::from_utf8_lossy(&listing)))
+        };
+        let mut steps = list(&[])?;
         // Kernels are watched through their PTX, so any machine code must come with what it was made from.
-        let steps = start(self.command_for(unit).args(["-c", "--dryrun"]))?.stderr;
-        let added_ptx = discarded_ptx(&String::from_utf8_lossy(&steps));
-        command.args(added_ptx.iter().map(|name| format!("-gencode=arch={name},code={name}")));
-        let (parallel, since) = ASSEMBLE_IN_PARALLEL;
-        command.args((self.version >= since && !self.flags.splits_compilation()).then_some(parallel));
-        let said = run(command.args(["-c", "-o"]).arg(&unit.object))?;
-        Ok(Compiled { said, added_ptx })
+        let added_ptx = steps.discarded_ptx();
+        if !added_ptx.is_empty() {
+            steps = list(&added_ptx)?;
+        }
+        let done;
+        if steps.can_stand_for(&self.toolkit.nvcc) {
+            (done, *headers) = steps.take(folder.path(), &unit.identity)?;
+        } else {
+            let rule = folder.path().join("rule.d");
+            done = start(command(&added_ptx).args(["-MMD", "-MF"]).arg(&rule))?;
+            headers.extend(headers::prerequisites(&String::from_utf8_lossy(&fs::read(rule).unwrap_or_default())));
+        }
+        Ok(Compiled { said: outcome(done)?, added_ptx })
     }
 
     fn link(&self, inputs: &[Input], units: &[Unit]) -> Result<Linked, Failure> {
@@ -227,18 +254,6 @@ impl Nvcc<'_> {
     }
 }
 
-/// The virtual architectures, such as `compute_90a`, whose PTX these steps of nvcc's make but do not keep.
-fn discarded_ptx(steps: &str) -> Vec<String> {
-    let kept: String = steps.lines().filter(|step| step.contains("--embedded-fatbin")).collect();
-    let discarded = steps.lines().filter_map(|step| {
-        let words = shlex::split(step.strip_prefix("#$")?)?;
-        let after = |flag: &str| words.iter().skip_while(|word| *word != flag).nth(1);
-        let (architecture, file) = (after("-arch")?, after("-o")?);
-        (file.ends_with(".ptx") && !kept.contains(file)).then(|| architecture.clone())
-    });
-    discarded.collect()
-}
-
 /// Returns what the command said.
 fn run(command: &mut Command) -> Result<String, Failure> {
     outcome(start(command)?)
@@ -287,11 +302,9 @@ fn foreign_imports(object: &Path) -> Result<Vec<String>, Failure> {
     Ok(foreign.into_iter().map(String::from).collect())
 }
 
-/// The sources, and the headers that are neither the system's (which nvcc leaves out) nor the toolkit's.
-fn user_files(inputs: &[Input], units: &[Unit], scratch: &Path) -> Vec<String> {
-    let rules = units.iter().flat_map(|unit| fs::read(unit.object.with_extension("d")));
-    let rules: Vec<_> = rules.map(|rule| String::from_utf8_lossy(&rule).into_owned()).collect();
-    let read: Vec<_> = rules.iter().flat_map(|rule| headers::prerequisites(rule)).map(tidied).collect();
+/// The sources, and the headers that are neither the system's (which are left out already) nor the toolkit's.
+fn user_files(inputs: &[Input], headers: Vec<String>, scratch: &Path) -> Vec<String> {
+    let read: Vec<_> = headers.into_iter().map(tidied).collect();
     let runtime_header = read.iter().map(Path::new).find(|file| file.ends_with("crt/host_defines.h"));
     let toolkit = runtime_header.and_then(|header| header.ancestors().nth(2)?.canonicalize().ok());
     let not_theirs: Vec<_> = toolkit.into_iter().chain(scratch.canonicalize()).collect();
