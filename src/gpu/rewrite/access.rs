@@ -98,6 +98,11 @@ impl FunctionCopier<'_, '_> {
             Some(BasePointer { register, inset }) => {
                 self.widen("%pitfalls_t", &Operand::Register(register.clone()), Type::U64);
                 emit!(self, "add.s64 %pitfalls_t, %pitfalls_t, {inset};");
+                // The pointer is still a generic one, unless it is short.
+                if access.space() == Some(StateSpace::Const) {
+                    emit!(self, "setp.lt.u64 %pitfalls_p, %pitfalls_t, {};", u32::MAX);
+                    emit!(self, "@%pitfalls_p cvta.const.u64 %pitfalls_t, %pitfalls_t;");
+                }
                 self.call("access_from", &[&SITE, &traits, &"%pitfalls_a", &low, &high, &"%pitfalls_t"]);
             }
             None => self.call("access", &[&SITE, &traits, &"%pitfalls_a", &low, &high]),

@@ -11,7 +11,7 @@ use super::places::Places;
 use super::value::{Parameters, Passed};
 use crate::evidence::Stack;
 use crate::ptx::writer::Writer;
-use crate::ptx::{Body, Function, Instruction, Opcode, Operand, Register, Statement, Variable};
+use crate::ptx::{Body, Function, Instruction, Opcode, Operand, Register, StateSpace, Statement, Variable};
 
 /// What a body needs.
 #[derive(Default)]
@@ -60,7 +60,7 @@ pub(in crate::ptx) fn add_shadows(function: &Function, body: &mut Body, variable
 fn plan(function: &Function, body: &Body, variables: &[Variable]) -> Plan {
     let is_users_access = |each: &Instruction| {
         matches!(each.opcode, Opcode::Ld | Opcode::Ldu | Opcode::St | Opcode::Atom | Opcode::Red)
-            && each.is_public()
+            && (each.is_public() || each.space() == Some(StateSpace::Const))
             && !(body.library && each.stack.is_empty())
     };
     let (accesses, mut plan) =
