@@ -163,20 +163,20 @@ struct alignas(16) Plan {
 enum Footprint : u32 { READ = 1, WRITTEN = 2, UPDATED = 4, CONSUMED = 8, UNREAD = 16, SIGNALLED = 32 };
 constexpr u32 PLANES = 6, PAGE = 1024;
 
-// What the sweep leaves in Plan::pages, with the footprint if it is the same throughout.
-enum Summary : u8 { UNIFORM = 64, MIXED = 128 };
+// What the sweep leaves in Plan::pages, together with the footprint of the page's first cell.
+constexpr u8 IN_USE = 64;
 
-// A page that is not uniform: for each bit of the footprint, one bit a cell.
-struct MixedPage {
-    u32 page;
-    u32 planes[PLANES][PAGE / 32];
+// 32 cells of which one has another footprint than the cell before it in its page. A plane has one bit of each's.
+struct MixedRow {
+    u32 index;
+    u32 planes[PLANES];
 };
 
-// What the host reads after a screen, with no copy to ask for. If there are more mixed pages, it downloads them.
-constexpr u32 INBOX_PAGES = 16;
+// What the host reads after a screen, with no copy to ask for. If there are more mixed rows, it downloads them.
+constexpr u32 INBOX_ROWS = 512;
 
 struct Inbox {
-    MixedPage mixed[INBOX_PAGES];
+    MixedRow mixed[INBOX_ROWS];
     uint4 results[];
 };
 

@@ -21,33 +21,34 @@ extern "C" __global__ void pitfalls_move(const Piece *pieces, u64 move) {
 }
 
 // Sums up a page of cells, and clears it. A whole warp does this.
-__device__ inline void sweep_page(const Plan *plan, u32 page, MixedPage *mixed) {
+__device__ inline void sweep_page(const Plan *plan, u32 page, MixedRow *mixed) {
     u32 lane = threadIdx.x % 32;
     u64 *cells = plan->cells + u64(page) * PAGE + lane;
-    u32 first = __shfl_sync(~0u, u32(cells[0]), 0) % (1 << PLANES), differences = 0;
+    u32 first = __shfl_sync(~0u, u32(cells[0]), 0) % (1 << PLANES), last = first, rows = 0;
 #pragma unroll 8
-    for (u32 row = 0; row < PAGE / 32; row++) differences |= (u32(cells[row * 32]) ^ first) % (1 << PLANES);
-    bool uniform = !__any_sync(~0u, differences);
-    if (!uniform) {
-        mixed += __shfl_sync(~0u, lane == 0 ? atomicAdd(&plan->report->mixed, 1) : 0, 0);
-        if (lane == 0) mixed->page = page;
-#pragma unroll 2
-        for (u32 row = 0; row < PAGE / 32; row++) {
-            u32 cell = cells[row * 32];
-            for (u32 plane = 0; plane < PLANES; plane++) {
-                u32 bits = __ballot_sync(~0u, cell >> plane & 1);
-                if (lane == plane) mixed->planes[plane][row] = bits;
-            }
+    for (u32 row = 0; row < PAGE / 32; row++) {
+        u32 footprint = u32(cells[row * 32]) % (1 << PLANES);
+        rows |= u32(__any_sync(~0u, footprint != last)) << row;
+        last = __shfl_sync(~0u, footprint, 31);
+    }
+    mixed += __shfl_sync(~0u, lane == 0 && rows ? atomicAdd(&plan->report->mixed, __popc(rows)) : 0, 0);
+#pragma unroll 1
+    for (; rows; rows &= rows - 1, mixed++) {
+        u32 row = __ffs(rows) - 1, cell = cells[row * 32];
+        if (lane == 0) mixed->index = page * (PAGE / 32) + row;
+        for (u32 plane = 0; plane < PLANES; plane++) {
+            u32 bits = __ballot_sync(~0u, cell >> plane & 1);
+            if (lane == plane) mixed->planes[plane] = bits;
         }
     }
 #pragma unroll 4
     for (u32 row = 0; row < PAGE / 32; row++) cells[row * 32] = 0;
-    if (lane == 0) plan->pages[page] = uniform ? UNIFORM | first : MIXED;
+    if (lane == 0) plan->pages[page] = IN_USE | first;
 }
 
 // Sweeps each page of cells that is in use, one warp to a page. The block that ends last then moves the pass's results
-// to `inbox`, in host memory: the first mixed pages, and all that lies between the report and the blocks' marks.
-extern "C" __global__ void pitfalls_sweep(const Plan *plan, u64 pages, MixedPage *mixed, Inbox *inbox) {
+// to `inbox`, in host memory: the first mixed rows, and all that lies between the report and the blocks' marks.
+extern "C" __global__ void pitfalls_sweep(const Plan *plan, u64 pages, MixedRow *mixed, Inbox *inbox) {
     u32 page = blockIdx.x * (blockDim.x / 32) + threadIdx.x / 32;
     if (page < pages && plan->pages[page]) sweep_page(plan, page, mixed);
     __threadfence();
@@ -55,7 +56,7 @@ extern "C" __global__ void pitfalls_sweep(const Plan *plan, u64 pages, MixedPage
     if (!__syncthreads_or(threadIdx.x == 0 && atomicAdd(&plan->report->swept, 1ull) == gridDim.x - 1)) return;
     __threadfence();
 
-    u32 words = min(__ldcg(&plan->report->mixed), INBOX_PAGES) * sizeof(MixedPage) / 4;
+    u32 words = min(__ldcg(&plan->report->mixed), INBOX_ROWS) * sizeof(MixedRow) / 4;
 #pragma unroll 1
     for (u32 index = threadIdx.x; index < words; index += blockDim.x)
         reinterpret_cast<u32 *>(inbox->mixed)[index] = __ldcg(reinterpret_cast<u32 *>(mixed) + index);

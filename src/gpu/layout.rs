@@ -185,18 +185,18 @@ pub const CELL: u64 = 8;
 pub const PAGE: u64 = 1024;
 /// The bits of a cell's footprint.
 pub const PLANES: usize = 6;
-/// Set in the summary of a page whose cells all have the footprint in its low bits.
-pub const UNIFORM: u8 = 64;
+/// The cells in a row.
+pub const ROW: u64 = 32;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub struct MixedPage {
-    pub page: u32,
-    pub planes: [[u32; PAGE as usize / 32]; PLANES],
+pub struct MixedRow {
+    pub index: u32,
+    pub planes: [u32; PLANES],
 }
 
-/// The mixed pages that the inbox starts with. The report, the doubts and the pages' summaries follow them.
-pub const INBOX_PAGES: usize = 16;
+/// The mixed rows that the inbox starts with. The report, the doubts and the pages' summaries follow them.
+pub const INBOX_ROWS: usize = 512;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use libtest_mimic::Failed;
 use pitfalls::gpu::layout::{
-    self, Code, MixedPage, Move, Piece, Plan, Reader, Region, Report, Slot, View, form, traits,
+    self, Code, MixedRow, Move, Piece, Plan, Reader, Region, Report, Slot, View, form, traits,
 };
 use pitfalls::toolkit::Toolkit;
 
@@ -43,7 +43,7 @@ fn facts() -> Vec<Fact> {
         ("SHARED_REGION", Region::SHARED),
         ("SAVE", Move::Save as u64),
         ("RESTORE", Move::Restore as u64),
-        ("offsetof(Inbox, results)", (layout::INBOX_PAGES * size_of::<MixedPage>()) as u64),
+        ("offsetof(Inbox, results)", (layout::INBOX_ROWS * size_of::<MixedRow>()) as u64),
         ("sizeof(*Plan::cells)", layout::CELL),
         ("sizeof(*Plan::blocks)", size_of::<layout::Marks>() as u64),
     ];
@@ -58,14 +58,14 @@ fn facts() -> Vec<Fact> {
         structure!(View: handle, base, pitch, sides, modes, texel, levels, flags, level_bias, level_range),
         constants!(View as "View::": SURFACE, VOLUME, LINEAR, FILTERS, FILTERS_LEVELS, NORMALIZED),
         constants!(form as "": CUBE, INDEXED, GATHER),
-        structure!(MixedPage: page, planes),
+        structure!(MixedRow: index, planes),
         structure!(Piece: live, kept, size),
         constants!(traits as "": LOADS, STORES, ATOMIC, USED, NARROW, ORDERED, SHARED, GENERIC, RELATIVE, FOLLOWED,
             QUIET, HALVES, FLOATS, DOUBLES, SIGNALS, WIDENED, DEFERRED, OBJECT_SHIFT),
         constants!(Region as "Region::": SEARCH, FOREIGN, FREED, SCREENED, READ_ONLY, MARKED, TRUSTED),
         constants!(Slot as "Slot::": IN_SHARED, IN_LOCAL, VALUES, FATAL),
         constants!(Plan as "Plan::": SCREEN, TRACE, LIVE, RACES, PUBLISHES, UNWRITTEN),
-        constants!(layout as "": CLASSES, MARKED_BLOCKS, BLOCK_BYTES, PAGE, PLANES, UNIFORM, INBOX_PAGES),
+        constants!(layout as "": CLASSES, MARKED_BLOCKS, BLOCK_BYTES, PAGE, PLANES, INBOX_ROWS),
         steps.zip(codes).map(|(step, code)| (step.to_owned(), code as u64)).collect(),
         others.map(|(expression, value)| (expression.to_owned(), value)).into(),
     ]

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::map::Shadow;
 use crate::evidence::{ByteSet, Footprint, Footprints, each_lane};
-use crate::gpu::layout::{MixedPage, PAGE, PLANES, UNIFORM};
+use crate::gpu::layout::{MixedRow, PAGE, PLANES, ROW};
 
 /// The sets of a footprint, in the order of a cell's bits.
 fn planes(footprint: &mut Footprint) -> [&mut ByteSet; PLANES] {
@@ -12,44 +12,57 @@ fn planes(footprint: &mut Footprint) -> [&mut ByteSet; PLANES] {
     [read, written, updated, consumed, unread, signalled]
 }
 
-/// The runs of ones in a page's plane.
-fn runs(plane: &[u32]) -> impl Iterator<Item = Range<u64>> {
-    // A run starts or ends wherever a bit differs from the one before it.
-    let before = [0].into_iter().chain(plane.iter().map(|word| word >> 31));
-    let changes = plane.iter().zip(before).map(|(word, before)| word ^ (word << 1 | before));
-    let mut edges = changes
-        .zip((0..).step_by(32))
-        .flat_map(|(changes, start): (_, u64)| each_lane(changes).map(move |bit| start + bit as u64));
-    std::iter::from_fn(move || Some(edges.next()?..edges.next().unwrap_or(PAGE)))
+/// Goes through a buffer's cells, and puts each run in its set when it ends.
+struct RunReader<'a> {
+    shadow: &'a Shadow,
+    sets: [&'a mut ByteSet; PLANES],
+    /// The footprint of the latest cell, and where the run of each of its bits began.
+    footprint: u32,
+    starts: [u64; PLANES],
 }
 
-pub fn read(shadows: &[Shadow], summaries: &[u8], mut mixed: Vec<MixedPage>) -> Footprints {
-    mixed.sort_unstable_by_key(|page| page.page);
-    let mut footprints = Footprints::new();
+impl RunReader<'_> {
+    /// One bit of the footprint changes at this cell.
+    fn flip(&mut self, plane: usize, cell: u64) {
+        if self.footprint >> plane & 1 == 1 {
+            self.sets[plane].insert(self.shadow.bytes(self.starts[plane]..cell));
+        }
+        self.footprint ^= 1 << plane;
+        self.starts[plane] = cell;
+    }
+
+    fn start_page(&mut self, page: u64, summary: u8) {
+        let changes = (self.footprint ^ u32::from(summary)) % (1 << PLANES);
+        each_lane(changes).for_each(|plane| self.flip(plane, page * PAGE));
+    }
+
+    fn read_row(&mut self, row: &MixedRow) {
+        let first = u64::from(row.index) * ROW - self.shadow.pages.start * PAGE;
+        for (plane, bits) in row.planes.into_iter().enumerate() {
+            let before = bits << 1 | self.footprint >> plane & 1;
+            each_lane(bits ^ before).for_each(|cell| self.flip(plane, first + cell as u64));
+        }
+    }
+}
+
+pub fn read(shadows: &[Shadow], summaries: &[u8], mut mixed: Vec<MixedRow>) -> Footprints {
+    mixed.sort_by_key(|row| row.index);
+    let (mut footprints, mut mixed) = (Footprints::new(), mixed.iter().peekable());
     for shadow in shadows {
         let Range { start, end } = shadow.pages;
         let summaries = &summaries[start as usize..end as usize];
         if summaries.iter().all(|&summary| summary == 0) {
             continue;
         }
-        let mut planes = planes(footprints.entry(shadow.buffer).or_default());
-        let mut page = 0;
-        for alike in summaries.chunk_by(|a, b| a == b) {
-            let bytes = shadow.bytes(page * PAGE..(page + alike.len() as u64) * PAGE);
-            for (bit, plane) in planes.iter_mut().enumerate() {
-                if alike[0] & UNIFORM != 0 && alike[0] >> bit & 1 == 1 {
-                    plane.insert(bytes.clone());
-                }
-            }
-            page += alike.len() as u64;
-        }
-        let before = |page: u64| mixed.partition_point(|each| u64::from(each.page) < page);
-        for page in &mixed[before(start)..before(end)] {
-            let first = (u64::from(page.page) - start) * PAGE;
-            for (plane, bits) in planes.iter_mut().zip(&page.planes) {
-                runs(bits).for_each(|cells| plane.insert(shadow.bytes(first + cells.start..first + cells.end)));
+        let sets = planes(footprints.entry(shadow.buffer).or_default());
+        let mut reader = RunReader { shadow, sets, footprint: 0, starts: [0; PLANES] };
+        for (page, &summary) in (0..).zip(summaries) {
+            reader.start_page(page, summary);
+            while let Some(row) = mixed.next_if(|row| u64::from(row.index) * ROW / PAGE == start + page) {
+                reader.read_row(row);
             }
         }
+        reader.start_page(end - start, 0);
     }
     footprints
 }

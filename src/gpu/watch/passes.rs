@@ -14,8 +14,8 @@ use crate::evidence::{
     SAMPLED_BLOCKS, Shape, SiteId, Unobserved,
 };
 use crate::gpu::layout::{
-    CELL, INBOX_PAGES, MARKED_BLOCKS, Marks, MixedPage, Move, PAGE, Piece, Plan, Region, Report, Slot, View, classes,
-    flags,
+    CELL, INBOX_ROWS, MARKED_BLOCKS, Marks, MixedRow, Move, PAGE, Piece, Plan, ROW, Region, Report, Slot, View,
+    classes, flags,
 };
 use crate::gpu::machine::{AddedLaunch, Machine};
 use crate::runtime::Control;
@@ -28,7 +28,7 @@ const PROVEN: u32 = 8;
 /// The bytes of a snapshot that one block copies.
 const PIECE: u64 = 1 << 18;
 /// Where the results lie in the inbox.
-const RESULTS: usize = INBOX_PAGES * size_of::<MixedPage>();
+const RESULTS: usize = INBOX_ROWS * size_of::<MixedRow>();
 
 /// Where the parts of the workspace lie for one launch, besides those that the plan names.
 #[derive(Default)]
@@ -133,7 +133,7 @@ impl<'a, M: Machine> Passes<'a, M> {
         let variables = scratch.take(size_of_val(&map.borrowed[..]) as u64);
         let spills = scratch.take(spill_count * map.shared_cells * CELL);
         let slots = scratch.take(M::SLOTS * size_of::<Slot>() as u64);
-        let mixed = scratch.take(map.pages * size_of::<MixedPage>() as u64);
+        let mixed = scratch.take(map.pages * PAGE / ROW * size_of::<MixedRow>() as u64);
         let piece = |(live, end): (u64, u64)| {
             let size = PIECE.min(end - live);
             Piece { live, size, kept: scratch.take(size) }
@@ -293,7 +293,7 @@ impl<'a, M: Machine> Passes<'a, M> {
         let report: Report = bytemuck::pod_read_unaligned(&self.space.received()[RESULTS..][..size_of::<Report>()]);
         let count = report.mixed as usize;
         let mixed = match count {
-            ..=INBOX_PAGES => bytemuck::cast_slice(&self.space.received()[..RESULTS])[..count].to_vec(),
+            ..=INBOX_ROWS => bytemuck::cast_slice(&self.space.received()[..RESULTS])[..count].to_vec(),
             _ => self.space.read(mixed, count)?,
         };
         let from = |address: u64| &self.space.received()[RESULTS + (address - plan.report) as usize..];

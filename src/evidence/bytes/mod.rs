@@ -1,131 +1,13 @@
+mod chunk;
+
 use std::ops::Range;
 
-const WORDS: usize = 256;
-const CHUNK: u64 = WORDS as u64 * 64;
+use self::chunk::{CHUNK, Chunk, assign_bits, words_of};
 
 /// A set of byte offsets. Runs cost almost nothing, and the worst case is a bit a byte.
 #[derive(Clone, Debug, Default)]
 pub struct ByteSet {
     chunks: Vec<Chunk>,
-}
-
-/// The part of a set that lies in [`CHUNK`] offsets, which it counts from its own start.
-#[derive(Clone, Debug)]
-enum Chunk {
-    /// The start and the end of its only run, or two zeros.
-    Run(u16, u16),
-    Mixed(Box<[u64; WORDS]>),
-}
-
-impl Chunk {
-    const EMPTY: Self = Self::Run(0, 0);
-
-    fn run(range: Range<u64>) -> Self {
-        if range.is_empty() { Self::EMPTY } else { Self::Run(range.start as u16, range.end as u16) }
-    }
-
-    fn words_mut(&mut self) -> &mut [u64; WORDS] {
-        if let Self::Run(start, end) = *self {
-            let mut words = Box::new([0; WORDS]);
-            assign_bits(&mut words, start.into()..end.into(), true);
-            *self = Self::Mixed(words);
-        }
-        match self {
-            Self::Mixed(words) => words,
-            Self::Run(..) => unreachable!("made mixed above"),
-        }
-    }
-
-    /// Whether it is plainly all `present`.
-    #[inline]
-    fn is_all(&self, present: bool) -> bool {
-        matches!(*self, Self::Run(0, end) if u64::from(end) == if present { CHUNK } else { 0 })
-    }
-
-    /// `part` is not empty.
-    fn assign(&mut self, part: Range<u64>, present: bool) {
-        if part == (0..CHUNK) {
-            *self = if present { Self::run(part) } else { Self::EMPTY };
-            return;
-        }
-        if let Self::Run(start, end) = *self {
-            let (start, end) = (u64::from(start), u64::from(end));
-            let run = match present {
-                true if start == end => Some(part.clone()),
-                true => (part.start <= end && start <= part.end).then(|| start.min(part.start)..end.max(part.end)),
-                false if part.start <= start => Some(start.max(part.end)..end),
-                false => (end <= part.end).then(|| start..end.min(part.start)),
-            };
-            if let Some(run) = run {
-                *self = Self::run(run);
-                return;
-            }
-        }
-        assign_bits(self.words_mut(), part, present);
-    }
-
-    #[inline]
-    fn find(&self, part: Range<u64>, present: bool) -> Option<u64> {
-        let found = match *self {
-            _ if part.is_empty() => return None,
-            Self::Run(start, end) if present => Some(part.start.max(start.into())).filter(|&at| at < end.into())?,
-            Self::Run(start, end) if (start.into()..end.into()).contains(&part.start) => end.into(),
-            Self::Run(..) => part.start,
-            Self::Mixed(ref words) => {
-                let (flip, mut word) = (if present { 0 } else { !0 }, part.start / 64);
-                let mut hits = (words[word as usize] ^ flip) & !0 << (part.start % 64);
-                while hits == 0 && (word + 1) * 64 < part.end {
-                    word += 1;
-                    hits = words[word as usize] ^ flip;
-                }
-                word * 64 + u64::from(hits.trailing_zeros())
-            }
-        };
-        (found < part.end).then_some(found)
-    }
-
-    fn last(&self) -> Option<u64> {
-        match self {
-            Self::Run(_, end) => u64::from(*end).checked_sub(1),
-            Self::Mixed(words) => {
-                let word = words.iter().rposition(|&word| word != 0)?;
-                Some(word as u64 * 64 + u64::from(words[word].ilog2()))
-            }
-        }
-    }
-
-    fn count(&self, part: Range<u64>) -> u64 {
-        match self {
-            Self::Run(start, end) => part.end.min((*end).into()).saturating_sub(part.start.max((*start).into())),
-            Self::Mixed(words) if part == (0..CHUNK) => words.iter().map(|word| u64::from(word.count_ones())).sum(),
-            Self::Mixed(words) => words_of(part).map(|(word, bits)| u64::from((words[word] & bits).count_ones())).sum(),
-        }
-    }
-
-    /// Whether some offset of this chunk is in `other`, or with `present` false, is not.
-    fn meets(&self, other: &Self, present: bool) -> bool {
-        let has = |part| self.find(part, true).is_some();
-        match (self, other) {
-            (&Self::Run(start, end), _) => other.find(start.into()..end.into(), present).is_some(),
-            (_, &Self::Run(start, end)) if present => has(start.into()..end.into()),
-            (_, &Self::Run(start, end)) => has(0..start.into()) || has(end.into()..CHUNK),
-            (Self::Mixed(mine), Self::Mixed(theirs)) => {
-                let flip = if present { 0 } else { !0 };
-                mine.iter().zip(&**theirs).any(|(a, b)| a & (b ^ flip) != 0)
-            }
-        }
-    }
-
-    /// Gives up its bits if they are one run.
-    fn compact(&mut self) {
-        if let Self::Mixed(_) = self {
-            let start = self.find(0..CHUNK, true).unwrap_or(CHUNK);
-            let end = self.find(start..CHUNK, false).unwrap_or(CHUNK);
-            if self.find(end..CHUNK, true).is_none() {
-                *self = Self::run(start..end);
-            }
-        }
-    }
 }
 
 /// Cuts `range` at multiples of `unit`, giving each piece's unit and its range inside that unit.
@@ -142,25 +24,6 @@ fn pieces(range: Range<u64>, unit: u64) -> impl Iterator<Item = (usize, Range<u6
 fn in_one_chunk(range: &Range<u64>) -> Option<(usize, Range<u64>)> {
     let (first, size) = (range.start % CHUNK, range.end.checked_sub(range.start)?);
     (size > 0 && size <= CHUNK - first).then(|| ((range.start / CHUNK) as usize, first..first + size))
-}
-
-/// The words that stand for a part of a chunk, each with the part's bits in it.
-#[inline(always)]
-fn words_of(mut part: Range<u64>) -> impl Iterator<Item = (usize, u64)> {
-    std::iter::from_fn(move || {
-        let start = (!part.is_empty()).then_some(part.start)?;
-        part.start = part.end.min(start / 64 * 64 + 64);
-        Some(((start / 64) as usize % WORDS, !0 >> (64 - (part.start - start)) << (start % 64)))
-    })
-}
-
-#[inline(always)]
-fn assign_bits(words: &mut [u64; WORDS], part: Range<u64>, present: bool) {
-    words_of(part).for_each(|(word, bits)| words[word] = assigned(words[word], bits, present));
-}
-
-fn assigned(word: u64, bits: u64, present: bool) -> u64 {
-    if present { word | bits } else { word & !bits }
 }
 
 impl ByteSet {
@@ -273,12 +136,8 @@ impl ByteSet {
     }
 
     /// The maximal runs inside `range` that are in the set, or with `present` false, that are not.
-    pub fn runs_in(&self, mut range: Range<u64>, present: bool) -> impl Iterator<Item = Range<u64>> {
-        std::iter::from_fn(move || {
-            let start = self.find(range.clone(), present)?;
-            range.start = self.find(start..range.end, !present).unwrap_or(range.end);
-            Some(start..range.start)
-        })
+    pub fn runs_in(&self, range: Range<u64>, present: bool) -> impl Iterator<Item = Range<u64>> {
+        chunk::runs(|range, present| self.find(range, present), range, present)
     }
 
     /// The maximal runs of the set, in rising order.
@@ -294,15 +153,9 @@ impl ByteSet {
     /// Puts in, or takes out, all the offsets of `other`.
     fn assign_all(&mut self, other: &Self, present: bool) {
         for (index, theirs) in other.held() {
-            let Some(mine) = self.chunk_to_change(index, present) else { continue };
-            match theirs {
-                &Chunk::Run(start, end) => mine.assign(start.into()..end.into(), present),
-                Chunk::Mixed(theirs) => {
-                    let words = mine.words_mut().iter_mut().zip(&**theirs);
-                    words.for_each(|(word, &bits)| *word = assigned(*word, bits, present));
-                }
+            if let Some(mine) = self.chunk_to_change(index, present) {
+                mine.assign_all(theirs, present);
             }
-            mine.compact();
         }
     }
 
@@ -369,7 +222,13 @@ mod tests {
     }
 
     fn set() -> impl Strategy<Value = (ByteSet, Vec<bool>)> {
-        prop::collection::vec((range(), any::<bool>()), 0..6).prop_map(|edits| {
+        let column = (0..90_u64, 1..200_u64, 1..2000_u64, 0..70_u64).prop_map(|(first, width, stride, rows)| {
+            let starts = (0..rows).map(|row| first + row * stride).filter(|start| start + width <= SIZE);
+            starts.map(|start| (start..start + width, true)).collect::<Vec<_>>()
+        });
+        let edits = |most| prop::collection::vec((range(), any::<bool>()), 0..most);
+        let after_a_column = (column, edits(2)).prop_map(|(column, edits)| [column, edits].concat());
+        prop_oneof![edits(6), after_a_column].prop_map(|edits| {
             let (mut set, mut flags) = (ByteSet::default(), vec![false; SIZE as usize]);
             for (range, present) in edits {
                 flags[range.start as usize..range.end as usize].fill(present);
