@@ -107,9 +107,13 @@ impl Unroller {
                 let (old, new) = self.change(to);
                 format!("add.u32 %r{new}, %r{old}, {};", round.pow(power))
             }
-            Line::Swap(one, other) => return Ok(self.names.swap(one, other)),
+            Line::Swap(one, other) => {
+                self.names.swap(one, other);
+                return Ok(());
+            }
             Line::Keep { from, round: when } => {
-                return Ok(self.kept.extend((round == when).then_some(self.names[from])));
+                self.kept.extend((round == when).then_some(self.names[from]));
+                return Ok(());
             }
             Line::LoadIf { to, test, or_else } => {
                 let (test, (old, new)) = (self.names[test], self.change(to));
