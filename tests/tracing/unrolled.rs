@@ -43,8 +43,10 @@ enum Line {
         or_else: bool,
     },
     /// Loads into a register of this round's own in the first trip of the outer loop, and uses that in each trip.
+    /// It adds that to the variable at once, or else it becomes the variable.
     Cached {
         to: usize,
+        adds: bool,
     },
     /// Keeps the variable's value in one round until the end.
     Keep {
@@ -62,7 +64,7 @@ fn line() -> impl Strategy<Value = Line> {
         2 => (variable(), 0..3_u32).prop_map(|(to, power)| Line::Add { to, power }),
         3 => (variable(), variable()).prop_map(|(one, other)| Line::Swap(one, other)),
         3 => (variable(), variable(), any::<bool>()).prop_map(|(to, test, or_else)| Line::LoadIf { to, test, or_else }),
-        1 => variable().prop_map(|to| Line::Cached { to }),
+        2 => (variable(), any::<bool>()).prop_map(|(to, adds)| Line::Cached { to, adds }),
         2 => (variable(), 0..12_usize).prop_map(|(from, round)| Line::Keep { from, round }),
     ]
 }
@@ -124,7 +126,11 @@ impl Unroller {
                     false => format!("{head} mov.u32 %r{new}, %r{old}; {load} ELSE{own}:"),
                 }
             }
-            Line::Cached { to } => {
+            Line::Cached { to, adds: false } => {
+                self.names[to] = own;
+                format!("@!%again ld.global.u32 %r{own}, [%in+{}];", 4 * round)
+            }
+            Line::Cached { to, adds: true } => {
                 let ((old, new), offset) = (self.change(to), 4 * round);
                 format!("@!%again ld.global.u32 %r{own}, [%in+{offset}]; add.u32 %r{new}, %r{old}, %r{own};")
             }
