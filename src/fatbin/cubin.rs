@@ -21,7 +21,7 @@ pub struct Resources {
     pub registers: FxHashMap<String, u32>,
     /// The bytes of local memory for each thread of a kernel.
     pub local: FxHashMap<String, u32>,
-    /// The bytes of stack that one call of a function takes.
+    /// The bytes of stack that a kernel, or one call of a function, takes.
     pub frames: FxHashMap<String, u32>,
 }
 
@@ -49,6 +49,8 @@ pub(super) fn resources(cubin: &[u8]) -> Option<Resources> {
             resources.frames.entry(name.into()).and_modify(|least| *least = bytes.min(*least)).or_insert(bytes);
         }
     }
+    let kernels = resources.local.iter().filter(|(name, _)| resources.registers.contains_key(*name));
+    resources.frames.extend(kernels.map(|(name, &bytes)| (name.clone(), bytes)));
     Some(resources)
 }
 
@@ -109,6 +111,6 @@ pub(super) mod tests {
     #[test]
     fn registers_and_frames_are_found_by_name() {
         let Resources { registers, local, frames } = resources(&sample()).unwrap();
-        assert_eq!((registers["k"], local["k"], frames["f"]), (105, 56, 288));
+        assert_eq!((registers["k"], local["k"], frames["k"], frames["f"]), (105, 56, 56, 288));
     }
 }

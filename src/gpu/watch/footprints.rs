@@ -31,9 +31,13 @@ impl RunReader<'_> {
         self.starts[plane] = cell;
     }
 
+    /// The bits in which a page starts differently from the latest cell.
+    fn changes(&self, summary: u8) -> u32 {
+        (self.footprint ^ u32::from(summary)) % (1 << PLANES)
+    }
+
     fn start_page(&mut self, page: u64, summary: u8) {
-        let changes = (self.footprint ^ u32::from(summary)) % (1 << PLANES);
-        each_lane(changes).for_each(|plane| self.flip(plane, page * PAGE));
+        each_lane(self.changes(summary)).for_each(|plane| self.flip(plane, page * PAGE));
     }
 
     fn read_row(&mut self, row: &MixedRow) {
@@ -56,11 +60,14 @@ pub fn read(shadows: &[Shadow], summaries: &[u8], mut mixed: Vec<MixedRow>) -> F
         }
         let sets = planes(footprints.entry(shadow.buffer).or_default());
         let mut reader = RunReader { shadow, sets, footprint: 0, starts: [0; PLANES] };
-        for (page, &summary) in (0..).zip(summaries) {
-            reader.start_page(page, summary);
-            while let Some(row) = mixed.next_if(|row| u64::from(row.index) * ROW / PAGE == start + page) {
+        let (page_of, mut page) = (|row: &&MixedRow| (u64::from(row.index) * ROW / PAGE - start) as usize, 0);
+        while let Some(&summary) = summaries.get(page) {
+            reader.start_page(page as u64, summary);
+            while let Some(row) = mixed.next_if(|row| page_of(row) == page) {
                 reader.read_row(row);
             }
+            let plain = &summaries[page + 1..mixed.peek().map_or(usize::MAX, page_of).min(summaries.len())];
+            page += 1 + plain.iter().take_while(|&&summary| reader.changes(summary) == 0).count();
         }
         reader.start_page(end - start, 0);
     }

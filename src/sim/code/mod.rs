@@ -87,8 +87,10 @@ pub struct Function {
     /// Holds the local address of its frame.
     pub frame: Reg,
     pub frame_size: u32,
-    /// What a call of it takes of the stack on a GPU, or else the least that it could take.
+    /// What a call of it takes of the stack on a GPU; 0 if the machine code does not say, as when it has been inlined.
     pub stack_bytes: u32,
+    /// The least that a call of it from within itself can take.
+    pub least_stack_bytes: u32,
     pub parameters: Vec<Slot>,
     pub returns: Vec<Slot>,
 }

@@ -171,7 +171,8 @@ impl Builder<'_> {
         let locals = body.variables.iter().filter(|variable| variable.space == ptx::StateSpace::Local);
         Ok(Function {
             name: function.name.clone(),
-            stack_bytes: super::code::RETURN_ADDRESS + locals.map(|variable| variable.size() as u32).sum::<u32>(),
+            stack_bytes: 0,
+            least_stack_bytes: super::code::RETURN_ADDRESS + locals.map(|variable| variable.size() as u32).sum::<u32>(),
             address: self.symbols[&function.name],
             entry: entry as u32,
             rows: first_row..self.rows,

@@ -4,7 +4,11 @@ use super::stacks::{Calls, OpenCall};
 use super::state::Grid;
 use super::warp::{Group, Warp};
 use crate::evidence::{CudaError, WARP, each_lane};
-use crate::sim::code::{Call, Callee, Op, Program};
+use crate::sim::code::{Call, Callee, Function, Op, Program};
+
+fn stack_bytes(function: &Function, recursive: bool) -> u64 {
+    if recursive { function.least_stack_bytes } else { function.stack_bytes }.into()
+}
 
 /// Takes a group into a function, or each lane into the one that it points to.
 pub fn enter(warp: &mut Warp, group: Group, callee: Callee, call: &Call, grid: &Grid) -> Result<(), CudaError> {
@@ -29,11 +33,10 @@ pub fn enter(warp: &mut Warp, group: Group, callee: Callee, call: &Call, grid: &
         let recursive = calls.open.iter().rev().any(|open| open.callee == index);
         if recursive {
             calls.saved.extend(warp.registers.column(&function.rows, lane).map(|word| *word));
-            // A driver makes room for each function once, so only its further calls can run out.
-            calls.recursion_bytes += u64::from(function.stack_bytes);
-            if calls.recursion_bytes > grid.stack {
-                return Err(CudaError::HARDWARE_STACK_ERROR);
-            }
+        }
+        calls.stack_bytes += stack_bytes(function, recursive);
+        if u64::from(program.functions[0].stack_bytes) + calls.stack_bytes > grid.stack {
+            return Err(CudaError::HARDWARE_STACK_ERROR);
         }
         calls.open.push(OpenCall { pc: group.pc, callee: index, recursive });
 
@@ -55,8 +58,8 @@ pub fn leave(warp: &mut Warp, group: Group, program: &Program) {
         let Op::Call(_, call) = &program.code[open.pc as usize].op else { unreachable!("it was opened by a call") };
         let function = &program.functions[open.callee];
         let frame = warp.registers.row(function.frame)[lane];
+        calls.stack_bytes -= stack_bytes(function, open.recursive);
         if open.recursive {
-            calls.recursion_bytes -= u64::from(function.stack_bytes);
             let saved = calls.saved.drain(calls.saved.len() - function.rows.len()..);
             warp.registers.column(&function.rows, lane).zip(saved).for_each(|(word, saved)| *word = saved);
         }

@@ -108,7 +108,7 @@ impl Scheduler {
             launch,
             buffers,
             model: device.model,
-            stack: device.budget.stack,
+            stack: device.budget.stack_for(program),
             experiment,
             dataflow: device.dataflow.clone(),
             threads: Arc::clone(&self.threads),

@@ -20,8 +20,8 @@ pub struct Calls {
     pub open: Vec<OpenCall>,
     /// The registers of functions that have been entered again.
     pub saved: Vec<u32>,
-    /// What those calls take of the stack on a GPU.
-    pub recursion_bytes: u64,
+    /// What the open calls take of the stack on a GPU.
+    pub stack_bytes: u64,
 }
 
 #[derive(Clone, Copy, Debug, Hash)]

@@ -118,8 +118,9 @@ impl Loaded {
             let mut program =
                 decode(&self.ptx, &*self.ptx.analysis(symbol).ok_or_else(missing)?, &self.symbols, follows)?;
             for function in &mut program.functions {
-                function.stack_bytes =
-                    self.frames.get(&*function.name).map_or(function.stack_bytes, |&bytes| bytes.max(RETURN_ADDRESS));
+                if let Some(&bytes) = self.frames.get(&*function.name) {
+                    (function.stack_bytes, function.least_stack_bytes) = (bytes, bytes.max(RETURN_ADDRESS));
+                }
             }
             programs.insert(symbol.to_owned(), program);
         }
