@@ -10,6 +10,7 @@ use regex::Regex;
 
 use super::catalogue::{built_in_ptx, stamp};
 use super::kernels::FILE_NAME;
+use crate::toolkit::headers::Preprocessing;
 use crate::toolkit::{self, Dependencies, NoCompiler, Toolkit};
 
 const FLAGS: [&str; 2] = ["-lineinfo", "-arch=compute_75"];
@@ -70,7 +71,9 @@ pub(super) fn ptx_for(source: &str) -> Result<String, CompileError> {
     }
     let (folder, started) = (tempfile::tempdir()?, SystemTime::now());
     let ptx = compile_in(folder.path(), &toolkit, source)?;
-    if let (Some(entry), Ok(mut dependencies)) = (entry, Dependencies::of_source(&mut nvcc(&toolkit, folder.path()))) {
+    let dependencies =
+        Preprocessing::ask(&mut nvcc(&toolkit, folder.path())).and_then(|asked| Dependencies::of_source(&asked));
+    if let (Some(entry), Ok(mut dependencies)) = (entry, dependencies) {
         dependencies.forget(folder.path());
         // A cache that cannot be written only costs time.
         let _ = (!dependencies.changed_since(started)).then(|| remember(&entry, &ptx, &dependencies));

@@ -9,7 +9,6 @@ use std::collections::BTreeSet;
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 use rustc_hash::FxHashMap;
@@ -141,13 +140,11 @@ impl Dependencies {
         }
     }
 
-    /// Those of a source's preprocessing. `nvcc` has the source and all of its flags.
-    pub fn of_source(nvcc: &mut Command) -> io::Result<Self> {
-        let flags: Vec<_> = nvcc.get_args().map(|word| word.to_string_lossy().into_owned()).collect();
-        let Preprocessing { here, files, folders, programs } = Preprocessing::ask(nvcc)?;
+    /// Those of a source's preprocessing.
+    pub fn of_source(Preprocessing { flags, here, files, folders, programs }: &Preprocessing) -> io::Result<Self> {
         let mut this = Self::default();
         let mut names: BTreeSet<_> = flags.iter().flat_map(|flag| headers::quoted(flag.as_bytes())).collect();
-        for file in &files {
+        for file in files {
             this.read(file)?;
             for name in headers::named_in(&fs::read(file)?) {
                 this.looked_for(&file.with_file_name(&name));
@@ -155,14 +152,14 @@ impl Dependencies {
             }
         }
         for name in &names {
-            folders.iter().chain([&here]).for_each(|folder| this.looked_for(&folder.join(name)));
+            folders.iter().chain([here]).for_each(|folder| this.looked_for(&folder.join(name)));
         }
         // A header that no file spells out was named by a flag, or by a macro that any file may have used.
         let spelt: BTreeSet<_> = names.iter().filter_map(|name| name.file_name()).collect();
         let homes: BTreeSet<_> = files.iter().filter_map(|file| file.parent()).collect();
         for file in files.iter().filter(|file| file.file_name().is_some_and(|name| !spelt.contains(name))) {
             for name in folders.iter().filter_map(|folder| file.strip_prefix(folder).ok()) {
-                let tried = folders.iter().chain([&here]).map(PathBuf::as_path).chain(homes.iter().copied());
+                let tried = folders.iter().chain([here]).map(PathBuf::as_path).chain(homes.iter().copied());
                 tried.for_each(|folder| this.looked_for(&folder.join(name)));
             }
         }

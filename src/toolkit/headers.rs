@@ -6,13 +6,15 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::{fs, io};
 
-use regex::bytes::Regex;
+use regex::bytes::{Captures, Regex};
 
 /// The variables that add to the preprocessor's search path.
 pub const PATH_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
 
 /// What the preprocessor did with one source.
-pub(super) struct Preprocessing {
+pub struct Preprocessing {
+    /// The words of nvcc's command.
+    pub flags: Vec<String>,
     /// The folder in which it ran.
     pub here: PathBuf,
     /// The source and all of its headers.
@@ -27,6 +29,7 @@ impl Preprocessing {
     /// `nvcc` has the source and all of its flags.
     pub fn ask(nvcc: &mut Command) -> io::Result<Self> {
         let here = nvcc.get_current_dir().unwrap_or(Path::new(".")).to_owned();
+        let flags = nvcc.get_args().map(|word| word.to_string_lossy().into_owned()).collect();
         let done = nvcc.args(["-M", "-Xcompiler=-v"]).env("LC_ALL", "C").output()?;
         let [rule, log] = [&done.stdout, &done.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         let (mut folders, mut programs, mut listing) = (BTreeSet::new(), BTreeSet::new(), false);
@@ -49,8 +52,33 @@ impl Preprocessing {
             folders: folders.into_iter().map(|folder| here.join(folder)).collect(),
             programs: programs.into_iter().map(PathBuf::from).filter(|program| program.is_file()).collect(),
             here,
+            flags,
         })
     }
+}
+
+/// A file that was included.
+#[derive(Debug, PartialEq)]
+pub struct Header {
+    pub path: String,
+    pub is_systems: bool,
+}
+
+/// The headers that the line markers of a preprocessed source name.
+pub fn entered(preprocessed: &[u8]) -> Vec<Header> {
+    static MARKER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?-u)\n# 1 "([^<\n].*)" 1( 3)?"#).expect("it is a pattern"));
+    static ESCAPE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\\(?:([0-3][0-7]{2})|(.))").expect("it is a pattern"));
+    let unescape = |escape: &Captures| match escape.get(1) {
+        Some(octal) => vec![octal.as_bytes().iter().fold(0, |byte, digit| byte << 3 | (digit - b'0'))],
+        None => escape[2].to_vec(),
+    };
+    let header = |marker: Captures| Header {
+        path: String::from_utf8_lossy(&ESCAPE.replace_all(&marker[1], unescape)).into_owned(),
+        is_systems: marker.get(2).is_some(),
+    };
+    MARKER.captures_iter(preprocessed).map(header).collect()
 }
 
 /// The files in a make rule as nvcc writes it: one to a line, with only spaces escaped.
@@ -103,6 +131,13 @@ mod tests {
         assert_eq!(named_in(source.as_bytes()), ["a/b.h", "c d.h", "e"].map(PathBuf::from));
     }
 
+    #[test]
+    fn only_the_markers_that_enter_a_file_name_headers() {
+        let text = "# 0 \"a.cu\"\n# 1 \"<built-in>\" 1\n# 1 \"a.cu\"\n# 1 \"/s.h\" 1 3 4\n# 2 \"a.cu\" 2\n# 1 \"\\303\\251 \\\".h\" 1\n";
+        let header = |path: &str, is_systems| Header { path: path.into(), is_systems };
+        assert_eq!(entered(text.as_bytes()), [header("/s.h", true), header("é \".h", false)]);
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
@@ -110,6 +145,12 @@ mod tests {
         fn a_header_is_found_among_any_bytes(before: Vec<u8>, after: Vec<u8>, name in "[a-zé][a-zé /.]{0,9}") {
             let source = [&before, format!("\n\n#include \"{name}\"").as_bytes(), &after].concat();
             prop_assert!(named_in(&source).contains(&name.into()));
+        }
+
+        #[test]
+        fn a_marker_is_found_among_any_text(before in r#"(\n# 1 "|" 1|[\\0-9é ])*"#, path in "[a-zé][a-zé /.]{0,9}") {
+            let found = entered(format!("{before}\n# 1 \"{path}\" 1\n").as_bytes());
+            prop_assert_eq!(found.last(), Some(&Header { path, is_systems: false }));
         }
     }
 }

@@ -1,6 +1,7 @@
 //! When a program is compiled again, and what a bad cache can do.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::process::{Command, Stdio};
 
 use pitfalls::toolkit::Toolkit;
@@ -50,6 +51,25 @@ fn only_a_change_starts_the_compiler() {
     project.0.write("a.cpp", MAIN.replace(", N", ", -N"));
     assert_eq!(project.check(&[]), ("-3".into(), 4));
     assert_eq!(project.check(&[]), ("-3".into(), 4));
+}
+
+/// The headers of CUDA source are learnt from the steps of its build, which a script that wraps nvcc would hide.
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn cuda_source_is_kept_until_a_header_of_its_host_or_device_code_changes() {
+    let main = "#ifdef __CUDA_ARCH__\n#include <device.h>\n#endif\n#include <n.h>\n#include <cstdio>\n\
+                int main() { printf(\"%d\", N); }";
+    let project = Project::new(&[("a.cu", main), ("system/n.h", "#define N 1"), ("system/device.h", "")]);
+    let check = || project.check(&["a.cu", "-I", "first", "-isystem", "system"]);
+    let kept = || entries(&project.path("cache/builds")).iter().map(|file| fs::metadata(file).unwrap().ino()).collect();
+    assert_eq!(check().run(2).stdout, "1");
+    let before: Vec<_> = kept();
+    check();
+    assert_eq!((before.len(), before), (2, kept()));
+    project.write("first/n.h", "#define N 2");
+    assert_eq!(check().run(2).stdout, "2");
+    project.write("system/device.h", "#error changed");
+    check().refused(&["changed"]);
 }
 
 #[apply(discover!)]

@@ -7,6 +7,7 @@ mod hints;
 mod inputs;
 mod nvcc;
 mod steps;
+mod user_files;
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -1,7 +1,7 @@
 //! Runs the compiler.
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::SystemTime;
 use std::{env, fs, io};
@@ -12,11 +12,13 @@ use rayon::prelude::*;
 use super::flags::{self, Flags};
 use super::inputs::{Input, Language, extension};
 use super::steps::Steps;
+use super::user_files::user_files;
 use super::{Built, Failure, Manifest, hints};
 use crate::evidence::Image;
 use crate::fatbin::Fatbin;
 use crate::program::foreign;
-use crate::toolkit::{Dependencies, Toolkit, Version, headers};
+use crate::toolkit::headers::{self, Preprocessing};
+use crate::toolkit::{Dependencies, Toolkit, Version};
 
 /// Line numbers for kernels, variables and types for host code, PTX that can be read, a frame for every call, and a
 /// `main` that can be found. They follow the user's flags, and so prevail.
@@ -46,7 +48,7 @@ pub const LINK: [&str; 3] = ["-shared", "-cudart=none", "-Xlinker=-Bsymbolic"];
 pub const DEVICE_LINK: [&str; 2] = ["-dlink", "-Xcompiler=-fPIC"];
 
 /// Builds in `scratch`, where the objects then stay. The dependencies are unknown if a tool does not tell them.
-/// Finding them takes a fifth of a small build, so they are also unknown unless it `is_for_cache`.
+/// Finding them takes time, so they are also unknown unless it `is_for_cache`.
 pub fn build(
     inputs: &[Input],
     flags: &Flags,
@@ -58,21 +60,19 @@ pub fn build(
     if version < Version::OLDEST {
         return Err(Failure::new(format!("nvcc {version} is too old; `check` needs {} or later", Version::OLDEST)));
     }
-    let nvcc = Nvcc { toolkit, version, flags, scratch };
+    let nvcc = Nvcc { toolkit, version, flags, scratch, is_for_cache };
     let units = nvcc.units(inputs)?;
     // A pool of its own, so that no idle threads are left for the program's run.
     let pool = rayon::ThreadPoolBuilder::new().build().map_err(io::Error::other)?;
-    let dependencies = |unit| match is_for_cache {
-        true => Dependencies::of_source(&mut nvcc.command_for(unit)),
-        false => Err(io::Error::other("the build is not kept")),
-    };
-    let ((compiled, headers), preprocessed): ((Vec<_>, Vec<_>), Vec<_>) = pool.join(
-        || units.par_iter().map(|unit| nvcc.compile(unit)).collect(),
-        || units.par_iter().map(dependencies).collect(),
-    );
+    let (compiled, headers): (Vec<_>, Vec<_>) =
+        pool.install(|| units.par_iter().map(|unit| nvcc.compile(unit)).unzip());
     let files = user_files(inputs, headers.concat(), scratch);
     let built = compiled.into_iter().collect::<Result<Vec<_>, _>>().and_then(|compiled| {
-        let Linked { object, said, log } = nvcc.link(inputs, &units)?;
+        let of_unit =
+            |unit: &Compiled| Dependencies::of_source(unit.preprocessing.as_ref().ok_or(io::ErrorKind::NotFound)?);
+        let (linked, preprocessed): (_, Vec<_>) =
+            pool.join(|| nvcc.link(inputs, &units), || compiled.par_iter().map(of_unit).collect());
+        let Linked { object, said, log } = linked?;
         let foreign = foreign_imports(&object)?;
         let stubs = if foreign.is_empty() { None } else { Some(nvcc.stubs(&foreign)?) };
         let added_ptx: Vec<_> = compiled.iter().flat_map(|unit| unit.added_ptx.clone()).collect();
@@ -92,6 +92,7 @@ pub fn build(
 }
 
 /// A source, and the object that it becomes.
+#[derive(Clone)]
 struct Unit {
     source: String,
     /// Tells it from every other source of the program, and stays the same when it is edited.
@@ -105,6 +106,8 @@ struct Unit {
 struct Compiled {
     said: String,
     added_ptx: Vec<String>,
+    /// Unknown if the build is not for the cache, or a tool does not tell.
+    preprocessing: Option<Preprocessing>,
 }
 
 struct Linked {
@@ -119,6 +122,7 @@ struct Nvcc<'a> {
     version: Version,
     flags: &'a Flags,
     scratch: &'a Path,
+    is_for_cache: bool,
 }
 
 impl Nvcc<'_> {
@@ -189,15 +193,31 @@ impl Nvcc<'_> {
         if !added_ptx.is_empty() {
             steps = list(&added_ptx)?;
         }
-        let done;
-        if steps.can_stand_for(&self.toolkit.nvcc) {
-            (done, *headers) = steps.take(folder.path(), &unit.identity)?;
+        let (done, preprocessing) = if steps.can_stand_for(&self.toolkit.nvcc) {
+            // The steps show which headers they read, so an empty source is enough to ask about the rest.
+            let empty = tempfile::Builder::new().suffix(".cpp").tempfile_in(&folder)?;
+            let empty_unit = Unit { source: empty.path().display().to_string(), cuda: false, ..unit.clone() };
+            let (done, asked) = rayon::join(|| steps.take(folder.path(), &unit.identity), || self.ask(&empty_unit));
+            let read = steps.headers();
+            let files: BTreeSet<_> = read.iter().map(|header| &header.path).chain([&unit.source]).collect();
+            let preprocessing = asked.filter(|_| !read.is_empty()).map(|asked| Preprocessing {
+                files: files.iter().map(|file| asked.here.join(file)).collect(),
+                ..asked
+            });
+            headers.extend(read.into_iter().filter(|header| !header.is_systems).map(|header| header.path));
+            (done?, preprocessing)
         } else {
             let rule = folder.path().join("rule.d");
-            done = start(command(&added_ptx).args(["-MMD", "-MF"]).arg(&rule))?;
+            let (done, asked) =
+                rayon::join(|| start(command(&added_ptx).args(["-MMD", "-MF"]).arg(&rule)), || self.ask(unit));
             headers.extend(headers::prerequisites(&String::from_utf8_lossy(&fs::read(rule).unwrap_or_default())));
-        }
-        Ok(Compiled { said: outcome(done)?, added_ptx })
+            (done?, asked)
+        };
+        Ok(Compiled { said: outcome(done)?, added_ptx, preprocessing })
+    }
+
+    fn ask(&self, unit: &Unit) -> Option<Preprocessing> {
+        self.is_for_cache.then(|| Preprocessing::ask(&mut self.command_for(unit)))?.ok()
     }
 
     fn link(&self, inputs: &[Input], units: &[Unit]) -> Result<Linked, Failure> {
@@ -300,32 +320,4 @@ fn foreign_imports(object: &Path) -> Result<Vec<String>, Failure> {
     }
     let foreign: BTreeSet<_> = names(false).filter(|name| foreign::is_foreign(name)).collect();
     Ok(foreign.into_iter().map(String::from).collect())
-}
-
-/// The sources, and the headers that are neither the system's (which are left out already) nor the toolkit's.
-fn user_files(inputs: &[Input], headers: Vec<String>, scratch: &Path) -> Vec<String> {
-    let read: Vec<_> = headers.into_iter().map(tidied).collect();
-    let runtime_header = read.iter().map(Path::new).find(|file| file.ends_with("crt/host_defines.h"));
-    let toolkit = runtime_header.and_then(|header| header.ancestors().nth(2)?.canonicalize().ok());
-    let not_theirs: Vec<_> = toolkit.into_iter().chain(scratch.canonicalize()).collect();
-    let sources = inputs.iter().filter(|input| input.language != Language::Compiled).map(|input| &input.name);
-    let mut seen = BTreeSet::new();
-    let mut is_new_and_theirs = |file: &&String| {
-        fs::canonicalize(file)
-            .is_ok_and(|real| !not_theirs.iter().any(|folder| real.starts_with(folder)) && seen.insert(real))
-    };
-    sources.chain(&read).filter(|file| is_new_and_theirs(file)).cloned().collect()
-}
-
-/// `src/../util.h` as `util.h`, unless a link makes that another file.
-fn tidied(file: String) -> String {
-    let mut short = PathBuf::new();
-    for part in Path::new(&file).components().filter(|part| *part != Component::CurDir) {
-        if part == Component::ParentDir && short.file_name().is_some() {
-            short.pop();
-        } else {
-            short.push(part);
-        }
-    }
-    if short.canonicalize().ok() == fs::canonicalize(&file).ok() { short.display().to_string() } else { file }
 }

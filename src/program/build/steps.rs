@@ -4,13 +4,13 @@
 //! the build. All that the readings share is the *module id*, which makes names unique to their file.
 
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Output, Stdio};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, OnceLock};
 use std::{fs, io, thread};
 
-use regex::Regex;
+use crate::toolkit::headers::{self, Header};
 
 /// Has a step make up the module id, where the others read it.
 const MAKES_ID: &str = " --gen_module_id_file";
@@ -96,8 +96,8 @@ impl Steps {
     }
 
     /// Takes the steps, with `folder` for temporary files. They say what they would have said one after the other.
-    /// `identity` must be that of no other source of the program. Also returns the headers that are not the system's.
-    pub fn take(&self, folder: &Path, identity: &str) -> io::Result<(Output, Vec<String>)> {
+    /// `identity` must be that of no other source of the program.
+    pub fn take(&self, folder: &Path, identity: &str) -> io::Result<Output> {
         let id = format!("_{}_cu", &blake3::hash(identity.as_bytes()).to_hex()[..16]);
         self.id_file().into_iter().try_for_each(|file| fs::write(file, &id))?;
         // A step that has been left out ends as `None`.
@@ -109,7 +109,7 @@ impl Steps {
                 let can_start = self.steps[..index].iter().zip(&ends).all(|(earlier, end)| {
                     if step.needs(earlier) { is_good(end.wait()) } else { end.get().is_none_or(is_good) }
                 });
-                ends[index].get_or_init(|| can_start.then(|| self.command(index, folder).output()));
+                ends[index].get_or_init(|| can_start.then(|| self.command(step, folder).output()));
             }
         };
         let workers = thread::available_parallelism().map_or(1, NonZero::get).min(self.steps.len() / 2);
@@ -126,30 +126,21 @@ impl Steps {
                 all.stderr.extend([stdout, stderr].concat());
             }
         }
-        let rules = (0..self.steps.len()).flat_map(|index| fs::read(rule_file(folder, index)));
-        Ok((all, rules.flat_map(|rule| prerequisites(&String::from_utf8_lossy(&rule))).collect()))
+        Ok(all)
     }
 
-    fn command(&self, index: usize, folder: &Path) -> Command {
-        let (step, mut command) = (&self.steps[index], Command::new("/bin/sh"));
-        command.arg("-c").arg(step.line.replace(MAKES_ID, "") + " \"$@\"").arg("sh");
-        if step.preprocesses() {
-            command.args(["-MMD", "-MF"]).arg(rule_file(folder, index));
-        }
+    /// The headers that the steps have read, as far as they have come.
+    pub fn headers(&self) -> Vec<Header> {
+        let outputs = self.steps.iter().filter(|step| step.preprocesses()).filter_map(|step| step.after("-o"));
+        outputs.flat_map(fs::read).flat_map(|text| headers::entered(&text)).collect()
+    }
+
+    fn command(&self, step: &Step, folder: &Path) -> Command {
+        let mut command = Command::new("/bin/sh");
+        command.arg("-c").arg(step.line.replace(MAKES_ID, ""));
         command.envs(self.variables.iter().cloned()).env("TMPDIR", folder).stdin(Stdio::null());
         command
     }
-}
-
-fn rule_file(folder: &Path, step: usize) -> PathBuf {
-    folder.join(format!("{step}.d"))
-}
-
-/// The files in a make rule as the host's compiler writes it.
-fn prerequisites(rule: &str) -> Vec<String> {
-    static FILE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(\\[ #]|[^ \n\\])+").expect("it is a pattern"));
-    let files = FILE.find_iter(rule.split_once(": ").map_or("", |(_, files)| files));
-    files.map(|file| file.as_str().replace('\\', "").replace("$$", "$")).collect()
 }
 
 #[cfg(test)]
@@ -161,7 +152,7 @@ mod tests {
 
     fn take(listing: &str) -> (bool, String) {
         let folder = tempfile::tempdir().unwrap();
-        let (done, _) = Steps::parse(listing).take(folder.path(), "").unwrap();
+        let done = Steps::parse(listing).take(folder.path(), "").unwrap();
         (done.status.success(), String::from_utf8(done.stderr).unwrap())
     }
 
@@ -182,20 +173,14 @@ mod tests {
         }
     }
 
-    #[test]
-    fn rules_name_files_as_they_are() {
-        assert_eq!(prerequisites("a.o: a.cu my\\ é/b\\#.h \\\n it's$$.h\n"), ["a.cu", "my é/b#.h", "it's$.h"]);
-    }
-
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
         #[test]
-        fn no_listing_or_rule_is_a_panic(text in r#"(#\$ |-o|-arch|\.ptx|fatbinary|[ =:"'\\\néA$#])*"#) {
+        fn no_listing_is_a_panic(text in r#"(#\$ |-o|-arch|\.ptx|fatbinary|[ =:"'\\\néA$#])*"#) {
             let steps = Steps::parse(&text);
             prop_assert!(steps.discarded_ptx().len() <= text.lines().count());
             prop_assert!(!steps.can_stand_for(Path::new("nvcc")));
-            prop_assert!(prerequisites(&text).iter().all(|file| !file.is_empty()));
         }
     }
 }
