@@ -48,13 +48,13 @@ pub(super) struct Steps {
     steps: Vec<Step>,
     /// What nvcc itself has to say.
     remarks: String,
-    /// Whether some step is not one for the shell.
+    /// Whether some step is not one for the shell, or has lost bytes that are not UTF-8.
     is_partial: bool,
 }
 
 impl Steps {
     pub fn parse(listing: &str) -> Self {
-        let mut this = Self::default();
+        let mut this = Self { is_partial: listing.contains(char::REPLACEMENT_CHARACTER), ..Self::default() };
         for line in listing.lines() {
             let Some(line) = line.strip_prefix("#$ ") else {
                 this.remarks += &format!("{line}\n");
@@ -168,7 +168,7 @@ mod tests {
 
     #[test]
     fn a_step_that_is_not_for_the_shell_leaves_all_to_nvcc() {
-        for line in ["#$ -- Filter Dependencies -- > a.d", "#$ gcc -D\"A=1\n2\""] {
+        for line in ["#$ -- Filter Dependencies -- > a.d", "#$ gcc -D\"A=1\n2\"", "#$ gcc caf\u{fffd}.cu"] {
             assert!(Steps::parse(line).is_partial, "{line}");
         }
     }
