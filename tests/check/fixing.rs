@@ -129,6 +129,18 @@ fn no_guard_is_advised_whose_limit_the_kernel_cannot_name() {
 
 #[apply(discover!)]
 #[needs(check_lacks)]
+fn a_wait_is_advised_only_for_an_event_that_was_recorded() {
+    let timed = "cudaEvent_t a, b;\ncudaEventCreate(&a), cudaEventCreate(&b), cudaEventRecord(a);\n\
+                 fill<<<1, N>>>(p);\nRECORD;\nfloat time;\ncudaEventElapsedTime(&time, a, b);\n";
+    let project = Project::new(&[("a.cu", &SMALL.replace("fill<<<1, N>>>(p);", timed))]);
+    for (record, is_advised) in [("-DRECORD=cudaEventRecord(b)", true), ("-DRECORD=", false)] {
+        let finding = project.check(&["a.cu", record]).run(1).diagnosis.findings.remove(0);
+        assert_eq!((finding.mode.to_string(), finding.edit.is_some()), ("unchecked-error".into(), is_advised));
+    }
+}
+
+#[apply(discover!)]
+#[needs(check_lacks)]
 fn an_interrupted_search_leaves_no_copy() {
     let project = Project::new(&[("a.cu", &SMALL.replace("p, sizeof h, cuda", "p, 4, cuda").replace("sizeof h", "4"))]);
     let mut child = project.pitfalls().args(["fix", "a.cu"]).stderr(Stdio::null()).spawn().unwrap();

@@ -52,6 +52,7 @@ pub fn before_use(case: &Case) -> Option<Candidate> {
 }
 
 pub fn for_event(case: &Case) -> Option<Candidate> {
+    matches!(case.finding.cause, Some(Cause::MissingWait { .. })).then_some(())?;
     let call = case.first().find(|node| node.callee() == Some("cudaEventElapsedTime"))?;
     let wait = format!("cudaEventSynchronize({})", call.arguments().pop()?.text());
     Some(Candidate::new(format!("wait with `{wait}`"), call.statement()?.insert_before(&call.checked(&wait))))
