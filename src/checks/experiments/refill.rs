@@ -32,17 +32,19 @@ enum Pattern {
 impl Pattern {
     /// Fills the gaps of a page that starts at `offset` in its buffer.
     fn fill(self, page: &mut [u8], offset: u64, defined: &ByteSet) {
+        let end = offset + page.len() as u64;
         let runs = |present| {
-            let runs = defined.runs_in(offset..offset + page.len() as u64, present);
+            let runs = defined.runs_in(offset..end, present);
             runs.map(|run| (run.start - offset) as usize..(run.end - offset) as usize).collect::<Vec<_>>()
         };
-        let (gaps, data) = (runs(false), runs(true).into_iter().max_by_key(Range::len));
-        for index in gaps.into_iter().flatten() {
-            page[index] = match (self, &data) {
-                (Self::Byte(byte), _) => byte,
-                (Self::Data, Some(data)) => page[data.start + index % data.len()],
-                (Self::Data, None) => 0,
-            };
+        match self {
+            Self::Byte(byte) => runs(false).into_iter().for_each(|gap| page[gap].fill(byte)),
+            Self::Data => {
+                let data = runs(true).into_iter().max_by_key(Range::len);
+                for index in runs(false).into_iter().flatten() {
+                    page[index] = data.as_ref().map_or(0, |data| page[data.start + index % data.len()]);
+                }
+            }
         }
     }
 }
