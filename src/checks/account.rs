@@ -114,7 +114,7 @@ impl AccountBuilder {
         self.refusals.iter().for_each(|&(index, cause)| account.calls[index].dropped = unseen(cause));
         let mut rest = buffers.iter();
         account.buffers = rest.by_ref().filter_map(|buffer| summary(buffer, contents, values)).take(MOST).collect();
-        account.omitted += rest.count() as u64;
+        account.omitted += rest.count() as u64 + u64::from(buffers.forgotten());
         (account, self.errors)
     }
 }

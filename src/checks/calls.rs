@@ -27,7 +27,7 @@ impl Checker {
             self.library_call(call, request, made, buffers);
         }
         if let Op::Free { address, .. } = call.op {
-            buffers.at(address).into_iter().for_each(|buffer| self.note_freed(buffer.id));
+            buffers.at(address).into_iter().for_each(|buffer| self.shortfalls.free(buffer.id));
         }
         let wait = call.op.wait(buffers);
         wait.into_iter().for_each(|wait| self.streams.wait(wait));

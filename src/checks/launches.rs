@@ -105,7 +105,9 @@ impl Checker {
         };
         let in_heap = running.unset_heap_read().filter(|_| !self.has_lost_heap);
         let spread = self.garbage.examine(reader, reads, in_heap, lab, &mut self.log);
-        footprints.keys().for_each(|&id| _ = self.garbage.examine_zeros(reader, id, lab, &mut self.log));
+        for &id in footprints.keys() {
+            self.garbage.examine_zeros(reader, id, lab).map(|finding| self.log.file(finding));
+        }
         if ending.fault.is_none() {
             self.shortfalls.examine((launch, targets), &footprints, &self.contents, (buffers, lab), &mut self.log);
         }

@@ -1,6 +1,6 @@
 //! Keeps findings in the order they should be fixed, with what follows from one folded under it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::evidence::{BufferId, Location};
 use crate::findings::{Consequence, Finding, Mode, Severity};
@@ -20,15 +20,15 @@ pub(super) struct MistakeLines {
 
 impl MistakeLines {
     fn is_same_mistake(&self, other: &Self) -> bool {
-        (self.buffer, self.severity) == (other.buffer, other.severity)
-            && self.lines.iter().any(|line| other.lines.contains(line))
+        self.severity == other.severity && self.lines.iter().any(|line| other.lines.contains(line))
     }
 }
 
 #[derive(Clone, Default)]
 pub(super) struct FindingLog {
     findings: Vec<Finding>,
-    origins: Vec<(FindingId, MistakeLines)>,
+    /// By [`MistakeLines::buffer`].
+    origins: BTreeMap<Option<BufferId>, Vec<(FindingId, MistakeLines)>>,
     /// Those that came by [`Self::suspect`], and those of them that are still not to be reported.
     suspected: BTreeSet<usize>,
     unconfirmed: BTreeSet<usize>,
@@ -105,7 +105,7 @@ impl FindingLog {
 
     /// Makes the findings that came after the first `kept` into consequences of `cause`.
     pub fn fold_since(&mut self, kept: usize, cause: FindingId) {
-        self.origins.retain(|(id, _)| id.0 < kept);
+        self.origins.values_mut().for_each(|origins| origins.retain(|(id, _)| id.0 < kept));
         self.since(kept).for_each(|id| self.fold(id, cause));
     }
 
@@ -132,14 +132,20 @@ impl FindingLog {
         let is_same = |(id, known): &&(FindingId, MistakeLines)| {
             self.findings[id.0].mode == finding.mode && known.is_same_mistake(origin)
         };
-        self.origins.iter().find(is_same).map(|known| known.0)
+        self.origins.get(&origin.buffer)?.iter().find(is_same).map(|known| known.0)
     }
 
     /// Notes where a launch's finding arose, so that later launches can add to it.
     pub fn arose(&mut self, id: FindingId, origin: MistakeLines) {
-        if !self.origins.iter().any(|known| known.0 == id && known.1 == origin) {
-            self.origins.push((id, origin));
+        let origins = self.origins.entry(origin.buffer).or_default();
+        if !origins.iter().any(|known| known.0 == id && known.1 == origin) {
+            origins.push((id, origin));
         }
+    }
+
+    /// No later finding will be about this buffer.
+    pub fn forget(&mut self, buffer: BufferId) {
+        self.origins.remove(&Some(buffer));
     }
 
     /// The findings that came after the first `kept`.

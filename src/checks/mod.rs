@@ -22,7 +22,7 @@ mod transfers;
 mod values;
 mod words;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use ending::{End, wrong_output};
@@ -65,8 +65,8 @@ pub struct Checker {
     failures: FailedCalls,
     /// The buffers that a library has refused to fill, each with what to report if it is read.
     unmade: BTreeMap<BufferId, FindingId>,
-    /// The freed buffers that are next to be forgotten.
-    freed: VecDeque<BufferId>,
+    /// For each place that allocates, how many of its buffers were freed long ago and are still in question.
+    kept: BTreeMap<Stack, usize>,
     /// The launch that is running.
     running: Option<LaunchChecker>,
     /// The launch whose failing call comes next.
@@ -103,7 +103,7 @@ impl Checker {
             refusals: Refusals::default(),
             failures: FailedCalls::default(),
             unmade: BTreeMap::new(),
-            freed: VecDeque::new(),
+            kept: BTreeMap::new(),
             running: None,
             refused: None,
             last_launch: Stack::default(),
@@ -181,6 +181,10 @@ impl CallObserver for Checker {
     fn leaving(&mut self, leaving: &[BufferId], buffers: &Buffers, lab: &mut dyn Laboratory) {
         self.shortfalls.leaving(leaving, buffers, lab);
         self.values.leaving(leaving, buffers, lab);
+    }
+
+    fn forget(&mut self, buffer: &Buffer) -> bool {
+        self.forget_buffer(buffer)
     }
 
     fn refused(&mut self, launch: &Launch, error: CudaError) {

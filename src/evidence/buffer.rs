@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::{Index, Range};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +32,11 @@ pub const SHORTEST_RED_ZONE: u64 = 4 << 10;
 /// Numbers buffers in the order they were made. Never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct BufferId(pub u32);
+
+impl BufferId {
+    /// That of the stand-in for any buffer that has been [forgotten](Buffers::forget).
+    pub const FORGOTTEN: Self = Self(u32::MAX);
+}
 
 /// Where a buffer came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,6 +83,25 @@ pub struct Buffer {
 }
 
 impl Buffer {
+    /// A live one that has no name or place in the program's source.
+    fn anonymous(id: BufferId, memory: Memory, base: Address, size: u64) -> Self {
+        let (name, element, symbol, pitch, allocated, freed) = Default::default();
+        Self {
+            id,
+            memory,
+            base,
+            size,
+            name,
+            element,
+            symbol,
+            pitch,
+            red_zone: 0,
+            is_collected: false,
+            allocated,
+            freed,
+        }
+    }
+
     pub fn range(&self) -> Range<u64> {
         self.base.0..self.base.0 + self.size
     }
@@ -92,10 +116,11 @@ impl Buffer {
     }
 }
 
-/// Every buffer of a run, freed ones included.
+/// The buffers of a run, with the freed ones that have not been forgotten.
 #[derive(Debug, Default)]
 pub struct Buffers {
-    all: Vec<Buffer>,
+    all: BTreeMap<BufferId, Box<Buffer>>,
+    forgotten: u32,
     /// The latest owner of each address; ranges never overlap.
     by_base: BTreeMap<u64, BufferId>,
     /// Those of them that have not been freed.
@@ -111,33 +136,23 @@ pub struct Buffers {
 impl Buffers {
     /// The id that the next buffer must carry.
     pub fn next_id(&self) -> BufferId {
-        BufferId(self.all.len() as u32)
+        BufferId(self.all.len() as u32 + self.forgotten)
     }
 
     /// Adds a buffer, which takes over the addresses of any freed ones it covers.
     pub fn insert(&mut self, buffer: Buffer) {
         self.occupy(buffer.range_with_red_zone(), buffer.id);
         self.variables.extend(buffer.symbol.is_some().then_some(buffer.id));
-        self.all.push(buffer);
+        self.all.insert(buffer.id, Box::new(buffer));
     }
 
     /// Adds an allocation that is not the program's, and so has no name or place in its source.
     pub fn insert_anonymous(&mut self, memory: Memory, base: Address, size: u64) {
-        let (id, allocated) = (self.next_id(), Stack::default());
-        self.insert(Buffer {
-            id,
-            memory,
-            base,
-            size,
-            name: None,
-            element: None,
-            symbol: None,
-            pitch: None,
-            red_zone: 0,
-            is_collected: false,
-            allocated,
-            freed: None,
-        });
+        self.insert(Buffer::anonymous(self.next_id(), memory, base, size));
+    }
+
+    fn get_mut(&mut self, id: BufferId) -> &mut Buffer {
+        self.all.get_mut(&id).expect("only buffers that were freed long ago are forgotten")
     }
 
     /// Says that these kernels and variables are those of one module.
@@ -151,7 +166,7 @@ impl Buffers {
             table.retain(|_, id| moves.iter().all(|(moved, _)| moved != id));
         }
         for &(id, base) in moves {
-            self.all[id.0 as usize].base = base;
+            self.get_mut(id).base = base;
             self.occupy(self[id].range(), id);
         }
     }
@@ -170,7 +185,7 @@ impl Buffers {
     /// Gives the variable that the host knows by `handle` the type of its elements.
     pub fn set_element(&mut self, handle: Address, element: Arc<ElementType>) {
         if let Some(id) = self.variable(handle).map(|variable| variable.id) {
-            self.all[id.0 as usize].element = Some(element);
+            self.get_mut(id).element = Some(element);
         }
     }
 
@@ -180,14 +195,35 @@ impl Buffers {
         if let Op::Texture(TextureOp::CreateArray(array)) = op
             && let Some(id) = self.at(array.storage).map(|storage| storage.id)
         {
-            self.all[id.0 as usize].element = Some(Arc::new(array.format.element()));
+            self.get_mut(id).element = Some(Arc::new(array.format.element()));
         }
     }
 
     pub fn free(&mut self, id: BufferId, stack: Stack) {
-        let buffer = &mut self.all[id.0 as usize];
+        let buffer = self.get_mut(id);
         buffer.freed = Some(stack);
-        self.live.remove(&buffer.base.0);
+        let base = buffer.base.0;
+        self.live.remove(&base);
+    }
+
+    /// Drops a freed buffer. Its id then means an empty stand-in, whose own id is [`BufferId::FORGOTTEN`].
+    pub fn forget(&mut self, id: BufferId) {
+        if let Some(buffer) = self.all.remove(&id) {
+            self.forgotten += 1;
+            if self.owns_its_address(&buffer) {
+                self.by_base.remove(&buffer.base.0);
+            }
+        }
+    }
+
+    /// How many buffers have been forgotten.
+    pub fn forgotten(&self) -> u32 {
+        self.forgotten
+    }
+
+    /// Whether no later buffer has taken any of its addresses.
+    pub fn owns_its_address(&self, buffer: &Buffer) -> bool {
+        self.by_base.get(&buffer.base.0) == Some(&buffer.id)
     }
 
     /// The buffer that starts at or nearest below `address`.
@@ -219,8 +255,12 @@ impl Buffers {
 
     /// The variable that the host knows by `handle`. A library that is loaded again may use a handle again.
     pub fn variable(&self, handle: Address) -> Option<&Buffer> {
-        let mut variables = self.variables.iter().map(|&id| &self[id]);
-        variables.rfind(|buffer| buffer.symbol.as_ref().is_some_and(|symbol| symbol.1 == handle))
+        self.variables().rfind(|buffer| buffer.symbol.as_ref().is_some_and(|symbol| symbol.1 == handle))
+    }
+
+    /// Every variable, oldest first.
+    pub fn variables(&self) -> impl DoubleEndedIterator<Item = &Buffer> {
+        self.variables.iter().map(|&id| &self[id])
     }
 
     /// The variable that the code of the kernel at `function` means by a name in PTX. Without a module for
@@ -232,13 +272,13 @@ impl Buffers {
     }
 
     /// The buffers not yet freed, by rising address.
-    pub fn live(&self) -> impl Iterator<Item = &Buffer> {
+    pub fn live(&self) -> impl ExactSizeIterator<Item = &Buffer> {
         self.live.values().map(|&id| &self[id])
     }
 
-    /// Every buffer, oldest first.
+    /// Every buffer that has not been forgotten, oldest first.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Buffer> {
-        self.all.iter()
+        self.all.values().map(Box::as_ref)
     }
 }
 
@@ -246,6 +286,10 @@ impl Index<BufferId> for Buffers {
     type Output = Buffer;
 
     fn index(&self, id: BufferId) -> &Buffer {
-        &self.all[id.0 as usize]
+        static STAND_IN: LazyLock<Buffer> = LazyLock::new(|| Buffer {
+            freed: Some(Stack::default()),
+            ..Buffer::anonymous(BufferId::FORGOTTEN, Memory::Device, Address(0), 0)
+        });
+        self.all.get(&id).map_or_else(|| &*STAND_IN, Box::as_ref)
     }
 }

@@ -66,6 +66,11 @@ pub trait CallObserver {
     /// The last chance to read these buffers: they are about to be freed, or the program has ended.
     fn leaving(&mut self, _: &[BufferId], _: &Buffers, _: &mut dyn Laboratory) {}
 
+    /// A buffer was freed long ago. Says whether it may be [forgotten](Buffers::forget), which is asked only once.
+    fn forget(&mut self, _: &Buffer) -> bool {
+        true
+    }
+
     /// The device would not start this launch.
     fn refused(&mut self, launch: &Launch, error: CudaError);
 

@@ -151,7 +151,8 @@ impl Allocator {
         Ok(result)
     }
 
-    fn holds(&self, buffer: &Buffer) -> bool {
+    /// Whether a buffer has been freed, and its memory not given back.
+    pub fn holds(&self, buffer: &Buffer) -> bool {
         buffer.freed.is_some() && (self.quarantine.contains(&buffer.id) || self.reserved.contains_key(&buffer.base))
     }
 

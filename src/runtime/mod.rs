@@ -4,6 +4,7 @@ mod allocator;
 mod children;
 mod descriptors;
 mod device;
+mod freed;
 mod laboratory;
 mod last_error;
 mod loading;
@@ -25,6 +26,7 @@ pub use query::{Attribute, KernelAttribute, Limit, Query};
 
 use self::allocator::Allocator;
 use self::children::CallingModule;
+use self::freed::Freed;
 use self::laboratory::DeviceLaboratory;
 use crate::evidence::{
     Address, Buffer, BufferId, Buffers, ByteSet, Call, CallObserver, CudaError, Ending, HostArguments, Image, Kernel,
@@ -52,6 +54,7 @@ impl Caller {
 pub struct Runtime<O> {
     device: Box<dyn Device>,
     allocator: Allocator,
+    freed: Freed,
     replayer: Box<dyn Replayer>,
     control: Arc<Control>,
     kernels: FxHashMap<Address, (Arc<Kernel>, Arc<[Image]>)>,
@@ -76,6 +79,7 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
         Self {
             device,
             allocator: Allocator::default(),
+            freed: Freed::default(),
             replayer,
             control: Arc::default(),
             kernels: FxHashMap::default(),
@@ -168,10 +172,7 @@ impl<O: CallObserver + LaunchObserver> Runtime<O> {
             unsafe { self.allocator.perform(&mut *self.device, harmless.as_ref().unwrap_or(&op), &self.buffers) }?;
         self.was_reset |= op == Op::Reset;
         if let Ok(value) = result {
-            for id in freed {
-                self.marked.remove(&id);
-                self.buffers.free(id, Arc::clone(&caller.stack));
-            }
+            freed.into_iter().for_each(|id| self.enter_freed(id, Arc::clone(&caller.stack)));
             self.track(&caller, &op, Address(value));
             self.buffers.follow_textures(&op, value, &caller.stack);
             if let Op::Allocate { memory: Memory::Managed | Memory::Pinned, size: 1.., .. } = op

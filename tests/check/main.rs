@@ -15,6 +15,8 @@ mod fixtures;
 #[cfg(target_os = "linux")]
 mod folding;
 #[cfg(target_os = "linux")]
+mod freed;
+#[cfg(target_os = "linux")]
 mod grading;
 #[cfg(target_os = "linux")]
 mod host_objects;

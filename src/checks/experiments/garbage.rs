@@ -79,7 +79,7 @@ pub(in crate::checks) struct Garbage {
     tried: FxHashMap<(Address, Shape), Vec<Tried>>,
     budgets: FxHashMap<Address, u64>,
     /// The kernels that have been tried on the gaps of a managed or pinned buffer.
-    gap_readers: FxHashSet<(Address, BufferId)>,
+    gap_readers: FxHashMap<BufferId, FxHashSet<Address>>,
     /// Whether the host's accesses to managed and pinned memory can be watched.
     pub sees_host: bool,
 }
@@ -101,8 +101,9 @@ impl Garbage {
                 MemoryObject::Shared(index) => Source::Shared(reader.targets.shared[index].symbol.clone()),
                 MemoryObject::Local | MemoryObject::Nothing => continue,
             };
-            let shared_with_host = object.buffer().filter(|&id| reader.buffers[id].memory.is_host_visible());
-            self.gap_readers.extend(shared_with_host.map(|id| (launch.function, id)));
+            if let Some(id) = object.buffer().filter(|&id| reader.buffers[id].memory.is_host_visible()) {
+                self.gap_readers.entry(id).or_default().insert(launch.function);
+            }
             let effect = self.effect(reader, &source, &blocks, finding.count, lab);
             spread.extend(self.follow(reader, &source, finding, effect, log));
         }
@@ -139,29 +140,21 @@ impl Garbage {
 
     /// Looks at what a launch read in managed or pinned memory that nothing was seen to write. The host may have stored
     /// the zeros that are there, so if they matter it is only a note.
-    pub fn examine_zeros(
-        &mut self,
-        reader: Reader,
-        id: BufferId,
-        lab: &mut dyn Laboratory,
-        log: &mut FindingLog,
-    ) -> Option<FindingId> {
+    pub fn examine_zeros(&mut self, reader: Reader, id: BufferId, lab: &mut dyn Laboratory) -> Option<Finding> {
         let (launch, buffer, read) =
             (&reader.targets.launch, &reader.buffers[id], &reader.footprints.get(&id)?.consumed);
         let left = reader.contents.left_to_host(id).filter(|left| left.overlaps(read))?;
-        self.gap_readers.insert((launch.function, id)).then_some(())?;
+        self.gap_readers.entry(id).or_default().insert(launch.function).then_some(())?;
         let bytes = &left.intersection(read);
         (!filled_by_host(buffer, bytes, Moment::BeforeLaunch, lab)).then_some(())?;
         let budget = self.budgets.entry(launch.function).or_insert(BUDGET);
-        let mut sandbox = Sandbox::new(lab, reader.buffers, Moment::BeforeLaunch);
-        sandbox.budget = *budget;
         let (defined, blocks) = (ByteSet::from(0..buffer.size).without(bytes), spread(launch, refill::MOST_BLOCKS));
-        let effect = refill::effect(launch, (&Source::Buffer(id), &defined), &blocks, &mut sandbox);
-        *budget = sandbox.budget;
+        let effect = Sandbox::new(lab, reader.buffers, Moment::BeforeLaunch)
+            .spend(budget, |sandbox| refill::effect(launch, (&Source::Buffer(id), &defined), &blocks, sandbox));
         let is_harmless = |effect: Effect| {
             effect.read.overlaps(bytes) && effect.harm.is_none() && effect.computed.values().all(ByteSet::is_empty)
         };
-        (!effect.is_some_and(is_harmless)).then(|| log.file(unset_or_cleared(reader.targets, buffer)))
+        (!effect.is_some_and(is_harmless)).then(|| unset_or_cleared(reader.targets, buffer))
     }
 
     /// The answer of an experiment: a new one, or that of an earlier launch which read no more garbage.
@@ -215,10 +208,8 @@ impl Garbage {
         let keeps_input =
             reader.footprints.values().all(|each| each.updated.is_empty() && !each.read.overlaps(&each.written));
         let moment = if keeps_input { Moment::Now } else { Moment::BeforeLaunch };
-        let mut sandbox = Sandbox::new(lab, reader.buffers, moment);
-        sandbox.budget = *budget;
-        let effect = refill::effect(launch, (source, defined), blocks, &mut sandbox);
-        *budget = sandbox.budget;
+        let effect = Sandbox::new(lab, reader.buffers, moment)
+            .spend(budget, |sandbox| refill::effect(launch, (source, defined), blocks, sandbox));
         tried.push(Tried { source: source.clone(), given, read, count, effect: effect.clone() });
         effect
     }
@@ -346,6 +337,11 @@ impl Garbage {
             tainted.values_mut().for_each(|each| each.subtract(bytes));
             tainted.retain(|_, each| !each.is_empty());
         }
+    }
+
+    pub fn forget(&mut self, buffer: BufferId) {
+        self.tainted.remove(&buffer);
+        self.gap_readers.remove(&buffer);
     }
 
     /// A launch has written over some bytes. Those that it built on are tainted anew by [`Self::examine`].

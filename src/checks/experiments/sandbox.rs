@@ -85,6 +85,14 @@ impl<'a> Sandbox<'a> {
         Self { lab, buffers, moment: moment.into(), memory: MemoryCopy::new(), budget: u64::MAX }
     }
 
+    /// Runs experiments whose work is taken from `budget`.
+    pub fn spend<T>(mut self, budget: &mut u64, experiments: impl FnOnce(&mut Self) -> T) -> T {
+        self.budget = *budget;
+        let result = experiments(&mut self);
+        *budget = self.budget;
+        result
+    }
+
     /// Runs an experiment, after `change` has edited each page, which it is given with its buffer and offset.
     /// `None` if it cannot be run.
     pub fn run(&mut self, experiment: &Experiment, change: impl Fn(&Buffer, u64, &mut [u8])) -> Option<Replay> {

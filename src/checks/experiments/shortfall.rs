@@ -134,7 +134,10 @@ impl Shortfalls {
 
         let tried = self.tried.entry((launch.function, launch.shape)).or_default();
         let budget = self.budgets.entry(launch.function).or_insert(BUDGET);
-        let same = |tried: &&Tried| tried.arguments == launch.arguments && tried.touched == touched;
+        // The same arguments may by now mean other buffers.
+        let is_current = |tried: &Tried| tried.reached.iter().all(|each| buffers[each.buffer].freed.is_none());
+        let same =
+            |tried: &&Tried| tried.arguments == launch.arguments && tried.touched == touched && is_current(tried);
         let in_vain = || tried.iter().filter(|each| each.reached.is_empty());
         let is_settled = in_vain().filter(|each| each.touched >= touched).count() >= MOST_IN_VAIN
             || in_vain().count() >= MOST_IN_VAIN_AS_IT_GROWS;
@@ -142,10 +145,8 @@ impl Shortfalls {
             Some(earlier) => earlier.reached.clone(),
             None if *budget == 0 || is_settled => return,
             None => {
-                let mut sandbox = Sandbox::new(lab, buffers, Moment::Now);
-                sandbox.budget = *budget;
-                let reached = enlarge::reach(Finished { launch, footprints, contents }, &mut sandbox);
-                *budget = sandbox.budget;
+                let reached = Sandbox::new(lab, buffers, Moment::Now)
+                    .spend(budget, |sandbox| enlarge::reach(Finished { launch, footprints, contents }, sandbox));
                 tried.push(Tried { arguments: launch.arguments.clone(), touched, reached: reached.clone() });
                 reached
             }
@@ -252,6 +253,16 @@ impl Shortfalls {
         [Side::Output, Side::Input].into_iter().for_each(|side| drop(self.parts.remove(&(buffer, side))));
     }
 
+    /// Whether a launch may be reported for what it left out of a buffer that has been freed.
+    pub fn may_report(&self, buffer: &Buffer) -> bool {
+        self.open.iter().any(|each| each.missing.buffer == buffer.id && each.matters(buffer, true))
+    }
+
+    pub fn forget(&mut self, buffer: BufferId) {
+        self.free(buffer);
+        self.open.retain(|each| each.missing.buffer != buffer);
+    }
+
     fn outputs(&mut self, buffer: BufferId) -> impl Iterator<Item = &mut Shortfall> {
         self.open.iter_mut().filter(move |each| (each.missing.buffer, each.missing.side) == (buffer, Side::Output))
     }
@@ -262,10 +273,7 @@ impl Shortfalls {
 
     /// Reports each launch once. Unless the program `has_finished`, a later launch could still have come.
     pub fn conclude(&self, has_finished: bool, buffers: &Buffers, layouts: &Layouts, log: &mut FindingLog) {
-        let matters = |each: &&Shortfall| {
-            let is_seen = each.missing.side == Side::Input || buffers[each.missing.buffer].memory.is_host_visible();
-            each.used.is_some() || is_seen && has_finished
-        };
+        let matters = |each: &&Shortfall| each.matters(&buffers[each.missing.buffer], has_finished);
         let mut due: Vec<_> = self.open.iter().filter(matters).collect();
         due.sort_by_key(|each| (each.id, each.severity(), each.missing.side));
         due.dedup_by_key(|each| each.id);
@@ -274,6 +282,11 @@ impl Shortfalls {
 }
 
 impl Shortfall {
+    fn matters(&self, buffer: &Buffer, has_finished: bool) -> bool {
+        let is_seen = self.missing.side == Side::Input || buffer.memory.is_host_visible();
+        self.used.is_some() || is_seen && has_finished
+    }
+
     /// Whether launches that grow leave out only elements that have their right values already.
     fn is_ahead_of_front(&self) -> bool {
         self.is_growing && self.missing.changes_nothing && !self.was_unset

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::producer::Producer;
 use crate::checks::coverage;
 use crate::checks::kernel::{MemoryObject, Targets};
@@ -76,7 +78,7 @@ pub(in crate::checks) fn filled_by_host(
 
 #[derive(Default)]
 pub(in crate::checks) struct Contents {
-    states: Vec<Option<Box<BufferState>>>,
+    states: FxHashMap<BufferId, Box<BufferState>>,
     pub layouts: Layouts,
     /// The pinned and managed buffers that have unwritten bytes, until the host may have written those.
     host_visible: Vec<BufferId>,
@@ -86,19 +88,16 @@ pub(in crate::checks) struct Contents {
 
 impl Contents {
     pub fn state(&self, id: BufferId) -> Option<&BufferState> {
-        self.states.get(id.0 as usize)?.as_deref()
+        self.states.get(&id).map(Box::as_ref)
     }
 
     fn state_mut(&mut self, id: BufferId) -> &mut BufferState {
-        let index = id.0 as usize;
-        if self.states.len() <= index {
-            self.states.resize_with(index + 1, || Some(Box::default()));
-        }
-        self.states[index].get_or_insert_default()
+        self.states.entry(id).or_default()
     }
 
     pub fn forget(&mut self, id: BufferId) {
-        self.states.get_mut(id.0 as usize).map(Option::take);
+        self.states.remove(&id);
+        self.host_visible.retain(|&other| other != id);
         self.layouts.forget(id);
     }
 

@@ -46,6 +46,10 @@ impl MixedPrecision {
         }
     }
 
+    pub fn forget(&mut self, buffer: BufferId) {
+        self.uploads.remove(&buffer);
+    }
+
     pub fn conclude(&self, log: &mut FindingLog) {
         self.first.iter().for_each(|finding| _ = log.file(finding.clone()));
     }

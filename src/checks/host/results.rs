@@ -238,14 +238,13 @@ impl Results {
         outputs.for_each(|output| self.kernel(&output.producer).is_delivered = true);
     }
 
-    /// Forgets a freed buffer and says so, unless it holds a result that may have been dropped.
-    pub fn forget(&mut self, buffer: BufferId) -> bool {
-        let mut outputs = self.holders.get(&buffer).into_iter().flat_map(|holder| &holder.outputs);
-        let is_settled = !outputs.any(Output::is_left);
-        if is_settled {
-            self.holders.remove(&buffer);
-        }
-        is_settled
+    /// Whether a buffer holds a result that may have been dropped.
+    pub fn is_left_in(&self, buffer: BufferId) -> bool {
+        self.holders.get(&buffer).is_some_and(|holder| holder.outputs.iter().any(Output::is_left))
+    }
+
+    pub fn forget(&mut self, buffer: BufferId) {
+        self.holders.remove(&buffer);
     }
 
     /// Whether a kernel seems to be a trial, and is not the next stage of one whose results the host takes instead.

@@ -207,6 +207,11 @@ impl StreamOrder {
         found
     }
 
+    pub fn forget(&mut self, buffer: BufferId) {
+        self.pending.remove(&buffer);
+        self.host_visible.remove(&buffer);
+    }
+
     pub fn reservations(&self) -> Vec<Reservation> {
         let mut reservations = Vec::new();
         for pending in self.host_visible.iter().flat_map(|id| &self.pending[id]) {

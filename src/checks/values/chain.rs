@@ -94,7 +94,7 @@ impl<'a> Tracer<'a> {
         let (history, buffer) = (self.past.history, &self.past.buffers[id]);
         let named = element_name(buffer, offset, history);
         self.chain.buffers.push(id);
-        let (source, stack, text) = match history.of(id).last_write(offset, before) {
+        let (source, stack, text) = match history.of(buffer.id).last_write(offset, before) {
             Err(Forgotten) => return self.pass_over(element, None),
             Ok(None) => unwritten(buffer, &named),
             Ok(Some(write)) => match &write.writer {

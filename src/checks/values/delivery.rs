@@ -24,7 +24,7 @@ pub(super) struct Context<'a> {
 impl Context<'_> {
     /// Whether a buffer may have been written without being seen.
     pub fn is_lost(&self, buffer: BufferId) -> bool {
-        self.is_blind || self.history.of(buffer).is_lost
+        self.is_blind || self.history.of(self.buffers[buffer].id).is_lost
     }
 }
 

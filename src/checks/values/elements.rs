@@ -2,7 +2,9 @@
 
 use super::history::History;
 use crate::checks::words::bare_name;
-use crate::evidence::{Action, Buffer, Buffers, ElementType, FieldKind, Launch, NumberType, Origin, Site, Space};
+use crate::evidence::{
+    Action, Buffer, BufferId, Buffers, ElementType, FieldKind, Launch, NumberType, Origin, Site, Space,
+};
 
 /// The sites of a launch whose addresses come from a buffer's.
 pub(super) fn sites_at<'a>(launch: &'a Launch, buffer: &Buffer, buffers: &Buffers) -> Vec<&'a Site> {
@@ -59,6 +61,9 @@ pub(super) fn holds_number(buffer: &Buffer, ty: NumberType, offset: u64) -> bool
 
 /// "`d_out[96]`", "`total`" for a single variable, or "`points[3]` (byte 4)" inside a struct.
 pub(super) fn element_name(buffer: &Buffer, offset: u64, history: &History) -> String {
+    if buffer.id == BufferId::FORGOTTEN {
+        return "an element of a buffer that has long been freed".into();
+    }
     let stride = history.of(buffer.id).element.map_or(1, |ty| stride(buffer, ty));
     let index = match history.of(buffer.id).layout.filter(|layout| layout.has_rows_of(stride)) {
         Some(layout) => layout.index(offset, stride),

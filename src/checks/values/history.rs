@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use crate::checks::kernel::Layout;
 use crate::evidence::{Buffer, BufferId, ByNonFinite, ByteSet, Launch, NumberType, Rows, Stack};
 
@@ -89,6 +91,8 @@ pub(super) struct BufferHistory {
     pub is_registered: bool,
     /// Whether something unseen may have written it.
     pub is_lost: bool,
+    /// Whether a launch that touched it has been picked to be run again, however long ago that was.
+    pub is_replayed: bool,
 }
 
 /// Nothing is known of who wrote a byte.
@@ -140,10 +144,8 @@ pub(super) struct History {
     pub latest_launch: Time,
     /// The lines that launch through a list of pointers to arguments, whose types nothing checks.
     pub untyped: BTreeSet<Stack>,
-    /// `None` for a buffer that has been forgotten.
-    buffers: Vec<Option<Box<BufferHistory>>>,
+    buffers: FxHashMap<BufferId, Box<BufferHistory>>,
     unused: BufferHistory,
-    forgotten: BufferHistory,
     /// What launches found, with the bytes that each added to the total.
     inputs: BTreeMap<Time, (Inputs, u64)>,
     kept: u64,
@@ -151,25 +153,22 @@ pub(super) struct History {
 
 impl History {
     pub fn new(capacity: Capacity) -> Self {
-        let (untyped, buffers, unused, inputs) = Default::default();
+        let (untyped, unused, inputs) = Default::default();
         let forgotten = BufferHistory { forgotten: Some(0..Time::MAX), is_lost: true, ..BufferHistory::default() };
-        Self { capacity, now: 0, latest_launch: 0, untyped, buffers, unused, forgotten, inputs, kept: 0 }
+        let buffers = FxHashMap::from_iter([(BufferId::FORGOTTEN, Box::new(forgotten))]);
+        Self { capacity, now: 0, latest_launch: 0, untyped, buffers, unused, inputs, kept: 0 }
     }
 
     pub fn of(&self, id: BufferId) -> &BufferHistory {
-        self.buffers.get(id.0 as usize).map_or(&self.unused, |known| known.as_deref().unwrap_or(&self.forgotten))
+        self.buffers.get(&id).map_or(&self.unused, Box::as_ref)
     }
 
     pub fn of_mut(&mut self, id: BufferId) -> &mut BufferHistory {
-        let index = id.0 as usize;
-        if self.buffers.len() <= index {
-            self.buffers.resize_with(index + 1, || Some(Box::default()));
-        }
-        self.buffers[index].get_or_insert_default()
+        self.buffers.entry(id).or_default()
     }
 
     pub fn forget(&mut self, id: BufferId) {
-        self.buffers.get_mut(id.0 as usize).map(Option::take);
+        self.buffers.remove(&id);
     }
 
     /// Enters a write that happens now.

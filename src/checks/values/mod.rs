@@ -105,6 +105,11 @@ impl ValueChecker {
         self.history.of_mut(buffer).is_lost = true;
     }
 
+    /// Whether a value may yet be traced through a launch that touched a buffer.
+    pub fn may_replay(&self, buffer: BufferId) -> bool {
+        self.history.of(buffer).is_replayed
+    }
+
     pub fn forget(&mut self, buffer: BufferId) {
         self.history.forget(buffer);
     }

@@ -68,6 +68,7 @@ impl Recorder {
 
         let size: u64 = past.inputs.iter().map(|&id| buffers[id].size).sum();
         let is_due = kernel.launches <= FIRST_LAUNCHES || !suspects.is_empty();
+        past.touched.iter().filter(|_| is_due).for_each(|&id| history.of_mut(id).is_replayed = true);
         let keeps_all = is_due && size <= SMALL || self.keeps_every_launch && size <= history.capacity.bytes;
         if keeps_all {
             let inputs = past.inputs.iter().filter_map(|&id| whole(&buffers[id], history, lab)).collect();

@@ -169,10 +169,9 @@ impl<'a> Past<'a> {
     /// Also returns what was read from the device.
     fn with_runner<T>(&mut self, past: &PastLaunch, work: impl FnOnce(&mut Runner) -> T) -> (T, Inputs) {
         // The buffers as they were: some may have been freed since, and their addresses used again.
-        let variables = self.buffers.iter().filter(|buffer| buffer.symbol.is_some());
         let touched = past.touched.iter().map(|&id| &self.buffers[id]).filter(|buffer| buffer.symbol.is_none());
         let mut then = Buffers::default();
-        for buffer in variables.chain(touched) {
+        for buffer in self.buffers.variables().chain(touched) {
             then.insert(Buffer { id: then.next_id(), freed: None, ..buffer.clone() });
         }
         let Self { history, buffers, lab, work_left } = self;

@@ -115,10 +115,8 @@ impl RegionMap {
         let aimed_at = aimed_at.filter_map(|&start| buffers.at(Address(start)));
         aimed_at.for_each(|buffer| add(buffer.range(), Some(buffer), false));
         if map.searches || unseen {
-            let owns_its_address =
-                |buffer: &&Buffer| buffers.at(buffer.base).is_some_and(|owner| owner.id == buffer.id);
-            let freed =
-                buffers.iter().rev().take(RECENT).filter(|buffer| buffer.freed.is_some()).filter(owns_its_address);
+            let recent = buffers.iter().rev().take(RECENT);
+            let freed = recent.filter(|buffer| buffer.freed.is_some() && buffers.owns_its_address(buffer));
             buffers.live().chain(freed).for_each(|buffer| add(buffer.range(), Some(buffer), false));
             around.lent.iter().for_each(|range| add(range.clone(), None, false));
         }
