@@ -51,6 +51,7 @@ impl Warp {
 
     /// Lets all lanes past the barrier that they are at.
     fn pass(&mut self, arrivals: &Arrivals, id: u8, grid: &Grid, block: &mut BlockState) {
+        block.queued.show_to(self.index);
         for group in &mut self.groups {
             if let Some(barrier) = barrier_at(grid, *group) {
                 if let Some((vote, _, target)) = barrier.tally {

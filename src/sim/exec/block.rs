@@ -142,10 +142,12 @@ impl Block {
         let before = lengths(&self.state.trace);
         batch::claim(&mut self.state.trace.records, self.recorded[0]);
         batch::claim(&mut self.state.trace.rows, self.recorded[1]);
+        let mut early = 0;
         while self.ready != 0 && self.state.budget > 0 {
             let index = self.take(self.ready);
             self.ready &= !(1 << index);
             match self.warps[index].run(grid, &mut self.state, &device.global) {
+                Ok(Pause::Early) => early |= 1 << index,
                 Ok(pause) => self.paused(index, pause, grid),
                 Err(failure) => {
                     self.failure = Some(failure);
@@ -153,6 +155,7 @@ impl Block {
                 }
             }
         }
+        self.ready |= early;
         self.work = budget.abs_diff(self.state.budget);
         self.recorded = [0, 1].map(|kind| lengths(&self.state.trace)[kind] - before[kind]);
     }
@@ -191,7 +194,7 @@ impl Block {
 
     fn paused(&mut self, index: usize, pause: Pause, grid: &Grid) {
         match pause {
-            Pause::Preempted => self.ready |= 1 << index,
+            Pause::Preempted | Pause::Early => self.ready |= 1 << index,
             Pause::Parked => self.parked |= 1 << index,
             Pause::BackingOff => self.backing_off.push((index, grid.round + u64::from(self.warps[index].backoff))),
             Pause::Waiting => {

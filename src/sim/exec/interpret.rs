@@ -218,6 +218,7 @@ fn run<const OBSERVED: bool>(
             }
             match op {
                 _ if outcome == Some(Outcome::Deferred) => return Ok(Pause::Parked),
+                _ if outcome == Some(Outcome::Early) => return Ok(Pause::Early),
                 // Code that runs for long must pass one of these again and again.
                 Op::Branch(_) | Op::Switch(..) | Op::Return if block.budget <= 0 => return Ok(Pause::Preempted),
                 _ => continue 'groups,

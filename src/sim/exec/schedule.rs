@@ -103,6 +103,8 @@ impl Scheduler {
         let screened = if is_screened { program.shared_arrays(shape.shared) } else { Vec::new() };
         let blocks = experiment.map_or(shape.grid.count(), |experiment| experiment.blocks.len() as u64);
         let is_large = blocks.saturating_mul(shape.block.count()) > PARALLEL_THREADS;
+        let ordered = launch.kernel.needs_ordered_trace() || observer.wants_order();
+        let queues_stores = is_large && experiment.is_none() && !ordered;
         let grid = Grid {
             program,
             launch,
@@ -114,12 +116,10 @@ impl Scheduler {
             threads: Arc::clone(&self.threads),
             workspace: self.workspace.filter(|_| shape.cooperative).unwrap_or(0),
             publishes: launch.kernel.publishes(),
-            ordered: launch.kernel.needs_ordered_trace() || observer.wants_order(),
+            ordered,
             sampling: observer.sampling(),
-            queues_stores: is_large
-                && experiment.is_none()
-                && !launch.kernel.needs_ordered_trace()
-                && !launch.may_change_its_input(buffers),
+            queues_stores,
+            changes_its_input: queues_stores && launch.may_change_its_input(buffers),
             blocks,
             screened_arrays: screened
                 .iter()

@@ -55,6 +55,8 @@ pub struct Grid<'a> {
     pub sampling: bool,
     /// Whether its stores to global memory may be [queued](super::access::queue).
     pub queues_stores: bool,
+    /// Whether it may then read what it has queued.
+    pub changes_its_input: bool,
     /// The addresses of each shared array, if [quiet accesses](crate::ptx::Analysis::quiet) may go unrecorded.
     pub screened_arrays: Vec<Range<u32>>,
     pub round: u64,

@@ -54,6 +54,8 @@ pub enum Outcome {
     Polled(u64),
     /// It would change global memory, and nothing has been done.
     Deferred,
+    /// It may read what is still [queued](super::access::queue), and nothing has been done.
+    Early,
 }
 
 /// Why a warp has stopped running.
@@ -63,6 +65,8 @@ pub enum Pause {
     Preempted,
     /// It needs [`Warp::commit`].
     Parked,
+    /// It goes on in the next round.
+    Early,
     /// It polls in vain, and should be left out for [some rounds](Warp::backoff).
     BackingOff,
     /// All its lanes wait for other threads.
@@ -175,6 +179,7 @@ impl Warp {
         let next = match outcome {
             Outcome::Done => group.advanced(),
             Outcome::Deferred => Group { state: State::Parked, ..group },
+            Outcome::Early => group,
             Outcome::Polled(found) => {
                 let found = found ^ u64::from(group.pc);
                 let fruitless = self.recent.contains(&found);

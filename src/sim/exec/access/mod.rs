@@ -60,7 +60,15 @@ pub fn load(current: &mut WarpInstruction, access: &Access, global: &Global) -> 
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
 #[inline(never)]
 fn load_anywhere(current: &mut WarpInstruction, access: &Access, global: &Global) -> Result<Outcome, CudaError> {
+    let may_be_early = current.block.queued.concern(current.warp.index);
     match address::locate_all(current, access, global) {
+        Some(part)
+            if may_be_early
+                && part.slice.window == Window::Global
+                && current.block.queued.may_meet(&part, access.size) =>
+        {
+            Ok(Outcome::Early)
+        }
         Some(part) => Ok(outcome(access, load_part(current, access, global, &part)?)),
         None => load_in_parts(current, access, global),
     }
@@ -71,6 +79,9 @@ fn load_anywhere(current: &mut WarpInstruction, access: &Access, global: &Global
 fn load_in_parts(current: &mut WarpInstruction, access: &Access, global: &Global) -> Result<Outcome, CudaError> {
     let (mut addresses, mut left, mut found) = (Addresses::default(), current.lanes, 0);
     addresses.compute(&current.warp.registers, access);
+    if current.block.queued.concern(current.warp.index) && addresses.any_is_global(access, left) {
+        return Ok(Outcome::Early);
+    }
     while left != 0 {
         let part = addresses.part(left, access, current, global);
         found ^= load_part(current, access, global, &part)?;
@@ -128,24 +139,23 @@ fn modify(
     atomic: Option<&Atomic>,
     mut global: GlobalAccess,
 ) -> Result<Outcome, CudaError> {
-    let (may_write, may_queue) =
-        (matches!(global, GlobalAccess::Write(_)), atomic.is_none() && current.grid.queues_stores);
-    if !may_write && !may_queue && access.window == Window::Global {
+    let must_wait = must_wait(current, atomic, &global);
+    if must_wait && access.window == Window::Global {
         return Ok(Outcome::Deferred);
     }
     match address::locate_all(current, access, global.get()) {
-        Some(part) if may_write || part.slice.window != Window::Global => {
-            Ok(outcome(access, modify_part(current, access, atomic, &mut global, &part)?))
-        }
-        Some(part) if may_queue => {
-            record(current, access, &part, true);
-            let found = non_finite::among(current, access.data.iter().copied());
-            current.block.queued.push(&current.warp.registers, access, &part, found);
-            Ok(Outcome::Done)
-        }
-        Some(_) => Ok(Outcome::Deferred),
+        Some(part) if must_wait && part.slice.window == Window::Global => Ok(Outcome::Deferred),
+        Some(part) => Ok(outcome(access, modify_part(current, access, atomic, &mut global, &part)?)),
         None => modify_in_parts(current, access, atomic, global),
     }
+}
+
+/// Whether a change to global memory can be neither made now nor [queued](queue).
+#[inline(always)]
+fn must_wait(current: &WarpInstruction, atomic: Option<&Atomic>, global: &GlobalAccess) -> bool {
+    // A load that is put off would look like a loop to the search for a hang.
+    let may_queue = atomic.is_none() && current.grid.queues_stores && current.block.observation.is_none();
+    matches!(global, GlobalAccess::Read(_)) && !may_queue
 }
 
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
@@ -158,7 +168,7 @@ fn modify_in_parts(
 ) -> Result<Outcome, CudaError> {
     let (mut global, mut addresses, mut left, mut found) = (global, Addresses::default(), current.lanes, 0);
     addresses.compute(&current.warp.registers, access);
-    if matches!(global, GlobalAccess::Read(_)) && addresses.any_is_global(access, left) {
+    if must_wait(current, atomic, &global) && addresses.any_is_global(access, left) {
         return Ok(Outcome::Deferred);
     }
     while left != 0 {
@@ -188,14 +198,11 @@ fn modify_part(
         }
         (Window::Local, _) if atomic.is_none() => current.warp.stacks.bytes_mut(),
         (Window::Global, GlobalAccess::Write(global)) => {
-            let (region, start) = (&mut global.regions[part.slice.region.0], part.slice.region.1);
-            if global.undo.is_on {
-                let (base, bytes) = (region.base, region.bytes());
-                for (_, run) in part.offsets.runs(access.size) {
-                    global.undo.save_all(base, bytes, start + run.start..start + run.end);
-                }
-            }
-            &mut region.bytes_mut()[start..]
+            writable(global, part.slice.region, &part.offsets, access.size)
+        }
+        (Window::Global, GlobalAccess::Read(_)) => {
+            queue::push(current, access, part);
+            return Ok(0);
         }
         _ => return Err(CudaError::INVALID_ADDRESS_SPACE),
     };
@@ -209,6 +216,18 @@ fn modify_part(
         current.block.record(current.site, current.warp.index, part.offsets.lanes, step);
     }
     Ok(digest(current, access, part, has_changed))
+}
+
+/// A slice of global memory, once what lanes of `size` bytes are about to change there has been saved.
+#[inline(always)]
+fn writable<'a>(global: &'a mut Global, (region, start): (usize, usize), offsets: &Offsets, size: u32) -> &'a mut [u8] {
+    let region = &mut global.regions[region];
+    if global.undo.is_on {
+        for (_, run) in offsets.runs(size) {
+            global.undo.save_all(region.base, region.bytes(), start + run.start..start + run.end);
+        }
+    }
+    &mut region.bytes_mut()[start..]
 }
 
 #[inline(always)]

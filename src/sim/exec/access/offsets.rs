@@ -62,6 +62,19 @@ impl Offsets<'_> {
         }
     }
 
+    /// From the first to the last of the bytes that lanes of `size` bytes touch.
+    #[inline(always)]
+    pub fn extent(&self, size: u32) -> Range<usize> {
+        let at = |lane: u32| self.at(lane as usize % WARP);
+        let (least, greatest) = match self.form {
+            Form::Regular(..) => (at(self.lanes.trailing_zeros()), at(self.lanes.checked_ilog2().unwrap_or(0))),
+            Form::Listed(row) => each_lane(self.lanes)
+                .map(|lane| row[lane] as usize)
+                .fold((usize::MAX, 0), |(least, greatest), offset| (least.min(offset), greatest.max(offset))),
+        };
+        least..greatest + size as usize
+    }
+
     /// If the whole warp follows a pattern: its stride, and the offset of every eighth lane.
     #[inline(always)]
     pub fn octets(&self) -> Option<(u32, [usize; WARP / OCTET])> {
@@ -134,6 +147,9 @@ mod tests {
                 prop_assert_eq!(offsets.at(lane), words[lane] as usize);
                 prop_assert!((words[first]..=words[last]).contains(&words[lane]));
             }
+            let extent = words[first] as usize..words[last] as usize + 4;
+            prop_assert_eq!(offsets.extent(4), extent.clone());
+            prop_assert_eq!(Offsets { lanes, form: Form::Listed(&words) }.extent(4), extent);
             let mut last_writers = BTreeMap::new();
             for (lane, bytes) in offsets.runs(4) {
                 last_writers.extend(bytes.step_by(4).zip(lane..));

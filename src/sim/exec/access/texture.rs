@@ -11,6 +11,9 @@ use crate::sim::registers::{Row, lanes_where};
 use crate::sim::texture::{self, Request, Source, Tap};
 
 pub fn fetch(current: &mut WarpInstruction, fetch: &Fetch, global: &Global) -> Result<Outcome, CudaError> {
+    if current.block.queued.concern(current.warp.index) {
+        return Ok(Outcome::Early);
+    }
     let (launch, first_site, mut left) = (current.grid.launch, current.site, current.lanes);
     while left != 0 {
         let registers = &current.warp.registers;
