@@ -36,9 +36,9 @@ use self::kernel::{Heap, LaunchChecker, LaunchContext};
 use self::log::{FindingId, FindingLog};
 use self::values::ValueChecker;
 use crate::evidence::{
-    Buffer, BufferId, Buffers, ByteSet, Call, CallObserver, CudaError, Ending, Footprint, Footprints, HostAccess,
-    HostObserver, Laboratory, Launch, LaunchObserver, Limits, Nesting, Reservation, SharedArray, SiteId, Stack, Stream,
-    Trace, Unseen, Unwatched, Wait,
+    Address, Buffer, BufferId, Buffers, ByteSet, Call, CallObserver, CudaError, Ending, Footprint, Footprints,
+    HostAccess, HostObserver, Laboratory, Launch, LaunchObserver, Limits, Nesting, Reservation, SharedArray, SiteId,
+    Stack, Stream, Trace, Unseen, Unwatched, Wait,
 };
 use crate::findings::Consequence;
 use crate::findings::ElementName;
@@ -69,6 +69,8 @@ pub struct Checker {
     kept: BTreeMap<Stack, usize>,
     /// The launch that is running.
     running: Option<LaunchChecker>,
+    /// The kernels of which a launch had to start over.
+    ran_twice: BTreeSet<Address>,
     /// The launch whose failing call comes next.
     refused: Option<Launch>,
     last_launch: Stack,
@@ -105,6 +107,7 @@ impl Checker {
             unmade: BTreeMap::new(),
             kept: BTreeMap::new(),
             running: None,
+            ran_twice: BTreeSet::new(),
             refused: None,
             last_launch: Stack::default(),
             late_uses: Vec::new(),
@@ -220,13 +223,20 @@ impl LaunchObserver for Checker {
             self.allow_for(instruction, launch, buffers);
         }
         self.last_launch = Arc::clone(&launch.stack);
-        self.running = Some(LaunchChecker::new(
-            launch,
-            shared,
-            buffers,
-            self.account.is_new(launch) && !launch.kernel.library,
-            std::mem::take(&mut self.heap),
-        ));
+        let sampled = self.account.is_new(launch) && !launch.kernel.library;
+        self.running = Some(LaunchChecker::new(launch, shared, buffers, sampled, std::mem::take(&mut self.heap)));
+    }
+
+    fn offer_second_run(&mut self) {
+        let running = self.running.as_mut().filter(|it| !self.ran_twice.contains(&it.targets.launch.function));
+        running.into_iter().for_each(LaunchChecker::allow_letting_go);
+    }
+
+    fn starts_over(&mut self, buffers: &Buffers) -> bool {
+        let Some(first) = self.running.take_if(|running| running.has_let_go_too_soon()) else { return false };
+        self.ran_twice.insert(first.targets.launch.function);
+        self.begin(&first.targets.launch, &first.targets.shared, buffers);
+        true
     }
 
     fn trace(&mut self, batch: &[Trace], buffers: &Buffers) {

@@ -19,6 +19,15 @@ pub trait LaunchObserver: Send {
     /// the traces stand in an order in which they could have happened.
     fn trace(&mut self, batch: &[Trace], buffers: &Buffers);
 
+    /// The device could run the launch that has just begun a second time. So accesses that are harmless so far need not
+    /// be kept in case a later one is not.
+    fn offer_second_run(&mut self) {}
+
+    /// Whether the offer is taken up. The trace so far is then forgotten, and the launch must start again.
+    fn starts_over(&mut self, _: &Buffers) -> bool {
+        false
+    }
+
     /// The bytes whose accesses must be traced even if no two threads contend for them.
     fn wanted(&self, _: &Footprints, _: &Buffers) -> Vec<(BufferId, ByteSet)> {
         Vec::new()

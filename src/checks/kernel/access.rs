@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use multiversion::multiversion;
+
 use crate::checks::words::Thread;
 use crate::evidence::{Action, Kernel, Lanes, Record, Site, Trace, WARP, each_lane};
 use crate::findings::TouchKind;
@@ -102,11 +104,8 @@ impl<'a> Access<'a> {
         // The word around a last, small element may reach past the end.
         let end = if self.site.widened { object.end.next_multiple_of(size) } else { object.end };
         let Some(room) = (end - object.start).checked_sub(size) else { return 0 };
-        // Free of comparisons, so that a whole row takes a few vector instructions.
-        let flaw = |address: u64| {
-            let offset = address.wrapping_sub(object.start);
-            ((offset | room.wrapping_sub(offset)) >> 63) | (address & (size - 1))
-        };
+        let bounds = Bounds { start: object.start, room, size };
+        let flaw = |address: u64| bounds.flaw(address);
         let flaws = match self.addresses {
             Lanes::Strided { stride, .. } => {
                 let last = WARP - 1 - self.mask.leading_zeros() as usize;
@@ -115,10 +114,7 @@ impl<'a> Access<'a> {
             Lanes::Tiled { base, stride, pitch, .. } => {
                 flaw(base) | flaw(self.address(WARP - 1)) | (u64::from(u32::from(stride) | pitch) & (size - 1))
             }
-            Lanes::Listed(row) if self.mask == u32::MAX => {
-                self.trace.rows[row as usize].iter().fold(0, |all, &address| all | flaw(address))
-            }
-            Lanes::Listed(_) => 1,
+            Lanes::Listed(row) => return self.mask & flawless(&self.trace.rows[row as usize], bounds),
         };
         match flaws {
             0 => self.mask,
@@ -157,6 +153,28 @@ impl<'a> Access<'a> {
         };
         1 + (first + 1..first + most).take_while(is_alike).count()
     }
+}
+
+/// Where an access of `size` bytes may start: at `start`, or up to `room` bytes after it.
+#[derive(Clone, Copy)]
+struct Bounds {
+    start: u64,
+    room: u64,
+    size: u64,
+}
+
+impl Bounds {
+    /// Zero for an aligned address within them. It has no branches, so that a row takes a few vector instructions.
+    #[inline(always)]
+    fn flaw(self, address: u64) -> u64 {
+        let offset = address.wrapping_sub(self.start);
+        ((offset | self.room.wrapping_sub(offset)) >> 63) | (address & (self.size - 1))
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
+fn flawless(addresses: &[u64; WARP], bounds: Bounds) -> u32 {
+    (0..WARP).fold(0, |lanes, lane| lanes | u32::from(bounds.flaw(addresses[lane]) == 0) << lane)
 }
 
 /// See [`Access::runs`].

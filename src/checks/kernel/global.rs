@@ -16,7 +16,8 @@ use crate::evidence::{
 };
 use crate::findings::TouchKind;
 
-/// The accesses that are held for a buffer may take this much, and so many times what its screen takes.
+/// The accesses that are held for a buffer may take this much. If they cannot be let go, they may also take so many
+/// times what its screen takes.
 const MOST_HELD: usize = 1 << 20;
 const HELD_PER_SCREENED: usize = 4;
 
@@ -29,6 +30,8 @@ struct Touched {
     history: Option<History>,
     /// `None` once an access has been doubted, or if the history is as cheap.
     screen: Option<Owners>,
+    /// Whether accesses that passed the screen are no longer held.
+    has_let_go: bool,
     /// Where threads with nothing to order them have both written.
     contested: ByteSet,
     has_writes: bool,
@@ -41,6 +44,9 @@ pub(super) struct GlobalChecker {
     touched: BTreeMap<BufferId, Touched>,
     pub heap: Heap,
     pub has_used_heap: bool,
+    /// Whether the launch can start over, should accesses that were not held be needed after all.
+    pub may_let_go: bool,
+    pub has_let_go_too_soon: bool,
     pub incidents: Incidents,
 }
 
@@ -54,7 +60,8 @@ pub(super) struct Surroundings<'a> {
 
 impl GlobalChecker {
     pub fn new(clocks: Clocks, heap: Heap) -> Self {
-        Self { clocks, heap, has_used_heap: false, touched: BTreeMap::new(), incidents: Incidents::default() }
+        let (touched, has_used_heap, may_let_go, has_let_go_too_soon, incidents) = Default::default();
+        Self { clocks, touched, heap, has_used_heap, may_let_go, has_let_go_too_soon, incidents }
     }
 
     pub fn follow(&mut self, trace: &Trace, around: Surroundings) {
@@ -149,9 +156,10 @@ impl GlobalChecker {
         let object = MemoryObject::Buffer(buffer.id);
         let touched = match self.touched.get_mut(&buffer.id) {
             Some(touched) => touched,
-            None => self.touched.entry(buffer.id).or_insert(Touched::new(&access, buffer, around)),
+            None => self.touched.entry(buffer.id).or_insert(Touched::new(&access, buffer, self.may_let_go, around)),
         };
-        let is_held = touched.hold(&access, &self.clocks, &around.targets.launch);
+        let is_held = touched.hold(&access, &self.clocks, &around.targets.launch, self.may_let_go);
+        self.has_let_go_too_soon |= touched.has_let_go && !is_held;
         for run in access.runs(buffer.base.0) {
             touched.mark(&access, run.bytes().start..run.bytes().end.min(buffer.size));
             if let Some((lane, lanes)) = touched.defined.as_mut().and_then(|defined| defined.touch(access.site, run)) {
@@ -188,7 +196,8 @@ impl GlobalChecker {
         }
         for lane in each_lane(atomic.mask) {
             if let Some(buffer) = around.buffers.at(Address(atomic.address(lane)))
-                && let Some(Touched { history: Some(history), .. }) = self.touched.get_mut(&buffer.id)
+                && let Some(Touched { history: Some(history), has_let_go: false, .. }) =
+                    self.touched.get_mut(&buffer.id)
             {
                 history.catch_up(&around.targets.launch.kernel, &self.clocks);
                 history.settle(atomic.address(lane) - buffer.base.0, atomic.site.size, atomic.thread(lane));
@@ -214,24 +223,26 @@ impl GlobalChecker {
 }
 
 /// Judged by a launch's first access to a buffer. A history is as cheap for a small buffer, and for whole lines
-/// that are stored once.
-fn is_worth_screening(first: &Access, buffer: &Buffer) -> bool {
+/// that are stored once and must be held.
+fn is_worth_screening(first: &Access, buffer: &Buffer, may_let_go: bool) -> bool {
     const SMALL: u64 = 16 << 10;
     const SHORT_RUN: u64 = 32;
     let is_scattered = || first.runs(0).all(|run| run.bytes().end - run.start < SHORT_RUN);
-    (SMALL..u32::MAX.into()).contains(&buffer.size) && (kind(first.site) != TouchKind::Write || is_scattered())
+    (SMALL..u32::MAX.into()).contains(&buffer.size)
+        && (may_let_go || kind(first.site) != TouchKind::Write || is_scattered())
 }
 
 impl Touched {
     #[cold]
-    fn new(first: &Access, buffer: &Buffer, around: Surroundings) -> Self {
+    fn new(first: &Access, buffer: &Buffer, may_let_go: bool, around: Surroundings) -> Self {
         let object = MemoryObject::Buffer(buffer.id);
         Self {
             footprint: Footprint::default(),
             defined: around.contents.defined(buffer).cloned().map(Defined),
             history: around.targets.can_race(buffer.id).then(|| History::new(buffer.base.0)),
-            screen: is_worth_screening(first, buffer)
+            screen: is_worth_screening(first, buffer, may_let_go)
                 .then(|| Owners::new(buffer.base.0, buffer.size, around.targets.grain(object).unwrap_or(1))),
+            has_let_go: false,
             contested: ByteSet::default(),
             has_writes: false,
             has_stores: false,
@@ -239,13 +250,19 @@ impl Touched {
     }
 
     /// Says whether the screen has proved an access harmless so far. If not, the history is ready for it.
-    fn hold(&mut self, access: &Access, clocks: &Clocks, launch: &Launch) -> bool {
+    fn hold(&mut self, access: &Access, clocks: &Clocks, launch: &Launch, may_let_go: bool) -> bool {
         let Some(history) = &mut self.history else { return false };
-        if let Some(screen) = self.screen.as_mut().filter(|_| clocks.only_barriers())
+        if let Some(screen) = self.screen.as_mut().filter(|_| may_let_go || clocks.only_barriers())
             && screen.admit(access, access.trace.block.saturating_mul(launch.shape.block.count()))
-            && history.hold(access, clocks, MOST_HELD + HELD_PER_SCREENED * screen.bytes)
         {
-            return true;
+            let most = MOST_HELD + if may_let_go { 0 } else { HELD_PER_SCREENED * screen.bytes };
+            if self.has_let_go || clocks.only_barriers() && history.hold(access, clocks, most) {
+                return true;
+            } else if may_let_go {
+                history.clear();
+                self.has_let_go = true;
+                return true;
+            }
         }
         self.screen = None;
         history.catch_up(&launch.kernel, clocks);

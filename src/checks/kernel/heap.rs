@@ -62,6 +62,11 @@ pub(in crate::checks) struct Heap {
 }
 
 impl Heap {
+    /// Whether no kernel has ever allocated.
+    pub fn is_empty(&self) -> bool {
+        self.by_base.is_empty()
+    }
+
     pub(super) fn allocate(&mut self, call: Access, sizes: Lanes) {
         for lane in each_lane(call.mask).filter(|&lane| call.address(lane) != 0) {
             let (start, size) = (call.address(lane), call.trace.lane(sizes, lane));

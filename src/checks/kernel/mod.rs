@@ -107,6 +107,17 @@ impl LaunchChecker {
         }
     }
 
+    /// See [`LaunchObserver::offer_second_run`](crate::evidence::LaunchObserver::offer_second_run).
+    pub fn allow_letting_go(&mut self) {
+        // Threads that publish mean to share data, often only at the end. And what is known of the heap cannot be undone.
+        self.global.may_let_go = !self.clocks.publishes() && self.global.heap.is_empty();
+    }
+
+    /// Whether an access has been doubted when those before it had not been kept.
+    pub fn has_let_go_too_soon(&self) -> bool {
+        self.global.has_let_go_too_soon
+    }
+
     pub fn is_sampling(&self) -> bool {
         self.sample.is_open()
     }

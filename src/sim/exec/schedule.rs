@@ -10,7 +10,7 @@ use super::batch::{self, Batch};
 use super::block::Block;
 use super::hang::HangDetector;
 use super::state::{DeviceState, Failure, Grid};
-use crate::evidence::{Buffers, CudaError, Dim3, Experiment, Launch, LaunchObserver, WARP};
+use crate::evidence::{Buffers, CudaError, Dim3, Experiment, Launch, LaunchObserver, Unobserved, WARP};
 use crate::runtime::{Control, Stop};
 use crate::sim::code::Program;
 use crate::sim::memory::Zone;
@@ -53,6 +53,13 @@ pub struct Scheduler {
     pub work: u64,
 }
 
+/// How a run of a launch ends, if it does not fail.
+enum Conclusion {
+    Finished,
+    /// See [`LaunchObserver::starts_over`].
+    StartsOver,
+}
+
 /// One launch under way.
 struct Run<'a> {
     scheduler: &'a mut Scheduler,
@@ -91,6 +98,33 @@ impl Scheduler {
         observer: &mut dyn LaunchObserver,
         control: &Control,
     ) -> Result<Option<CudaError>, Stop> {
+        // Any other launch has effects that cannot be taken back.
+        if experiment.is_none() && !launch.shape.cooperative && !program.calls_builtins {
+            observer.offer_second_run();
+        }
+        let before = (self.rng.clone(), device.clock, device.non_finite);
+        loop {
+            match self.run_once(program, (launch, experiment), device, buffers, observer, control) {
+                Ok(Conclusion::StartsOver) => {
+                    (self.rng, device.clock, device.non_finite) = before.clone();
+                    device.global.roll_back();
+                }
+                Ok(Conclusion::Finished) => return Ok(None),
+                Err(Failure::Fault(error)) => return Ok(Some(error)),
+                Err(Failure::Stop(stop)) => return Err(*stop),
+            }
+        }
+    }
+
+    fn run_once(
+        &mut self,
+        program: &Program,
+        (launch, experiment): (&Launch, Option<&Experiment>),
+        device: &mut DeviceState,
+        buffers: &Buffers,
+        observer: &mut dyn LaunchObserver,
+        control: &Control,
+    ) -> Result<Conclusion, Failure> {
         let shape = launch.shape;
         if shape.cooperative && self.workspace.is_none() {
             self.workspace = device.global.allocate(Zone::Internal, 8);
@@ -153,37 +187,37 @@ impl Scheduler {
         let outcome = if is_large { rayon::scope(|_| run.batches(observer)) } else { run.batches(observer) };
         run.scheduler.work = run.work;
         run.device.clock += LAUNCH_TICKS + run.work / WORK_PER_TICK + run.longest;
-        match outcome {
-            Ok(()) => Ok(None),
-            Err(Failure::Fault(error)) => Ok(Some(error)),
-            Err(Failure::Stop(stop)) => Err(*stop),
-        }
+        outcome
     }
 }
 
 impl Run<'_> {
     /// Runs the whole launch. The observer takes each batch while the next is being filled.
-    fn batches(&mut self, observer: &mut dyn LaunchObserver) -> Result<(), Failure> {
+    fn batches(&mut self, observer: &mut dyn LaunchObserver) -> Result<Conclusion, Failure> {
         let (buffers, mut full) = (self.grid.buffers, std::mem::take(&mut self.scheduler.full_batch));
-        loop {
+        let outcome = loop {
             let goes_on = match full.is_empty() {
                 true => self.rounds(),
                 false => rayon::join(|| self.rounds(), || full.deliver(observer, buffers)).0,
             };
             let Scheduler { blocks, batch, .. } = self.scheduler;
             blocks[..self.resident].iter_mut().for_each(|block| batch.take(&mut block.state.trace));
-            if !matches!(goes_on, Ok(true)) {
-                batch.deliver(observer, buffers);
-                self.scheduler.full_batch = full;
-                return goes_on.map(drop);
-            } else if self.grid.sampling {
-                // What the next batch is to hold depends on this one.
+            let is_over = !matches!(goes_on, Ok(true));
+            // While the observer samples, what the next batch is to hold depends on this one.
+            if is_over || self.grid.sampling {
                 batch.deliver(observer, buffers);
                 self.grid.sampling = observer.sampling();
-            } else {
-                std::mem::swap(batch, &mut full);
             }
-        }
+            if observer.starts_over(buffers) {
+                batch.deliver(&mut Unobserved, buffers);
+                break Ok(Conclusion::StartsOver);
+            } else if is_over {
+                break goes_on.map(|_| Conclusion::Finished);
+            }
+            std::mem::swap(batch, &mut full);
+        };
+        self.scheduler.full_batch = full;
+        outcome
     }
 
     /// Runs until the batch is full, and says whether the launch goes on.

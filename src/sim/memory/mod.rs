@@ -146,7 +146,17 @@ impl Global {
     pub fn read(&self, address: u64, bytes: &mut [u8], moment: Moment) -> Option<()> {
         bytes.copy_from_slice(self.tail(address)?.get(..bytes.len())?);
         let base = self.regions[self.find(address)?].base;
-        if moment == Moment::Now { Some(()) } else { self.undo.undo(base, (address - base) as usize, bytes) }
+        if moment != Moment::Now {
+            self.undo.undo(base, (address - base) as usize, bytes);
+        }
+        Some(())
+    }
+
+    /// Puts back what the running launch has changed, if that was saved.
+    pub fn roll_back(&mut self) {
+        for (address, old) in self.undo.take_all() {
+            self.slice_mut(address, old.len() as u64).into_iter().for_each(|bytes| bytes.copy_from_slice(&old));
+        }
     }
 
     /// Changes mapped bytes as a kernel's stores would.

@@ -6,25 +6,20 @@ use rustc_hash::FxHashMap;
 
 /// The bytes that are saved together.
 const PAGE: usize = 4096;
-/// The most pages that are kept. Of any more it is known only that they changed.
-const MOST_PAGES: usize = 16 << 10;
 
 /// The old contents of each page that has been written, by the region's base and the page's number in it.
 #[derive(Debug, Default)]
 pub struct UndoLog {
-    /// Each page's place in `bytes`, unless there was no room for it.
-    pages: FxHashMap<(u64, usize), Option<usize>>,
-    bytes: Vec<u8>,
+    pages: FxHashMap<(u64, usize), Box<[u8]>>,
     latest: Option<(u64, usize)>,
     /// Whether anything is saved at all.
     pub is_on: bool,
 }
 
 impl UndoLog {
-    /// Forgets the last launch, and keeps the storage.
+    /// Forgets the last launch.
     pub fn start(&mut self, is_on: bool) {
         self.pages.clear();
-        self.bytes.clear();
         (self.latest, self.is_on) = (None, is_on);
     }
 
@@ -33,11 +28,8 @@ impl UndoLog {
     fn save(&mut self, base: u64, region: &[u8], offset: usize) {
         let page = (base, offset / PAGE);
         if self.latest.replace(page) != Some(page) {
-            self.pages.entry(page).or_insert_with(|| {
-                let place = Some(self.bytes.len()).filter(|&place| place < MOST_PAGES * PAGE)?;
-                self.bytes.extend(region[page.1 * PAGE..].chunks(PAGE).next()?);
-                Some(place)
-            });
+            let rest = &region[page.1 * PAGE..];
+            self.pages.entry(page).or_insert_with(|| rest[..rest.len().min(PAGE)].into());
         }
     }
 
@@ -48,14 +40,19 @@ impl UndoLog {
     }
 
     /// Changes a copy of the region's bytes from `offset` on to what they were.
-    pub fn undo(&self, base: u64, offset: usize, copy: &mut [u8]) -> Option<()> {
+    pub fn undo(&self, base: u64, offset: usize, copy: &mut [u8]) {
         let end = offset + copy.len();
         for page in offset / PAGE..end.div_ceil(PAGE) {
-            let Some(place) = self.pages.get(&(base, page)) else { continue };
+            let Some(old) = self.pages.get(&(base, page)) else { continue };
             let (from, to) = (offset.max(page * PAGE), end.min((page + 1) * PAGE));
-            copy[from - offset..to - offset].copy_from_slice(&self.bytes[(*place)? + from % PAGE..][..to - from]);
+            copy[from - offset..to - offset].copy_from_slice(&old[from % PAGE..][..to - from]);
         }
-        Some(())
+    }
+
+    /// Gives up each page's address and old contents.
+    pub fn take_all(&mut self) -> impl Iterator<Item = (u64, Box<[u8]>)> + use<> {
+        self.latest = None;
+        std::mem::take(&mut self.pages).into_iter().map(|((base, page), old)| (base + (page * PAGE) as u64, old))
     }
 }
 
@@ -71,7 +68,7 @@ mod tests {
             region[offset] = 2;
         }
         let mut copy = region[9..].to_vec();
-        log.undo(0, 9, &mut copy).unwrap();
+        log.undo(0, 9, &mut copy);
         assert!(copy.iter().all(|&byte| byte == 1));
     }
 }
