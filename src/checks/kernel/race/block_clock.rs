@@ -18,7 +18,9 @@ pub struct View {
     pub now: Time,
     /// When the last barrier opened.
     pub barrier: Time,
-    /// Each lane's steps before this time are known, through `__syncwarp`.
+    /// When all the lanes of its warp last met at `__syncwarp`.
+    pub warp_met: Time,
+    /// Each lane's steps before this time are known, through a `__syncwarp` of only some lanes.
     pub lanes: Option<Arc<[Time; WARP]>>,
 }
 
@@ -26,8 +28,12 @@ impl View {
     pub fn sees(&self, other: Thread, time: Time) -> bool {
         time < self.barrier
             || (other == self.thread && time < self.now)
-            || (other.warp() == self.thread.warp()
-                && self.lanes.as_ref().is_some_and(|lanes| time < lanes[other.lane()]))
+            || (other.warp() == self.thread.warp() && time < self.met(other.lane()))
+    }
+
+    /// The time before which a lane of its own warp is known through `__syncwarp`.
+    fn met(&self, lane: usize) -> Time {
+        self.lanes.as_ref().map_or(0, |lanes| lanes[lane]).max(self.warp_met)
     }
 }
 
@@ -47,7 +53,7 @@ pub struct BlockClock {
     pub barrier: Time,
     /// For each warp, when all its lanes last met.
     pub warp_met: [Time; WARP],
-    /// [`View::lanes`], by thread; empty until the first `__syncwarp`.
+    /// [`View::lanes`], by thread; empty until the first such `__syncwarp`.
     pub lanes: Vec<Option<Arc<[Time; WARP]>>>,
     /// When each thread last fenced or released.
     last_fences: FxHashMap<u32, Time>,
@@ -75,27 +81,26 @@ impl BlockClock {
     }
 
     pub fn view(&self, thread: Thread, now: Time) -> View {
-        View { thread, now, barrier: self.barrier, lanes: self.lanes.get(thread.index as usize).cloned().flatten() }
+        let lanes = self.lanes.get(thread.index as usize).cloned().flatten();
+        // A thread beyond every block stands for any other.
+        let warp_met = self.warp_met.get(usize::from(thread.warp())).copied().unwrap_or(0);
+        View { thread, now, barrier: self.barrier, warp_met, lanes }
     }
 
     pub fn sync_warp(&mut self, warp: u8, mask: u32) {
         let (now, first) = (self.tick(), usize::from(warp) * WARP);
-        if self.lanes.len() < first + WARP {
-            self.lanes.resize(first + WARP, None);
-        }
-        let mut met = [now; WARP];
         if mask == u32::MAX {
             self.warp_met[usize::from(warp)] = now;
         } else {
-            for absent in each_lane(!mask) {
-                met[absent] = each_lane(mask)
-                    .filter_map(|lane| Some(self.lanes[first + lane].as_ref()?[absent]))
-                    .max()
-                    .unwrap_or(0);
+            self.lanes.resize(self.lanes.len().max(first + WARP), None);
+            let (lanes, mut met) = (&mut self.lanes[first..], [0; WARP]);
+            for known in each_lane(mask).filter_map(|lane| lanes[lane].as_deref()) {
+                met.iter_mut().zip(known).for_each(|(met, &known)| *met = known.max(*met));
             }
+            each_lane(mask).for_each(|lane| met[lane] = now);
+            let met = Arc::new(met);
+            each_lane(mask).for_each(|lane| lanes[lane] = Some(Arc::clone(&met)));
         }
-        let met = Arc::new(met);
-        each_lane(mask).for_each(|lane| self.lanes[first + lane] = Some(Arc::clone(&met)));
 
         for by_thread in [&mut self.acquired, &mut self.assumed].into_iter().filter(|known| !known.is_empty()) {
             let threads = || each_lane(mask).map(|lane| (first + lane) as u32);
@@ -148,8 +153,7 @@ impl BlockClock {
     /// One that spins on a lock has nothing new until it fences or meets others.
     pub fn has_news(&mut self, thread: Thread, channel: Channel) -> bool {
         let Some(first) = self.fences.first() else { return false };
-        let met =
-            self.lanes.get(thread.index as usize).and_then(Option::as_ref).map_or(0, |lanes| lanes[thread.lane()]);
+        let met = self.view(thread, self.now).met(thread.lane());
         let latest = self.last_fences.get(&thread.index).copied().unwrap_or(0).max(self.barrier).max(met);
         latest >= first.view.now && self.released.insert((thread.index, channel), latest) != Some(latest)
     }

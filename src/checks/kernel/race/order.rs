@@ -251,7 +251,7 @@ impl Clocks {
         let knows = |known: &Knowledge| match known {
             Knowledge::Of(channels) => channels.iter().any(|&(channel, seen)| published(channel, seen)),
             Knowledge::Everything => {
-                let at_the_end = View { thread: earlier, now: Time::MAX, barrier: Time::MAX, lanes: None };
+                let at_the_end = View { thread: earlier, now: Time::MAX, barrier: Time::MAX, warp_met: 0, lanes: None };
                 source.publishes(
                     earlier,
                     time,
