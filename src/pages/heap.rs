@@ -22,6 +22,9 @@ impl Pages {
         Some(Self { storage, aligned: start..start + size })
     }
 
+    /// Changes nothing, since all of it is backed already.
+    pub fn expect_full_use(&self) {}
+
     /// Gives up pages that the program has had a pointer to.
     pub fn retire(self) {}
 }

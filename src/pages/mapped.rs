@@ -11,13 +11,15 @@ pub struct Pages(MmapMut);
 impl Pages {
     /// `None` if there is not that much memory.
     pub fn zeroed(size: usize) -> Option<Self> {
-        let pages = MmapOptions::new().len(size).no_reserve_swap().map_anon().ok()?;
+        MmapOptions::new().len(size).no_reserve_swap().map_anon().ok().map(Self)
+    }
+
+    /// Makes the first touches quicker if most of it gets them, and far slower if only a little does.
+    pub fn expect_full_use(&self) {
         #[cfg(target_os = "linux")]
-        if size > 2 << 20 {
-            // Only advice: without huge pages, first touches are slower.
-            pages.advise(memmap2::Advice::HugePage).ok();
+        if self.len() > 2 << 20 {
+            self.0.advise(memmap2::Advice::HugePage).ok();
         }
-        Some(Self(pages))
     }
 
     /// Gives up pages that the program has had a pointer to. On Unix their addresses stay taken, so that a

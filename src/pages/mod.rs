@@ -25,6 +25,7 @@ mod tests {
                 let mut pages = super::$name::Pages::zeroed(3 << 20).unwrap();
                 assert!(pages.len() == 3 << 20 && pages.iter().all(|&byte| byte == 0));
                 assert!((pages.as_ptr() as usize).is_multiple_of(512));
+                pages.expect_full_use();
                 pages[(3 << 20) - 1] = 7;
                 assert_eq!(pages.last(), Some(&7));
                 pages.retire();

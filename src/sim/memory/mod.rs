@@ -274,6 +274,7 @@ impl Global {
     fn reserve(&mut self, size: u64) -> Option<Pages> {
         let mapped = self.mapped.checked_add(size).filter(|&mapped| mapped <= facts::MEMORY)?;
         let pages = Pages::zeroed(size.try_into().ok()?)?;
+        pages.expect_full_use();
         self.mapped = mapped;
         Some(pages)
     }
