@@ -25,7 +25,7 @@ mod trace;
 
 pub use array::{Array, BadArrayCopy, ChannelKind, Geometry, TexelFormat, TexelLayout};
 pub use buffer::{Address, Buffer, BufferId, Buffers, Memory, SHORTEST_RED_ZONE};
-pub use bytes::ByteSet;
+pub use bytes::{ByteSet, Piece, Word};
 pub use call::{Call, Direction, Event, LaunchRequest, Op, Rows, Stream, Transfer};
 pub use dataflow::{Dataflow, Dependence, Followed, Operation, OperationKind, Place, ThreadValue, ValueId};
 pub use effect::{Movement, Wait};

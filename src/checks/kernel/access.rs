@@ -5,7 +5,7 @@ use std::ops::Range;
 use multiversion::multiversion;
 
 use crate::checks::words::Thread;
-use crate::evidence::{Action, Kernel, Lanes, Record, Site, Trace, WARP, each_lane};
+use crate::evidence::{Action, Kernel, Lanes, Record, Site, Trace, WARP, Word, each_lane};
 use crate::findings::TouchKind;
 
 /// A load, store or atomic by some lanes of a warp.
@@ -138,6 +138,25 @@ impl<'a> Access<'a> {
     #[inline(always)]
     pub fn runs(&self, base: u64) -> Runs<'_> {
         Runs { access: self, base, left: self.mask }
+    }
+
+    /// Its bytes as offsets from `base`, if it is in so many pieces that words of bits are quicker. It must be aligned.
+    #[inline(always)]
+    pub fn words<'w>(&self, base: u64, words: &'w mut [Word; WARP]) -> Option<&'w [Word]> {
+        const FEW_LANES: u32 = 4;
+        let size = u64::from(self.site.size);
+        let is_scattered = self.mask.count_ones() >= FEW_LANES && u32::from(self.runs(0).next()?.lanes) < FEW_LANES;
+        // No element then lies in two words.
+        (is_scattered && size < 64 && base.is_multiple_of(size) && !self.site.widened).then_some(())?;
+        let (mut count, mut word) = (0, Word { index: u64::MAX, bits: 0 });
+        for offset in each_lane(self.mask).map(|lane| self.address(lane) - base) {
+            let is_new = offset / 64 != word.index;
+            let bits = ((1 << size) - 1) << (offset % 64);
+            word = Word { index: offset / 64, bits: bits | if is_new { 0 } else { word.bits } };
+            count += usize::from(is_new);
+            words[count - 1] = word;
+        }
+        Some(&words[..count])
     }
 
     /// How many lanes from `first` on, up to `most`, touch the same bytes. Lanes that store different values in one

@@ -17,6 +17,7 @@ mod sample;
 mod stray;
 mod targets;
 mod textures;
+mod touched;
 mod uninitialized;
 mod warp;
 

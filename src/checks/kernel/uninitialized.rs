@@ -4,7 +4,7 @@ use super::access::{LaneRun, kind};
 use super::barrier;
 use super::context::LaunchContext;
 use super::incident::{Incident, Incidents, MemoryObject};
-use crate::evidence::{Action, ByteSet, Memory, Site, each_lane};
+use crate::evidence::{Action, ByteSet, Memory, Piece, Site, Word, each_lane};
 use crate::findings::{Cause, Finding, Mode, TouchKind};
 
 /// Whether an access depends on what memory held.
@@ -30,6 +30,15 @@ impl Defined {
             self.0.insert(run.bytes());
         }
         found
+    }
+
+    /// Follows an access and says so, unless some lane reads what nothing wrote.
+    pub fn touch_all(&mut self, site: &Site, words: &[Word]) -> bool {
+        let is_sound = !uses_value(site) || self.0.covers_words(words);
+        if is_sound && kind(site) != TouchKind::Read {
+            words.add_to(&mut self.0);
+        }
+        is_sound
     }
 }
 

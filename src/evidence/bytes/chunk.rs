@@ -33,6 +33,7 @@ impl Chunk {
     }
 
     /// Its runs if it lists them, and otherwise its bits.
+    #[inline(always)]
     fn listed(&self) -> Result<&[Range<u16>], &[u64; WORDS]> {
         match self {
             Self::Run(run) if run.is_empty() => Ok(&[]),
@@ -141,6 +142,16 @@ impl Chunk {
         (found < part.end).then_some(found)
     }
 
+    /// A bit for each of the 64 offsets from `64 * word` on.
+    #[inline(always)]
+    pub fn bits(&self, word: usize) -> u64 {
+        let below = |offset: u16| !u64::MAX.unbounded_shl(u32::from(offset).saturating_sub(word as u32 * 64));
+        match self.listed() {
+            Ok(runs) => runs.iter().fold(0, |bits, run| bits | below(run.end) & !below(run.start)),
+            Err(words) => words[word],
+        }
+    }
+
     pub fn last(&self) -> Option<u64> {
         match self.listed() {
             Ok(runs) => Some(wide(runs.last()?).end - 1),
@@ -213,6 +224,7 @@ pub fn assign_bits(words: &mut [u64; WORDS], part: Range<u64>, present: bool) {
     words_of(part).for_each(|(word, bits)| words[word] = assigned(words[word], bits, present));
 }
 
-fn assigned(word: u64, bits: u64, present: bool) -> u64 {
+#[inline(always)]
+pub fn assigned(word: u64, bits: u64, present: bool) -> u64 {
     if present { word | bits } else { word & !bits }
 }

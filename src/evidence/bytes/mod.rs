@@ -1,6 +1,9 @@
 mod chunk;
+mod piece;
 
 use std::ops::Range;
+
+pub use piece::{Piece, Word};
 
 use self::chunk::{CHUNK, Chunk, assign_bits, words_of};
 
@@ -263,6 +266,25 @@ mod tests {
             either.compact();
             either.add(&b);
             prop_assert_eq!(members(&either), chosen(|a, b| a || b));
+        }
+
+        #[test]
+        fn words_do_what_their_runs_do(
+            (a, _) in set(),
+            (b, _) in set(),
+            words in prop::collection::vec((range(), prop_oneof![any::<u64>(), Just(u64::MAX), 0..256_u64]), 0..8),
+        ) {
+            let words: Vec<_> = words.into_iter().map(|(near, bits)| Word { index: near.start / 64, bits }).collect();
+            let offsets = |word: Word| (0..64).filter(move |bit| word.bits >> bit & 1 != 0).map(move |bit| word.index * 64 + bit);
+            let same: ByteSet = words.iter().copied().flat_map(offsets).map(|at| at..at + 1).collect();
+            let [mut added, mut removed, mut others, mut all, mut rest] = [(); 5].map(|()| a.clone());
+            words.add_to(&mut added);
+            words.remove_from(&mut removed);
+            words.add_unless_in(&b, &mut others);
+            all.add(&same);
+            rest.add(&same.without(&b));
+            prop_assert_eq!([&added, &removed, &others].map(members), [&all, &a.without(&same), &rest].map(members));
+            prop_assert_eq!(a.covers_words(&words), same.is_subset(&a));
         }
     }
 }

@@ -101,7 +101,12 @@ impl QueuedStores {
             let memory = super::writable(&mut device.global, region, &offsets, size);
             for (lane, run) in offsets.runs(size) {
                 let from = &data[lane * size as usize..][..run.len()];
-                memory[run].copy_from_slice(from);
+                // A copy of a known size is one instruction, and not a call.
+                match from.len() {
+                    1 => memory[run.start] = from[0],
+                    4 => memory[run.start..][..4].copy_from_slice(from),
+                    _ => memory[run].copy_from_slice(from),
+                }
             }
             data = &data[WARP * size as usize..];
         }
