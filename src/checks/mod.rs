@@ -257,6 +257,10 @@ impl LaunchObserver for Checker {
         self.running.as_ref()?.harmless_footprints()
     }
 
+    fn has_seen_race(&self) -> bool {
+        self.running.as_ref().is_some_and(LaunchChecker::has_seen_race)
+    }
+
     fn explained(&self, site: SiteId) -> bool {
         self.running.as_ref().is_some_and(|running| running.explains(site))
     }

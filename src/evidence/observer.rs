@@ -39,6 +39,11 @@ pub trait LaunchObserver: Send {
         None
     }
 
+    /// Whether the trace so far has shown two threads to race, harmlessly or not.
+    fn has_seen_race(&self) -> bool {
+        false
+    }
+
     /// Whether a finding of the running launch already names the line of `site`. Once that holds
     /// for every doubted site, more of the trace would only raise counts.
     fn explained(&self, _: SiteId) -> bool {

@@ -58,6 +58,7 @@ fn a_race_loses_updates_as_the_seed_says() -> Result<(), Failed> {
     let run = buggy("race-global", 7)?;
     assert!(run.values[0].actual[0].parse::<u32>()? < 65536);
     assert_eq!(run.values, buggy("race-global", 7)?.values);
+    assert!((8..12).any(|seed| buggy("race-global", seed).is_ok_and(|other| other.values != run.values)));
     let location = &run.diagnosis.findings[0].locations[0].location;
     let line = run.sources[&*location.file].lines().nth(location.line as usize - 1);
     assert_eq!((&*location.file, line), ("buggy.cu", Some("    total += in[i];")));

@@ -119,6 +119,10 @@ impl LaunchChecker {
         self.global.has_let_go_too_soon
     }
 
+    pub fn has_seen_race(&self) -> bool {
+        self.incidents.iter().any(|incident| matches!(incident.key.kind, Kind::Race(..) | Kind::Excused(..)))
+    }
+
     pub fn is_sampling(&self) -> bool {
         self.sample.is_open()
     }

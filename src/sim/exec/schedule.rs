@@ -195,7 +195,11 @@ impl Run<'_> {
     /// Runs the whole launch. The observer takes each batch while the next is being filled.
     fn batches(&mut self, observer: &mut dyn LaunchObserver) -> Result<Conclusion, Failure> {
         let (buffers, mut full) = (self.grid.buffers, std::mem::take(&mut self.scheduler.full_batch));
+        let may_queue = self.grid.queues_stores;
         let outcome = loop {
+            // Queues keep threads in step, and a race would then give the same values under every seed.
+            let may_race = self.grid.changes_its_input && (self.grid.sampling || observer.has_seen_race());
+            self.grid.queues_stores = may_queue && !may_race;
             let goes_on = match full.is_empty() {
                 true => self.rounds(),
                 false => rayon::join(|| self.rounds(), || full.deliver(observer, buffers)).0,
