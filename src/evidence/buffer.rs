@@ -1,10 +1,11 @@
 //! The allocations and variables that kernels can reach.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::{Index, Range};
 use std::sync::{Arc, LazyLock};
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{ElementType, Op, Stack, TextureOp, Textures};
@@ -119,7 +120,9 @@ impl Buffer {
 /// The buffers of a run, with the freed ones that have not been forgotten.
 #[derive(Debug, Default)]
 pub struct Buffers {
-    all: BTreeMap<BufferId, Box<Buffer>>,
+    all: FxHashMap<BufferId, Box<Buffer>>,
+    /// The same, oldest first.
+    ids: BTreeSet<BufferId>,
     forgotten: u32,
     /// The latest owner of each address; ranges never overlap.
     by_base: BTreeMap<u64, BufferId>,
@@ -143,6 +146,7 @@ impl Buffers {
     pub fn insert(&mut self, buffer: Buffer) {
         self.occupy(buffer.range_with_red_zone(), buffer.id);
         self.variables.extend(buffer.symbol.is_some().then_some(buffer.id));
+        self.ids.insert(buffer.id);
         self.all.insert(buffer.id, Box::new(buffer));
     }
 
@@ -209,6 +213,7 @@ impl Buffers {
     /// Drops a freed buffer. Its id then means an empty stand-in, whose own id is [`BufferId::FORGOTTEN`].
     pub fn forget(&mut self, id: BufferId) {
         if let Some(buffer) = self.all.remove(&id) {
+            self.ids.remove(&id);
             self.forgotten += 1;
             if self.owns_its_address(&buffer) {
                 self.by_base.remove(&buffer.base.0);
@@ -278,7 +283,7 @@ impl Buffers {
 
     /// Every buffer that has not been forgotten, oldest first.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Buffer> {
-        self.all.values().map(Box::as_ref)
+        self.ids.iter().map(|&id| &self[id])
     }
 }
 
