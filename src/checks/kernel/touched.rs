@@ -9,10 +9,11 @@ use super::uninitialized::Defined;
 use crate::evidence::{Action, Buffer, ByteSet, Footprint, Launch, Piece, Site, WARP, Word};
 use crate::findings::TouchKind;
 
-/// The accesses that are held for a buffer may take this much. If they cannot be let go, they may also take so many
-/// times what its screen takes.
+/// The accesses that are held for a buffer may take this much, and so many times what its screen takes.
 const MOST_HELD: usize = 1 << 20;
 const HELD_PER_SCREENED: usize = 4;
+/// Nor do they take more than this, if they can be let go.
+const WORTH_HOLDING: usize = 8 << 20;
 
 pub(super) struct Touched {
     footprint: Footprint,
@@ -65,7 +66,8 @@ impl Touched {
         if let Some(screen) = self.screen.as_mut().filter(|_| may_let_go || clocks.only_barriers())
             && screen.admit(access, access.trace.block.saturating_mul(launch.shape.block.count()))
         {
-            let most = MOST_HELD + if may_let_go { 0 } else { HELD_PER_SCREENED * screen.bytes };
+            let most = MOST_HELD + HELD_PER_SCREENED * screen.bytes;
+            let most = if may_let_go { most.min(WORTH_HOLDING) } else { most };
             if self.has_let_go || clocks.only_barriers() && history.hold(access, clocks, most) {
                 return true;
             } else if may_let_go {
