@@ -10,7 +10,7 @@ use super::batch::{self, Batch};
 use super::block::Block;
 use super::hang::HangDetector;
 use super::state::{DeviceState, Failure, Grid};
-use crate::evidence::{Buffers, CudaError, Dim3, Experiment, Launch, LaunchObserver, Unobserved, WARP};
+use crate::evidence::{Buffers, CudaError, Dim3, Experiment, Launch, LaunchObserver, Site, Unobserved, WARP};
 use crate::runtime::{Control, Stop};
 use crate::sim::code::Program;
 use crate::sim::memory::Zone;
@@ -98,33 +98,10 @@ impl Scheduler {
         observer: &mut dyn LaunchObserver,
         control: &Control,
     ) -> Result<Option<CudaError>, Stop> {
-        // Any other launch has effects that cannot be taken back.
-        if experiment.is_none() && !launch.shape.cooperative && !program.calls_builtins {
+        if experiment.is_none() && can_be_undone(program, launch, buffers) {
             observer.offer_second_run();
         }
         let before = (self.rng.clone(), device.clock, device.non_finite);
-        loop {
-            match self.run_once(program, (launch, experiment), device, buffers, observer, control) {
-                Ok(Conclusion::StartsOver) => {
-                    (self.rng, device.clock, device.non_finite) = before.clone();
-                    device.global.roll_back();
-                }
-                Ok(Conclusion::Finished) => return Ok(None),
-                Err(Failure::Fault(error)) => return Ok(Some(error)),
-                Err(Failure::Stop(stop)) => return Err(*stop),
-            }
-        }
-    }
-
-    fn run_once(
-        &mut self,
-        program: &Program,
-        (launch, experiment): (&Launch, Option<&Experiment>),
-        device: &mut DeviceState,
-        buffers: &Buffers,
-        observer: &mut dyn LaunchObserver,
-        control: &Control,
-    ) -> Result<Conclusion, Failure> {
         let shape = launch.shape;
         if shape.cooperative && self.workspace.is_none() {
             self.workspace = device.global.allocate(Zone::Internal, 8);
@@ -187,8 +164,24 @@ impl Scheduler {
         let outcome = if is_large { rayon::scope(|_| run.batches(observer)) } else { run.batches(observer) };
         run.scheduler.work = run.work;
         run.device.clock += LAUNCH_TICKS + run.work / WORK_PER_TICK + run.longest;
-        outcome
+        match outcome {
+            Ok(Conclusion::Finished) => Ok(None),
+            Ok(Conclusion::StartsOver) => {
+                (self.rng, device.clock, device.non_finite) = before;
+                device.global.roll_back();
+                self.run(program, (launch, experiment), device, buffers, observer, control)
+            }
+            Err(Failure::Fault(error)) => Ok(Some(error)),
+            Err(Failure::Stop(stop)) => Err(*stop),
+        }
     }
+}
+
+/// Whether all that a launch does is to change memory, which no other thread of the host is watching.
+fn can_be_undone(program: &Program, launch: &Launch, buffers: &Buffers) -> bool {
+    let may_talk_to_host = launch.kernel.sites.iter().any(Site::signals)
+        && launch.given(buffers).any(|buffer| buffer.memory.is_host_visible());
+    !program.calls_builtins && !launch.shape.cooperative && !may_talk_to_host
 }
 
 impl Run<'_> {
