@@ -80,8 +80,8 @@ impl Laboratory for EarlierMemory<'_> {
 }
 
 /// Runs chosen blocks of one launch.
-struct Runner<'a> {
-    sandbox: Sandbox<'a>,
+struct Runner<'a, 's> {
+    sandbox: &'a mut Sandbox<'s>,
     past: &'a PastLaunch,
 }
 
@@ -94,7 +94,7 @@ struct Written {
     work: u64,
 }
 
-impl Runner<'_> {
+impl Runner<'_, '_> {
     fn run(&mut self, blocks: Range<u64>, followed: Option<Followed>) -> Option<Replay> {
         let launch = &self.past.launch;
         let positions: Vec<_> = blocks.map(|block| launch.shape.grid.position(block)).collect();
@@ -176,10 +176,8 @@ impl<'a> Past<'a> {
         }
         let Self { history, buffers, lab, work_left } = self;
         let mut memory = EarlierMemory { history, buffers, lab: &mut **lab, past, fetched: Vec::new() };
-        let mut runner = Runner { sandbox: Sandbox::new(&mut memory, &then, Moment::BeforeLaunch), past };
-        runner.sandbox.budget = *work_left;
-        let result = work(&mut runner);
-        *work_left = runner.sandbox.budget;
+        let result = Sandbox::new(&mut memory, &then, Moment::BeforeLaunch)
+            .spend(work_left, |sandbox| work(&mut Runner { sandbox, past }));
         (result, memory.fetched)
     }
 
