@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::harmless::{as_note, rerun, rerun_some};
 use super::sandbox::{Sandbox, accesses};
 use crate::checks::words::name;
-use crate::evidence::{Action, Buffer, Buffers, Laboratory, Launch, Moment, Space, Step};
+use crate::evidence::{Action, Buffer, Buffers, Laboratory, Launch, Moment, NumberType, Space, Step};
 use crate::findings::Finding;
 
 const LARGEST: u64 = 64 << 20;
@@ -29,8 +29,7 @@ impl Forest {
     }
 
     fn link(&self, node: u64) -> u64 {
-        let bytes = &self.bytes[node as usize * self.width..][..self.width];
-        bytes.iter().rev().fold(0, |link, &byte| link << 8 | u64::from(byte))
+        NumberType::Unsigned(self.width as u8).read(&self.bytes[node as usize * self.width..]).bits
     }
 
     /// Goes up from a node until it comes to `goal` or to a root. `None` in a cycle, or if the `steps` run out.
