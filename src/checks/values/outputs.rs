@@ -136,7 +136,8 @@ impl Outputs {
     }
 
     pub fn touch_in_place(&mut self, buffer: BufferId, offset: u64, access: &HostAccess) {
-        if !self.watched().any(|(id, bytes)| id == buffer && bytes.contains(&offset)) {
+        let watched = self.found_in_place.get(&buffer).and_then(|found| found.bytes.as_ref());
+        if !watched.is_some_and(|bytes| bytes.contains(&offset)) {
             return;
         }
         if access.write {
