@@ -56,6 +56,9 @@ impl Checker {
         lab: &mut dyn Laboratory,
     ) {
         running.doubt_layouts(buffers);
+        if ending.doubted.is_empty() {
+            ending.doubted = running.doubted();
+        }
         let (traced, contested) = running.take_footprints();
         let footprints = ending.footprints.take().unwrap_or(traced);
         let (targets, launch) = (&running.targets, &Arc::new(running.targets.launch.clone()));

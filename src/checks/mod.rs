@@ -32,13 +32,13 @@ use self::account::AccountBuilder;
 use self::ending::KernelFault;
 use self::experiments::{Causes, Garbage, Shortfalls};
 use self::host::{BufferUse, Contents, FailedCalls, MixedPrecision, Refusals, Results, StreamOrder};
-use self::kernel::{Heap, LaunchChecker, LaunchContext};
+use self::kernel::{Heap, LaunchChecker, LaunchContext, Restarts};
 use self::log::{FindingId, FindingLog};
 use self::values::ValueChecker;
 use crate::evidence::{
-    Address, Buffer, BufferId, Buffers, ByteSet, Call, CallObserver, CudaError, Ending, Footprint, Footprints,
-    HostAccess, HostObserver, Laboratory, Launch, LaunchObserver, Limits, Nesting, Reservation, SharedArray, SiteId,
-    Stack, Stream, Trace, Unseen, Unwatched, Wait,
+    Buffer, BufferId, Buffers, ByteSet, Call, CallObserver, CudaError, Ending, Footprint, Footprints, HostAccess,
+    HostObserver, Laboratory, Launch, LaunchObserver, Limits, Nesting, Reservation, SharedArray, SiteId, Stack, Stream,
+    Trace, Unseen, Unwatched, Wait,
 };
 use crate::findings::Consequence;
 use crate::findings::ElementName;
@@ -69,8 +69,7 @@ pub struct Checker {
     kept: BTreeMap<Stack, usize>,
     /// The launch that is running.
     running: Option<LaunchChecker>,
-    /// The kernels of which a launch had to start over.
-    ran_twice: BTreeSet<Address>,
+    restarts: Restarts,
     /// The launch whose failing call comes next.
     refused: Option<Launch>,
     last_launch: Stack,
@@ -107,7 +106,7 @@ impl Checker {
             unmade: BTreeMap::new(),
             kept: BTreeMap::new(),
             running: None,
-            ran_twice: BTreeSet::new(),
+            restarts: Restarts::default(),
             refused: None,
             last_launch: Stack::default(),
             late_uses: Vec::new(),
@@ -228,13 +227,13 @@ impl LaunchObserver for Checker {
     }
 
     fn offer_second_run(&mut self) {
-        let running = self.running.as_mut().filter(|it| !self.ran_twice.contains(&it.targets.launch.function));
-        running.into_iter().for_each(LaunchChecker::allow_letting_go);
+        self.running.iter_mut().for_each(|running| self.restarts.offer(running));
     }
 
-    fn starts_over(&mut self, buffers: &Buffers) -> bool {
-        let Some(first) = self.running.take_if(|running| running.has_let_go_too_soon()) else { return false };
-        self.ran_twice.insert(first.targets.launch.function);
+    fn starts_over(&mut self, has_ended: bool, buffers: &Buffers) -> bool {
+        let Some(first) = self.running.take_if(|running| self.restarts.is_due(running, has_ended)) else {
+            return false;
+        };
         self.begin(&first.targets.launch, &first.targets.shared, buffers);
         true
     }

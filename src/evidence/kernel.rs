@@ -94,7 +94,12 @@ impl Kernel {
 
     /// Whether the order of a trace matters across blocks.
     pub fn needs_ordered_trace(&self) -> bool {
-        self.orders_accesses() || self.sites.iter().any(|site| matches!(site.action, Action::Malloc | Action::Free))
+        self.orders_accesses() || self.uses_heap()
+    }
+
+    /// Whether it calls `malloc` or `free`.
+    pub fn uses_heap(&self) -> bool {
+        self.sites.iter().any(|site| matches!(site.action, Action::Malloc | Action::Free))
     }
 
     /// Whether threads can order one another through memory: by a fence, a release or a counted

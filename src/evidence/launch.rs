@@ -275,7 +275,7 @@ pub type Footprints = BTreeMap<BufferId, Footprint>;
 pub struct Ending {
     /// From a device that left harmless accesses out of the trace; otherwise the trace tells.
     pub footprints: Option<Footprints>,
-    /// For such a device, how many accesses its screen doubted at each site, by `SiteId`.
+    /// How many accesses a screen doubted at each site, by `SiteId`, if not all of them were compared.
     pub doubted: Vec<u64>,
     /// A block that stored infinity in global memory, or added it there, and one that did so with NaN.
     pub non_finite: ByNonFinite<Option<u64>>,

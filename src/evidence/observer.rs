@@ -23,8 +23,9 @@ pub trait LaunchObserver: Send {
     /// be kept in case a later one is not.
     fn offer_second_run(&mut self) {}
 
-    /// Whether the offer is taken up. The trace so far is then forgotten, and the launch must start again.
-    fn starts_over(&mut self, _: &Buffers) -> bool {
+    /// Whether the offer is taken up, which is asked after each batch. The trace so far is then forgotten, and the launch
+    /// must start again.
+    fn starts_over(&mut self, _has_ended: bool, _: &Buffers) -> bool {
         false
     }
 

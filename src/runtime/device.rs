@@ -123,6 +123,20 @@ pub struct Output {
     pub stderr: Vec<u8>,
 }
 
+impl Output {
+    /// The most text kept for the host. As on a GPU, newer text takes the place of older.
+    const LIMIT: usize = 16 << 20;
+
+    pub(crate) fn append(&mut self, stdout: &[u8], stderr: &[u8]) {
+        for (kept, text) in [(&mut self.stdout, stdout), (&mut self.stderr, stderr)] {
+            if kept.len() > Self::LIMIT {
+                kept.drain(..kept.len() - Self::LIMIT / 2);
+            }
+            kept.extend_from_slice(text);
+        }
+    }
+}
+
 /// Something that runs CUDA. It does all work at once, in the order asked for, and keeps CUDA's
 /// last error. As on a GPU, a kernel's fault comes out at the next call that waits for the kernel.
 pub trait Device: Send {

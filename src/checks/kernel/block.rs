@@ -109,11 +109,12 @@ impl BlockChecker {
                 let arrays = 0..targets.shared.len();
                 let grain = arrays.clone().filter_map(|index| targets.grain(MemoryObject::Shared(index))).min();
                 let size = arrays.map(|index| targets.shared_range(index).end).max();
-                Owners::new(0, size.unwrap_or(0), grain.unwrap_or(1))
+                Owners::new(0, size.unwrap_or(0), grain.unwrap_or(1), targets.launch.shape.block.count())
             };
             // A copy that is running can end in this phase, and then counts as a store again.
             let mut all = self.copies.stores(&targets.launch.kernel).chain(accesses());
-            phase.is_doubted = !all.all(|access| self.screen.get_or_insert_with(new).admit(&access, 0));
+            phase.is_doubted =
+                all.any(|access| self.screen.get_or_insert_with(new).doubt(&access, 0, &self.clocks) != 0);
         }
     }
 
@@ -164,7 +165,7 @@ impl BlockChecker {
                 array.defined.take_if(|defined| defined.0.covers(0..layout.size));
             }
         }
-        self.screen.iter_mut().for_each(|screen| screen.clear(targets.launch.shape.block.count() as u32));
+        self.screen.iter_mut().for_each(Owners::clear);
         self.phase = Phase::default();
     }
 

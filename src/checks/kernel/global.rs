@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use super::access::Access;
 use super::heap::Heap;
 use super::incident::{Example, Incidents, Kind, MemoryObject};
-use super::race::Clocks;
+use super::race::{Clocks, LineSet, ScreenedHistory};
 use super::targets::Targets;
 use super::touched::Touched;
 use crate::checks::host::Contents;
 use crate::evidence::{
     Action, Address, Buffer, BufferId, Buffers, ByteSet, Footprints, Lanes, Space, Step, Trace, WARP, Word, each_lane,
 };
+
+pub(super) type NeededLines = BTreeMap<BufferId, LineSet>;
 
 pub(super) struct GlobalChecker {
     clocks: Clocks,
@@ -20,9 +22,8 @@ pub(super) struct GlobalChecker {
     words: [Word; WARP],
     pub heap: Heap,
     pub has_used_heap: bool,
-    /// Whether the launch can start over, should accesses that were not held be needed after all.
-    pub may_let_go: bool,
-    pub has_let_go_too_soon: bool,
+    /// What earlier runs have found that histories must keep. `None` if the launch cannot start over.
+    pub needed: Option<NeededLines>,
     pub incidents: Incidents,
 }
 
@@ -36,8 +37,8 @@ pub(super) struct Surroundings<'a> {
 
 impl GlobalChecker {
     pub fn new(clocks: Clocks, heap: Heap) -> Self {
-        let (touched, words, has_used_heap, may_let_go, has_let_go_too_soon, incidents) = Default::default();
-        Self { clocks, touched, words, heap, has_used_heap, may_let_go, has_let_go_too_soon, incidents }
+        let (touched, words, has_used_heap, needed, incidents) = Default::default();
+        Self { clocks, touched, words, heap, has_used_heap, needed, incidents }
     }
 
     pub fn follow(&mut self, trace: &Trace, around: Surroundings) {
@@ -131,12 +132,16 @@ impl GlobalChecker {
     fn touch(&mut self, access: Access, buffer: &Buffer, around: Surroundings) {
         let touched = match self.touched.get_mut(&buffer.id) {
             Some(touched) => touched,
-            None => self.touched.entry(buffer.id).or_insert(Touched::new(&access, buffer, self.may_let_go, around)),
+            None => {
+                let needed = self.needed.as_ref().map(|needed| needed.get(&buffer.id).cloned().unwrap_or_default());
+                self.touched.entry(buffer.id).or_insert(Touched::new(&access, buffer, needed, &self.clocks, around))
+            }
         };
         touched.cover(&access, buffer, &mut self.words, &mut self.incidents);
-        if !touched.hold(&access, &self.clocks, &around.targets.launch, self.may_let_go) {
-            self.has_let_go_too_soon |= touched.has_let_go;
-            touched.compare(&access, buffer, (&self.clocks, around.targets), &mut self.incidents);
+        let kernel = &around.targets.launch.kernel;
+        let lanes = touched.races.as_mut().map_or(0, |races| races.sift(&access, &self.clocks, kernel));
+        if lanes != 0 {
+            touched.compare(&access.only(lanes), buffer, (&self.clocks, around.targets), &mut self.incidents);
         }
     }
 
@@ -146,13 +151,17 @@ impl GlobalChecker {
         }
         for lane in each_lane(atomic.mask) {
             if let Some(buffer) = around.buffers.at(Address(atomic.address(lane)))
-                && let Some(Touched { history: Some(history), has_let_go: false, .. }) =
+                && let Some(Touched { races: Some(ScreenedHistory { history, .. }), .. }) =
                     self.touched.get_mut(&buffer.id)
             {
                 history.catch_up(&around.targets.launch.kernel, &self.clocks);
                 history.settle(atomic.address(lane) - buffer.base.0, atomic.site.size, atomic.thread(lane));
             }
         }
+    }
+
+    pub fn histories(&self) -> impl Iterator<Item = (BufferId, &ScreenedHistory)> {
+        self.touched.iter().filter_map(|(&id, touched)| Some((id, touched.races.as_ref()?)))
     }
 
     /// The launch's footprints as far as the trace showed them.

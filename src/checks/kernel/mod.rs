@@ -13,6 +13,7 @@ mod host_objects;
 mod incident;
 mod layout;
 mod race;
+mod restarts;
 mod sample;
 mod stray;
 mod targets;
@@ -29,6 +30,7 @@ pub(super) use filing::LaunchFindings;
 pub(super) use heap::{Heap, UnsetHeapRead};
 pub(super) use incident::{BadAccess, MemoryObject};
 pub(super) use layout::Layout;
+pub(super) use restarts::Restarts;
 pub(super) use targets::Targets;
 pub(super) use uninitialized::UnsetRead;
 
@@ -108,15 +110,16 @@ impl LaunchChecker {
         }
     }
 
-    /// See [`LaunchObserver::offer_second_run`](crate::evidence::LaunchObserver::offer_second_run).
-    pub fn allow_letting_go(&mut self) {
-        // Threads that publish mean to share data, often only at the end. And what is known of the heap cannot be undone.
-        self.global.may_let_go = !self.clocks.publishes() && self.global.heap.is_empty();
-    }
-
-    /// Whether an access has been doubted when those before it had not been kept.
-    pub fn has_let_go_too_soon(&self) -> bool {
-        self.global.has_let_go_too_soon
+    /// How many accesses of each site may race, where only some were compared. See [`Ending::doubted`].
+    ///
+    /// [`Ending::doubted`]: crate::evidence::Ending::doubted
+    pub fn doubted(&self) -> Vec<u64> {
+        let mut counts = Vec::new();
+        for (site, count) in self.global.histories().flat_map(|(_, history)| history.unjudged_counts()) {
+            counts.resize(self.targets.launch.kernel.sites.len(), 0);
+            counts[site.0 as usize] += count;
+        }
+        counts
     }
 
     pub fn has_seen_race(&self) -> bool {

@@ -155,6 +155,12 @@ impl Targets {
         self.finds_races && !(only_reads || only_atomics || only_trusted || self.launch.shape.threads() == 1)
     }
 
+    /// Whether one thread could leave data in a buffer for another to read after a barrier or a `__syncwarp`.
+    pub(super) fn may_hand_over(&self, buffer: BufferId) -> bool {
+        self.launch.kernel.sites.iter().any(|site| matches!(site.action, Action::Barrier { .. } | Action::SyncWarp))
+            && self.reaching(MemoryObject::Buffer(buffer)).any(|site| kind(site) != TouchKind::Write)
+    }
+
     /// Whether a library answers for the order of two accesses. It does if both are its own. It also does if its
     /// own is by a later block that has waited for the other, as when a selection packs its input in place.
     pub(super) fn library_orders(&self, mut both: [(SiteId, Thread); 2]) -> bool {

@@ -3,28 +3,18 @@
 use super::access::{Access, kind};
 use super::global::Surroundings;
 use super::incident::{Example, Incidents, Kind, MemoryObject};
-use super::race::{Clocks, Excuse, History, Owners};
+use super::race::{Clocks, Excuse, LineSet, Owners, Screen, ScreenedHistory};
 use super::targets::Targets;
 use super::uninitialized::Defined;
-use crate::evidence::{Action, Buffer, ByteSet, Footprint, Launch, Piece, Site, WARP, Word};
+use crate::evidence::{Action, Buffer, ByteSet, Footprint, Piece, Site, WARP, Word};
 use crate::findings::TouchKind;
-
-/// The accesses that are held for a buffer may take this much, and so many times what its screen takes.
-const MOST_HELD: usize = 1 << 20;
-const HELD_PER_SCREENED: usize = 4;
-/// Nor do they take more than this, if they can be let go.
-const WORTH_HOLDING: usize = 8 << 20;
 
 pub(super) struct Touched {
     footprint: Footprint,
     /// `None` if every byte had a value before the launch.
     defined: Option<Defined>,
     /// `None` if the kernel's code rules out a race here.
-    pub history: Option<History>,
-    /// `None` once an access has been doubted, or if the history is as cheap.
-    screen: Option<Owners>,
-    /// Whether accesses that passed the screen are no longer held.
-    pub has_let_go: bool,
+    pub races: Option<ScreenedHistory>,
     /// Where threads with nothing to order them have both written.
     contested: ByteSet,
     has_writes: bool,
@@ -32,56 +22,49 @@ pub(super) struct Touched {
     has_stores: bool,
 }
 
-/// Judged by a launch's first access to a buffer. A history is as cheap for a small buffer, and for whole lines
-/// that are stored once and must be held.
-fn is_worth_screening(first: &Access, buffer: &Buffer, may_let_go: bool) -> bool {
+/// The screen for a buffer, judged by a launch's first access to it. A history is as cheap for a small buffer, and for
+/// whole lines that are stored once and must be held. Only accesses that barriers alone can order are held.
+fn screen_for(first: &Access, buffer: &Buffer, may_let_go: bool, clocks: &Clocks, targets: &Targets) -> Option<Screen> {
     const SMALL: u64 = 16 << 10;
     const SHORT_RUN: u64 = 32;
     let is_scattered = || first.runs(0).all(|run| run.bytes().end - run.start < SHORT_RUN);
-    (SMALL..u32::MAX.into()).contains(&buffer.size)
-        && (may_let_go || kind(first.site) != TouchKind::Write || is_scattered())
+    let is_worth_holding = || clocks.only_barriers() && (kind(first.site) != TouchKind::Write || is_scattered());
+    ((SMALL..u32::MAX.into()).contains(&buffer.size) && (may_let_go || is_worth_holding())).then(|| {
+        let (grain, block) = (targets.grain(MemoryObject::Buffer(buffer.id)).unwrap_or(1), targets.launch.shape.block);
+        match targets.may_hand_over(buffer.id) {
+            true => Screen::Timed(Owners::new(buffer.base.0, buffer.size, grain, block.count())),
+            false => Screen::ByThread(Owners::new(buffer.base.0, buffer.size, grain, block.count())),
+        }
+    })
 }
 
 impl Touched {
+    /// `needed` is as for [`ScreenedHistory::new`].
     #[cold]
-    pub fn new(first: &Access, buffer: &Buffer, may_let_go: bool, around: Surroundings) -> Self {
-        let object = MemoryObject::Buffer(buffer.id);
+    pub fn new(
+        first: &Access,
+        buffer: &Buffer,
+        needed: Option<LineSet>,
+        clocks: &Clocks,
+        around: Surroundings,
+    ) -> Self {
         Self {
             footprint: Footprint::default(),
             defined: around.contents.defined(buffer).cloned().map(Defined),
-            history: around.targets.can_race(buffer.id).then(|| History::new(buffer.base.0)),
-            screen: is_worth_screening(first, buffer, may_let_go)
-                .then(|| Owners::new(buffer.base.0, buffer.size, around.targets.grain(object).unwrap_or(1))),
-            has_let_go: false,
+            races: around.targets.can_race(buffer.id).then(|| {
+                ScreenedHistory::new(
+                    buffer,
+                    screen_for(first, buffer, needed.is_some(), clocks, around.targets),
+                    needed,
+                )
+            }),
             contested: ByteSet::default(),
             has_writes: false,
             has_stores: false,
         }
     }
 
-    /// Says whether the screen has proved an access harmless so far. If not, the history is ready for it.
-    #[inline(always)]
-    pub fn hold(&mut self, access: &Access, clocks: &Clocks, launch: &Launch, may_let_go: bool) -> bool {
-        let Some(history) = &mut self.history else { return false };
-        if let Some(screen) = self.screen.as_mut().filter(|_| may_let_go || clocks.only_barriers())
-            && screen.admit(access, access.trace.block.saturating_mul(launch.shape.block.count()))
-        {
-            let most = MOST_HELD + HELD_PER_SCREENED * screen.bytes;
-            let most = if may_let_go { most.min(WORTH_HOLDING) } else { most };
-            if self.has_let_go || clocks.only_barriers() && history.hold(access, clocks, most) {
-                return true;
-            } else if may_let_go {
-                history.clear();
-                self.has_let_go = true;
-                return true;
-            }
-        }
-        self.screen = None;
-        history.catch_up(&launch.kernel, clocks);
-        false
-    }
-
-    /// Finds the races of an access that was not [held](Self::hold).
+    /// Finds the races of an access, or of those of its lanes that were [sifted](ScreenedHistory::sift) out.
     pub fn compare(
         &mut self,
         access: &Access,
@@ -89,12 +72,13 @@ impl Touched {
         (clocks, targets): (&Clocks, &Targets),
         incidents: &mut Incidents,
     ) {
-        let Some(history) = &mut self.history else { return };
+        let Some(ScreenedHistory { history, has_race, .. }) = &mut self.races else { return };
         for run in access.runs(buffer.base.0) {
             history.add(access, run, clocks, &mut |conflict| {
                 if targets.library_orders([conflict.earlier, conflict.later]) {
                     return;
                 }
+                *has_race |= conflict.excuse.is_none() && conflict.earlier.1 != conflict.later.1;
                 let writes = |site| kind(targets.site(site)) != TouchKind::Read;
                 let overwrites =
                     writes(conflict.earlier.0) && writes(conflict.later.0) && conflict.earlier.1 != conflict.later.1;

@@ -31,8 +31,6 @@ pub struct Program {
     /// The shared variables. The dynamic ones have no size yet.
     pub shared: Vec<SharedArray>,
     pub has_quiet_accesses: bool,
-    /// Whether it may call `printf`, `malloc` or the like.
-    pub calls_builtins: bool,
     /// The address at which dynamic shared memory starts.
     pub dynamic_shared: u64,
     /// What its [`Op::Follow`] steps refer to.

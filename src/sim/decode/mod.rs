@@ -62,7 +62,6 @@ pub fn decode(module: &ptx::Module, analysis: &Analysis, symbols: &Symbols, foll
             Op::Atomic(atomic) => atomic.access.is_quiet,
             _ => false,
         }),
-        calls_builtins: code.iter().any(|step| matches!(step.op, Op::Builtin(..))),
         code,
         sources,
         registers,

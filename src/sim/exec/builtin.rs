@@ -9,9 +9,6 @@ use crate::ptx::Builtin;
 use crate::sim::code::Call;
 use crate::sim::memory;
 
-/// The most text kept for the host. As on a GPU, newer text takes the place of older.
-const OUTPUT_LIMIT: usize = 16 << 20;
-
 pub fn run(
     current: &mut WarpInstruction,
     builtin: Builtin,
@@ -39,7 +36,7 @@ pub fn run(
             Builtin::Vprintf => {
                 let format = view.string(argument(0)).ok_or(CudaError::ILLEGAL_ADDRESS)?;
                 let (text, arguments) = printf::format(format, argument(1), &view);
-                append(&mut device.output.stdout, &text);
+                device.output.append(&text, &[]);
                 arguments
             }
             Builtin::AssertFail => {
@@ -51,7 +48,7 @@ pub fn run(
                     "{file}:{line}: {function}: block: [{bx},{by},{bz}], thread: [{x},{y},{z}] \
                      Assertion `{condition}` failed.\n"
                 );
-                append(&mut device.output.stderr, message.as_bytes());
+                device.output.append(&[], message.as_bytes());
                 0
             }
             Builtin::Malloc => {
@@ -84,11 +81,4 @@ pub fn run(
         return Err(CudaError::ASSERT);
     }
     Ok(())
-}
-
-fn append(output: &mut Vec<u8>, text: &[u8]) {
-    if output.len() > OUTPUT_LIMIT {
-        output.drain(..OUTPUT_LIMIT / 2);
-    }
-    output.extend_from_slice(text);
 }

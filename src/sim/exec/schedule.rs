@@ -11,7 +11,7 @@ use super::block::Block;
 use super::hang::HangDetector;
 use super::state::{DeviceState, Failure, Grid};
 use crate::evidence::{Buffers, CudaError, Dim3, Experiment, Launch, LaunchObserver, Site, Unobserved, WARP};
-use crate::runtime::{Control, Stop};
+use crate::runtime::{Control, Output, Stop};
 use crate::sim::code::Program;
 use crate::sim::memory::Zone;
 use crate::sim::registers::Row;
@@ -98,7 +98,7 @@ impl Scheduler {
         observer: &mut dyn LaunchObserver,
         control: &Control,
     ) -> Result<Option<CudaError>, Stop> {
-        if experiment.is_none() && can_be_undone(program, launch, buffers) {
+        if experiment.is_none() && can_be_undone(launch, buffers) {
             observer.offer_second_run();
         }
         let before = (self.rng.clone(), device.clock, device.non_finite);
@@ -169,6 +169,7 @@ impl Scheduler {
             Ok(Conclusion::StartsOver) => {
                 (self.rng, device.clock, device.non_finite) = before;
                 device.global.roll_back();
+                device.output = Output::default();
                 self.run(program, (launch, experiment), device, buffers, observer, control)
             }
             Err(Failure::Fault(error)) => Ok(Some(error)),
@@ -177,11 +178,11 @@ impl Scheduler {
     }
 }
 
-/// Whether all that a launch does is to change memory, which no other thread of the host is watching.
-fn can_be_undone(program: &Program, launch: &Launch, buffers: &Buffers) -> bool {
+/// Whether all that a launch does is to print, and to change memory that no other thread of the host is watching.
+fn can_be_undone(launch: &Launch, buffers: &Buffers) -> bool {
     let may_talk_to_host = launch.kernel.sites.iter().any(Site::signals)
         && launch.given(buffers).any(|buffer| buffer.memory.is_host_visible());
-    !program.calls_builtins && !launch.shape.cooperative && !may_talk_to_host
+    !launch.kernel.uses_heap() && !launch.shape.cooperative && !may_talk_to_host
 }
 
 impl Run<'_> {
@@ -205,7 +206,8 @@ impl Run<'_> {
                 batch.deliver(observer, buffers);
                 self.grid.sampling = observer.sampling();
             }
-            if observer.starts_over(buffers) {
+            // With no time for a second run, what the first has found must do.
+            if !self.control.is_cancelled() && observer.starts_over(is_over, buffers) {
                 batch.deliver(&mut Unobserved, buffers);
                 break Ok(Conclusion::StartsOver);
             } else if is_over {

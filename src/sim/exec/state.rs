@@ -21,6 +21,7 @@ pub struct DeviceState {
     pub model: Model,
     pub budget: Budget,
     pub global: Global,
+    /// What the running launch has printed.
     pub output: Output,
     /// Nanoseconds, which are also clock cycles. It follows from the work done, never from a real clock.
     pub clock: u64,

@@ -29,6 +29,8 @@ const ASSUMED_REGISTERS: u32 = 32;
 
 pub struct Simulator {
     state: DeviceState,
+    /// What kernels have printed since the host last took it.
+    output: Output,
     scheduler: Scheduler,
     repeats: Repeats,
     streams: Streams,
@@ -71,6 +73,7 @@ enum Health {
 impl Simulator {
     pub fn new(model: Model, seed: u64) -> Self {
         Self {
+            output: Output::default(),
             state: DeviceState { model, ..DeviceState::default() },
             scheduler: Scheduler::new(seed),
             repeats: Repeats::default(),
@@ -190,7 +193,10 @@ impl Device for Simulator {
         let mut fault = None;
         let footprints = self.repeats.repeat((&key, launch), &mut self.state, buffers, observer);
         if footprints.is_none() {
-            fault = self.scheduler.run(program, (launch, None), &mut self.state, buffers, observer, control)?;
+            let outcome = self.scheduler.run(program, (launch, None), &mut self.state, buffers, observer, control);
+            let Output { stdout, stderr } = std::mem::take(&mut self.state.output);
+            self.output.append(&stdout, &stderr);
+            fault = outcome?;
             let is_plain = !std::mem::take(&mut self.state.has_called_builtin) && fault.is_none();
             let harmless = || is_plain.then(|| observer.harmless_footprints())?;
             let cost = (&self.state, self.state.clock - start, self.scheduler.work);
@@ -220,6 +226,6 @@ impl Device for Simulator {
     }
 
     fn take_output(&mut self) -> Output {
-        std::mem::take(&mut self.state.output)
+        std::mem::take(&mut self.output)
     }
 }

@@ -32,6 +32,8 @@ pub(in crate::checks) struct History {
     /// Whether any line has an access.
     is_used: bool,
     pages: FxHashMap<usize, Box<[Line]>>,
+    /// What the pages take, with their lines.
+    pub bytes: usize,
     /// The pairs of sites whose excused race has been told. Once is enough.
     told: FxHashSet<[SiteId; 2]>,
 }
@@ -40,7 +42,7 @@ impl History {
     /// For an object at `base`, from which offsets are counted.
     pub fn new(base: u64) -> Self {
         let (pages, told) = Default::default();
-        Self { base, skew: base % LINE, held: HeldAccesses::new(base), is_used: false, pages, told }
+        Self { base, skew: base % LINE, held: HeldAccesses::new(base), is_used: false, pages, bytes: 0, told }
     }
 
     /// Forgets everything, keeping the storage.
@@ -78,9 +80,20 @@ impl History {
         }
     }
 
-    fn line(pages: &mut FxHashMap<usize, Box<[Line]>>, index: usize) -> &mut Line {
-        let blank = || (0..PAGE).map(|_| Line { past: Vec::new(), values: [0; LINE as usize] }).collect();
-        &mut pages.entry(index / PAGE).or_insert_with(blank)[index % PAGE]
+    /// The numbers of the lines that have accesses, in no order.
+    pub(super) fn lines(&self) -> impl Iterator<Item = usize> {
+        let all = self.pages.iter().flat_map(|(page, lines)| (page * PAGE..).zip(lines));
+        all.filter(|(_, line)| !line.past.is_empty()).map(|(number, _)| number)
+    }
+
+    /// Forgets the lines that do not stay, and gives up their storage.
+    pub(super) fn retain(&mut self, stays: impl Fn(usize) -> bool) {
+        self.pages.retain(|page, lines| {
+            let leaving = (page * PAGE..).zip(&mut *lines).filter(|&(number, _)| !stays(number));
+            leaving.for_each(|(_, line)| line.past = Vec::new());
+            lines.iter().any(|line| !line.past.is_empty())
+        });
+        self.bytes = self.pages.values().flatten().map(|line| size_of::<Line>() + line.past_bytes()).sum();
     }
 
     /// Checks a run of lanes against the past, and adds it.
@@ -143,12 +156,18 @@ impl History {
             };
             let mut found =
                 |conflict: Conflict| found(Conflict { offset: conflict.offset + index * LINE - skew, ..conflict });
-            let line = Self::line(&mut self.pages, index as usize);
+            let page = self.pages.entry(index as usize / PAGE).or_insert_with(|| {
+                self.bytes += PAGE * size_of::<Line>();
+                (0..PAGE).map(|_| Line { past: Vec::new(), values: [0; LINE as usize] }).collect()
+            });
+            let line = &mut page[index as usize % PAGE];
+            let before = line.past_bytes();
             let changed = match access.values {
                 Some(values) if kind == Kind::Write => line.store(&entry, access, values),
                 _ => entry.bytes,
             };
             line.add(entry, changed, clocks, &mut self.told, &mut found);
+            self.bytes += line.past_bytes() - before;
         }
     }
 
@@ -156,7 +175,8 @@ impl History {
     pub fn settle(&mut self, offset: u64, size: u8, thread: Thread) {
         let (index, start) = ((offset + self.skew) / LINE, ((offset + self.skew) % LINE) as i64);
         let settled = bytes(start..start + i64::from(size));
-        Self::line(&mut self.pages, index as usize).past.retain_mut(|entry| {
+        let Some(page) = self.pages.get_mut(&(index as usize / PAGE)) else { return };
+        page[index as usize % PAGE].past.retain_mut(|entry| {
             if entry.kind == Kind::AtomicWrite
                 && entry.scope == Scope::Device
                 && (entry.block, entry.warp) != (thread.block, thread.warp())
@@ -169,6 +189,10 @@ impl History {
 }
 
 impl Line {
+    fn past_bytes(&self) -> usize {
+        self.past.capacity() * size_of::<LineAccess>()
+    }
+
     /// Keeps a store's values, and returns the bytes of the elements that it changes.
     fn store(&mut self, entry: &LineAccess, access: &Access, values: Lanes) -> Bytes {
         let lanes = if entry.stride == 0 { 1 << entry.lanes.trailing_zeros() } else { entry.lanes_at(entry.bytes) };

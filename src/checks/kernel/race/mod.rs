@@ -9,6 +9,7 @@
 //! comes to depend on more than a hundred or so locks or flags.
 
 mod block_clock;
+mod cells;
 mod conflict;
 mod excused;
 mod held;
@@ -16,6 +17,7 @@ mod history;
 mod knowledge;
 mod order;
 mod owners;
+mod screened;
 #[cfg(test)]
 mod tests;
 mod wording;
@@ -25,4 +27,5 @@ pub(super) use excused::describe_excused;
 pub(super) use history::History;
 pub(super) use order::Clocks;
 pub(super) use owners::Owners;
+pub(super) use screened::{LineSet, Screen, ScreenedHistory};
 pub(super) use wording::{describe, mode};

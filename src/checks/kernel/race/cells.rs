@@ -1,0 +1,117 @@
+//! What the [screen](super::Owners) remembers of one piece of memory.
+//!
+//! Nothing here branches, so that a row of cells takes a few vector instructions.
+
+use super::order::Clocks;
+use crate::checks::kernel::access::Access;
+use crate::evidence::{Action, Scope, WARP};
+
+// What a group of accesses has done, and whether they had more than one owner.
+const READ: u32 = 1;
+const WRITTEN: u32 = 2;
+const UPDATED: u32 = 4;
+const BY_SEVERAL: u32 = 8;
+const FLAG_BITS: u32 = 4;
+const FLAGS: u32 = (1 << FLAG_BITS) - 1;
+/// A bit for each set of those flags that leaves a cell in doubt: several owners, and a store or a read beside an atomic.
+const DOUBTED: u32 = {
+    let stored = 1 << WRITTEN | 1 << (WRITTEN | READ) | 1 << (WRITTEN | UPDATED) | 1 << (WRITTEN | READ | UPDATED);
+    (stored | 1 << (READ | UPDATED)) << BY_SEVERAL
+};
+pub const MOST_THREADS: u64 = 1 << (32 - FLAG_BITS);
+/// All later times are kept as this one, and so count as unordered.
+const LAST_TIME: u32 = u32::MAX >> (2 * FLAG_BITS);
+
+/// A warp's access, in the terms of the cells.
+#[derive(Clone, Copy)]
+pub(in crate::checks::kernel) struct WarpAccess {
+    kind: u32,
+    /// The numbers of the first thread of all, of the block and of the warp. A cell with a lower one than all is empty.
+    first: u32,
+    block_start: u32,
+    warp_start: u32,
+    block_size: u32,
+    now: u32,
+    barrier: u32,
+    warp_met: u32,
+}
+
+impl WarpAccess {
+    /// For the `block`th of some blocks whose threads are numbered from `first`. `None` if a cell cannot name its threads.
+    #[inline(always)]
+    pub fn new(access: &Access, clocks: &Clocks, first: u32, block: u64, block_size: u32) -> Option<Self> {
+        let block_start = block.checked_mul(block_size.into())?.checked_add(first.into())?;
+        let warp_start = block_start.saturating_add(u64::from(access.record.warp) * WARP as u64);
+        (warp_start <= MOST_THREADS - WARP as u64).then(|| Self {
+            kind: match access.site.action {
+                Action::Load { .. } => READ,
+                Action::Atomic { scope: Scope::Device | Scope::System, .. } => UPDATED,
+                _ => WRITTEN,
+            },
+            first,
+            block_start: block_start as u32,
+            warp_start: warp_start as u32,
+            block_size,
+            now: clocks.now().min(LAST_TIME),
+            barrier: clocks.barrier().min(LAST_TIME),
+            warp_met: clocks.warp_met(access.record.warp).min(LAST_TIME),
+        })
+    }
+}
+
+pub(in crate::checks::kernel) trait Cell: Copy + Default {
+    /// Adds a lane's access. Returns 1 if it may race with an earlier one, and otherwise 0.
+    fn enter(&mut self, access: &WarpAccess, lane: u32) -> u32;
+}
+
+#[inline(always)]
+fn doubt(flags: u32) -> u32 {
+    DOUBTED >> (flags & FLAGS) & 1
+}
+
+/// Proves accesses harmless while they are by one thread alone, or only reads, or only atomics. It holds the first
+/// thread's number, above the flags.
+#[derive(Clone, Copy, Default)]
+pub(in crate::checks::kernel) struct ThreadCell(u32);
+
+impl Cell for ThreadCell {
+    #[inline(always)]
+    fn enter(&mut self, access: &WarpAccess, lane: u32) -> u32 {
+        let own = (access.warp_start + lane) << FLAG_BITS;
+        let old = if self.0 < access.first << FLAG_BITS { own } else { self.0 };
+        self.0 = old | access.kind | if (old ^ own) >> FLAG_BITS == 0 { 0 } else { BY_SEVERAL };
+        doubt(self.0)
+    }
+}
+
+/// Also proves them harmless when a barrier, or a `__syncwarp` of a whole warp, stands between them.
+///
+/// It has flags for three groups of accesses. Those of the whole launch are owned by blocks, those since the last
+/// barrier by warps, and those since the latest warp last met by its lanes.
+#[derive(Clone, Copy, Default)]
+pub(in crate::checks::kernel) struct TimedCell {
+    /// The latest thread's number, above the flags of the launch.
+    thread: u32,
+    /// The time of its access, above the other two sets of flags.
+    time: u32,
+}
+
+impl Cell for TimedCell {
+    #[inline(always)]
+    fn enter(&mut self, access: &WarpAccess, lane: u32) -> u32 {
+        let (own, thread, time) = (access.warp_start + lane, self.thread >> FLAG_BITS, self.time >> (2 * FLAG_BITS));
+        let same_block = thread.wrapping_sub(access.block_start) < access.block_size;
+        let same_warp = thread.wrapping_sub(access.warp_start) < WARP as u32;
+        let same_phase = same_block & (time >= access.barrier);
+        let same_step = same_phase & same_warp & (time >= access.warp_met);
+        let join = |goes_on: bool, flags: u32, same_owner: bool| {
+            let flags = flags & FLAGS | if same_owner { 0 } else { BY_SEVERAL };
+            access.kind | if goes_on { flags } else { 0 }
+        };
+        let launch = join(thread >= access.first, self.thread, same_block);
+        let phase = join(same_phase, self.time >> FLAG_BITS, same_warp);
+        let step = join(same_step, self.time, thread == own);
+        *self = Self { thread: own << FLAG_BITS | launch, time: (access.now << FLAG_BITS | phase) << FLAG_BITS | step };
+        doubt(launch) | doubt(phase) | doubt(step)
+    }
+}
