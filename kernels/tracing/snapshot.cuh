@@ -5,14 +5,14 @@
 
 template <class T> __device__ inline void move_words(T *live, T *kept, u32 first, u32 end, u32 move) {
 #pragma unroll 1
-    for (u32 index = first + threadIdx.x; index < end; index += blockDim.x) {
+    for (u32 index = first + blockIdx.y * blockDim.x + threadIdx.x; index < end; index += gridDim.y * blockDim.x) {
         T now = live[index];
         if (move & RESTORE) live[index] = kept[index];
         if (move & SAVE) kept[index] = now;
     }
 }
 
-// Saves, restores or swaps memory, one block to a piece.
+// Saves, restores or swaps memory, one column of blocks to a piece.
 extern "C" __global__ void pitfalls_move(const Piece *pieces, u64 move) {
     Piece piece = pieces[blockIdx.x];
     u32 words = reinterpret_cast<u64>(piece.live) % 16 == 0 ? piece.size / 16 : 0;

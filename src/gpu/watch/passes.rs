@@ -25,8 +25,10 @@ const MOST_BLOCKS: u64 = 1 << 31;
 /// After this many harmless launches in a row a kernel stops logging, which slows a small launch severalfold. If
 /// a later one is doubted, it is traced in a second pass.
 const PROVEN: u32 = 8;
-/// The bytes of a snapshot that one block copies.
+/// The bytes of a snapshot that have one entry in its table.
 const PIECE: u64 = 1 << 18;
+/// The bytes of a piece that one block copies. Each of its threads waits for one load at a time.
+const MOVED_BY_BLOCK: u64 = 1 << 13;
 /// Where the results lie in the inbox.
 const RESULTS: usize = INBOX_ROWS * size_of::<MixedRow>();
 
@@ -255,8 +257,10 @@ impl<'a, M: Machine> Passes<'a, M> {
 
     /// The job that moves the pieces in the table at `pieces`.
     fn moving_by(&self, pieces: u64, how: Move) -> Option<AddedLaunch> {
-        let blocks = self.pieces.len() as u64;
-        (blocks > 0).then(|| helper_job(self.helpers.mover, blocks, 256, &[pieces, how as u64]))
+        let largest = self.pieces.iter().map(|piece| piece.size).max()?;
+        let mut job = helper_job(self.helpers.mover, self.pieces.len() as u64, 256, &[pieces, how as u64]);
+        job.shape.grid.0[1] = largest.div_ceil(MOVED_BY_BLOCK) as u32;
+        Some(job)
     }
 
     /// The jobs before and after a second pass, which starts from the snapshot. The footprints are those
