@@ -113,8 +113,7 @@ impl BlockChecker {
             };
             // A copy that is running can end in this phase, and then counts as a store again.
             let mut all = self.copies.stores(&targets.launch.kernel).chain(accesses());
-            phase.is_doubted =
-                all.any(|access| self.screen.get_or_insert_with(new).doubt(&access, 0, &self.clocks) != 0);
+            phase.is_doubted = !all.all(|access| self.screen.get_or_insert_with(new).admit(&access, 0, &self.clocks));
         }
     }
 

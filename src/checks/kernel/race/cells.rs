@@ -2,6 +2,7 @@
 //!
 //! Nothing here branches, so that a row of cells takes a few vector instructions.
 
+use super::block_clock::Time;
 use super::order::Clocks;
 use crate::checks::kernel::access::Access;
 use crate::evidence::{Action, Scope, WARP};
@@ -22,11 +23,11 @@ pub const MOST_THREADS: u64 = 1 << (32 - FLAG_BITS);
 /// All later times are kept as this one, and so count as unordered.
 const LAST_TIME: u32 = u32::MAX >> (2 * FLAG_BITS);
 
-/// A warp's access, in the terms of the cells.
+/// A warp's access, in the terms of the cells. The numbers of threads and the times stand above the bits for flags.
 #[derive(Clone, Copy)]
 pub(in crate::checks::kernel) struct WarpAccess {
     kind: u32,
-    /// The numbers of the first thread of all, of the block and of the warp. A cell with a lower one than all is empty.
+    /// The first thread of all, of the block and of the warp. A cell with a lower one than all is empty.
     first: u32,
     block_start: u32,
     warp_start: u32,
@@ -37,36 +38,49 @@ pub(in crate::checks::kernel) struct WarpAccess {
 }
 
 impl WarpAccess {
-    /// For the `block`th of some blocks whose threads are numbered from `first`. `None` if a cell cannot name its threads.
+    /// For one of some blocks whose threads are numbered from `first`. `None` if a cell cannot name its threads.
     #[inline(always)]
     pub fn new(access: &Access, clocks: &Clocks, first: u32, block: u64, block_size: u32) -> Option<Self> {
-        let block_start = block.checked_mul(block_size.into())?.checked_add(first.into())?;
-        let warp_start = block_start.saturating_add(u64::from(access.record.warp) * WARP as u64);
-        (warp_start <= MOST_THREADS - WARP as u64).then(|| Self {
+        let block_start = block.min(MOST_THREADS) * u64::from(block_size) + u64::from(first);
+        let warp_start = block_start + u64::from(access.record.warp) * WARP as u64;
+        if warp_start > MOST_THREADS - WARP as u64 {
+            return None;
+        }
+        let time = |time: Time| time.min(LAST_TIME) << (2 * FLAG_BITS);
+        Some(Self {
             kind: match access.site.action {
                 Action::Load { .. } => READ,
                 Action::Atomic { scope: Scope::Device | Scope::System, .. } => UPDATED,
                 _ => WRITTEN,
             },
-            first,
-            block_start: block_start as u32,
-            warp_start: warp_start as u32,
-            block_size,
-            now: clocks.now().min(LAST_TIME),
-            barrier: clocks.barrier().min(LAST_TIME),
-            warp_met: clocks.warp_met(access.record.warp).min(LAST_TIME),
+            first: first << FLAG_BITS,
+            block_start: (block_start as u32) << FLAG_BITS,
+            warp_start: (warp_start as u32) << FLAG_BITS,
+            block_size: block_size << FLAG_BITS,
+            now: time(clocks.now()),
+            barrier: time(clocks.barrier()),
+            warp_met: time(clocks.warp_met(access.record.warp % WARP as u8)),
         })
+    }
+
+    /// A lane's thread, with the kind of access as its flags.
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> u32 {
+        (self.warp_start | self.kind) + ((lane as u32) << FLAG_BITS)
     }
 }
 
 pub(in crate::checks::kernel) trait Cell: Copy + Default {
-    /// Adds a lane's access. Returns 1 if it may race with an earlier one, and otherwise 0.
-    fn enter(&mut self, access: &WarpAccess, lane: u32) -> u32;
+    /// Adds the access of one [lane](WarpAccess::lane).
+    fn enter(&mut self, access: &WarpAccess, lane: u32);
+
+    /// Odd if the latest access may race with an earlier one.
+    fn doubt(self) -> u32;
 }
 
 #[inline(always)]
 fn doubt(flags: u32) -> u32 {
-    DOUBTED >> (flags & FLAGS) & 1
+    DOUBTED >> (flags & FLAGS)
 }
 
 /// Proves accesses harmless while they are by one thread alone, or only reads, or only atomics. It holds the first
@@ -76,10 +90,13 @@ pub(in crate::checks::kernel) struct ThreadCell(u32);
 
 impl Cell for ThreadCell {
     #[inline(always)]
-    fn enter(&mut self, access: &WarpAccess, lane: u32) -> u32 {
-        let own = (access.warp_start + lane) << FLAG_BITS;
-        let old = if self.0 < access.first << FLAG_BITS { own } else { self.0 };
-        self.0 = old | access.kind | if (old ^ own) >> FLAG_BITS == 0 { 0 } else { BY_SEVERAL };
+    fn enter(&mut self, access: &WarpAccess, lane: u32) {
+        let old = if self.0 < access.first { lane } else { self.0 };
+        self.0 = old | access.kind | if (old ^ lane) & !FLAGS == 0 { 0 } else { BY_SEVERAL };
+    }
+
+    #[inline(always)]
+    fn doubt(self) -> u32 {
         doubt(self.0)
     }
 }
@@ -98,20 +115,24 @@ pub(in crate::checks::kernel) struct TimedCell {
 
 impl Cell for TimedCell {
     #[inline(always)]
-    fn enter(&mut self, access: &WarpAccess, lane: u32) -> u32 {
-        let (own, thread, time) = (access.warp_start + lane, self.thread >> FLAG_BITS, self.time >> (2 * FLAG_BITS));
+    fn enter(&mut self, access: &WarpAccess, lane: u32) {
+        let Self { thread, time } = *self;
         let same_block = thread.wrapping_sub(access.block_start) < access.block_size;
-        let same_warp = thread.wrapping_sub(access.warp_start) < WARP as u32;
+        let same_warp = thread.wrapping_sub(access.warp_start) < (WARP as u32) << FLAG_BITS;
         let same_phase = same_block & (time >= access.barrier);
         let same_step = same_phase & same_warp & (time >= access.warp_met);
         let join = |goes_on: bool, flags: u32, same_owner: bool| {
             let flags = flags & FLAGS | if same_owner { 0 } else { BY_SEVERAL };
             access.kind | if goes_on { flags } else { 0 }
         };
-        let launch = join(thread >= access.first, self.thread, same_block);
-        let phase = join(same_phase, self.time >> FLAG_BITS, same_warp);
-        let step = join(same_step, self.time, thread == own);
-        *self = Self { thread: own << FLAG_BITS | launch, time: (access.now << FLAG_BITS | phase) << FLAG_BITS | step };
-        doubt(launch) | doubt(phase) | doubt(step)
+        self.thread = lane | join(thread >= access.first, thread, same_block);
+        self.time = access.now
+            | join(same_phase, time >> FLAG_BITS, same_warp) << FLAG_BITS
+            | join(same_step, time, (thread ^ lane) & !FLAGS == 0);
+    }
+
+    #[inline(always)]
+    fn doubt(self) -> u32 {
+        doubt(self.thread) | doubt(self.time >> FLAG_BITS) | doubt(self.time)
     }
 }

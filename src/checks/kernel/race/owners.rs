@@ -6,7 +6,7 @@ use multiversion::multiversion;
 
 use super::cells::{Cell, MOST_THREADS, ThreadCell, WarpAccess};
 use super::order::Clocks;
-use crate::checks::kernel::access::Access;
+use crate::checks::kernel::access::{Access, lanes_where};
 use crate::evidence::{WARP, each_lane};
 
 /// The cells that are allocated together.
@@ -51,21 +51,49 @@ impl<C: Cell> Owners<C> {
         }
     }
 
-    /// Enters an access by a block, and returns the lanes that may race with an earlier access or with one another.
-    pub fn doubt(&mut self, access: &Access, block: u64, clocks: &Clocks) -> u32 {
+    /// Enters an access by a block, and says whether it is harmless: it races with no earlier one, nor with itself.
+    #[inline(always)]
+    pub fn admit(&mut self, access: &Access, block: u64, clocks: &Clocks) -> bool {
         #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
-        fn vectorised<C: Cell>(owners: &mut Owners<C>, access: &Access, block: u64, clocks: &Clocks) -> Option<u32> {
-            owners.enter_all(access, &WarpAccess::new(access, clocks, owners.first, block, owners.block_size)?)
+        fn vectorised<C: Cell>(owners: &mut Owners<C>, access: &Access, block: u64, clocks: &Clocks) -> bool {
+            let warp = WarpAccess::new(access, clocks, owners.first, block, owners.block_size);
+            let doubts = match warp {
+                Some(warp) => owners.enter_all(access, warp),
+                None => None,
+            };
+            owners.is_incomplete |= doubts.is_none();
+            !owners.is_incomplete && doubts.is_some_and(|doubts| doubts & 1 == 0)
         }
-        let doubted = if self.is_incomplete { None } else { vectorised(self, access, block, clocks) };
-        self.is_incomplete = doubted.is_none();
-        doubted.unwrap_or(access.mask)
+        vectorised(self, access, block, clocks)
     }
 
+    /// The same, but it returns the lanes that are not harmless.
     #[inline(always)]
-    fn enter_all(&mut self, access: &Access, warp: &WarpAccess) -> Option<u32> {
-        let (base, shift, mut doubted) = (self.base, self.shift, 0);
-        let count = (usize::from(access.site.size) >> shift).max(1);
+    pub fn doubt(&mut self, access: &Access, clocks: &Clocks) -> u32 {
+        if self.admit(access, access.trace.block, clocks) { 0 } else { self.lanes_in_doubt(access) }
+    }
+
+    fn lanes_in_doubt(&self, access: &Access) -> u32 {
+        let addresses = access.trace.row(access.addresses);
+        lanes_where(access.mask, |lane| {
+            let cell = (addresses[lane].wrapping_sub(self.base) >> self.shift) as usize;
+            let page = self.pages.get(cell / PAGE).and_then(Option::as_deref).filter(|_| !self.is_incomplete);
+            page.is_none_or(|page| {
+                page[cell % PAGE..].iter().take(self.cells(access)).any(|cell| cell.doubt() & 1 == 1)
+            })
+        })
+    }
+
+    /// How many cells each lane touches.
+    #[inline(always)]
+    fn cells(&self, access: &Access) -> usize {
+        (usize::from(access.site.size) >> self.shift).max(1)
+    }
+
+    /// Returns the [doubts](Cell::doubt) of all the cells together, or `None` if it could not reach them all.
+    #[inline(always)]
+    fn enter_all(&mut self, access: &Access, warp: WarpAccess) -> Option<u32> {
+        let (base, shift, count, mut doubts) = (self.base, self.shift, self.cells(access), 0);
         let index = |address: u64| address.wrapping_sub(base) >> shift;
         if count == 1 && access.stride_from(0).is_some_and(|(stride, _)| stride == 1 << shift) {
             let mut left = access.mask;
@@ -75,27 +103,32 @@ impl<C: Cell> Owners<C> {
                 let (page, start) = (self.page(cell)?, cell as usize % PAGE);
                 let lanes = ((left >> first).trailing_ones() as usize).min(even).min(PAGE - start);
                 let (octets, rest) = page[start..start + lanes].as_chunks_mut::<8>();
-                let mut next = first as u32;
+                let mut next = first;
                 for octet in octets {
-                    doubted |= enter_in_turn(octet, warp, &mut next);
+                    doubts |= enter_in_turn(octet, &warp, &mut next);
                 }
-                doubted |= enter_in_turn(rest, warp, &mut next);
+                doubts |= enter_in_turn(rest, &warp, &mut next);
                 left &= !(u32::MAX >> (WARP - lanes) << first);
             }
-            return Some(doubted);
+            return Some(doubts);
         }
         let addresses = access.trace.row(access.addresses);
-        for lane in each_lane(access.mask) {
-            let (cell, start) = (index(addresses[lane]), index(addresses[lane]) as usize % PAGE);
-            let page = self.page(cell)?;
-            doubted |= page[start].enter(warp, lane as u32) << lane;
-            if count > 1 {
+        if count == 1 {
+            for lane in each_lane(access.mask) {
+                let cell = index(addresses[lane]);
+                doubts |= enter(&mut self.page(cell)?[cell as usize % PAGE], &warp, lane);
+            }
+        } else {
+            for lane in each_lane(access.mask) {
+                let (cell, start) = (index(addresses[lane]), index(addresses[lane]) as usize % PAGE);
                 // Only a misaligned access can straddle two pages.
-                let cells = page.get_mut(start + 1..start + count)?;
-                cells.iter_mut().for_each(|cell| doubted |= cell.enter(warp, lane as u32) << lane);
+                self.page(cell)?
+                    .get_mut(start..start + count)?
+                    .iter_mut()
+                    .for_each(|cell| doubts |= enter(cell, &warp, lane));
             }
         }
-        Some(doubted)
+        Some(doubts)
     }
 
     /// The page of a cell, unless that is outside the object.
@@ -116,14 +149,19 @@ impl<C: Cell> Owners<C> {
     }
 }
 
-/// Adds the accesses of consecutive lanes, from `next` on, to a cell each. Returns the lanes in doubt.
+/// Adds the accesses of consecutive lanes, from `next` on, to a cell each.
 #[inline(always)]
-fn enter_in_turn(cells: &mut [impl Cell], warp: &WarpAccess, next: &mut u32) -> u32 {
-    let mut doubted = 0;
+fn enter_in_turn(cells: &mut [impl Cell], warp: &WarpAccess, next: &mut usize) -> u32 {
+    let mut doubts = 0;
     for (step, cell) in cells.iter_mut().enumerate() {
-        let lane = *next + step as u32;
-        doubted |= cell.enter(warp, lane) << lane;
+        doubts |= enter(cell, warp, *next + step);
     }
-    *next += cells.len() as u32;
-    doubted
+    *next += cells.len();
+    doubts
+}
+
+#[inline(always)]
+fn enter(cell: &mut impl Cell, warp: &WarpAccess, lane: usize) -> u32 {
+    cell.enter(warp, warp.lane(lane));
+    cell.doubt()
 }

@@ -84,8 +84,8 @@ impl ScreenedHistory {
     #[inline(always)]
     pub fn sift(&mut self, access: &Access, clocks: &Clocks, kernel: &Kernel) -> u32 {
         let (doubted, screen_bytes) = match &mut self.screen {
-            Some(Screen::ByThread(owners)) => (owners.doubt(access, access.trace.block, clocks), owners.bytes),
-            Some(Screen::Timed(owners)) => (owners.doubt(access, access.trace.block, clocks), owners.bytes),
+            Some(Screen::ByThread(owners)) => (owners.doubt(access, clocks), owners.bytes),
+            Some(Screen::Timed(owners)) => (owners.doubt(access, clocks), owners.bytes),
             None => (access.mask, 0),
         };
         if doubted == 0 && self.doubts.is_empty() && self.needed.0.is_empty() {

@@ -35,6 +35,7 @@ enum Move {
     },
     Barrier,
     SyncWarp,
+    SyncWholeWarp,
     Release(u64),
     /// A fence and then a plain atomic.
     FenceAndSignal(u64),
@@ -72,6 +73,7 @@ impl Model {
                 &(0..2).flat_map(|warp| (0..LANES).map(move |lane| (turn.block, warp, lane))).collect::<Vec<_>>(),
             ),
             Move::SyncWarp => self.meet(&threads),
+            Move::SyncWholeWarp => self.meet(&(0..LANES).map(|lane| (turn.block, turn.warp, lane)).collect::<Vec<_>>()),
             _ => {}
         }
         for thread in threads {
@@ -91,7 +93,7 @@ impl Model {
                     self.flags.entry(flag).or_default().extend(known.iter())
                 }
                 Move::Acquire(flag) => known.extend(self.flags.entry(flag).or_default().iter()),
-                Move::Barrier | Move::SyncWarp => {}
+                Move::Barrier | Move::SyncWarp | Move::SyncWholeWarp => {}
             }
         }
         races
@@ -116,9 +118,10 @@ impl Laboratory for NoExperiments {
     }
 }
 
-/// What the checker makes of the turns.
-fn is_race(turns: &[Turn], space: Space) -> bool {
-    let (mut sites, mut phases, mut batch, mut stores) = (Vec::new(), [0; 2], Vec::new(), 0_u64);
+/// Whether the checker finds a race in the turns, and how often it has them start over if they may.
+fn judge(turns: &[Turn], space: Space, may_start_over: bool) -> (bool, usize) {
+    let (mut phases, mut batch, mut stores) = ([0; 2], Vec::new(), 0_u64);
+    let mut sites = vec![Site::plain(Action::Barrier { counted: false }, Stack::default())];
     let scope = Scope::Device;
     for turn in turns {
         let mut trace = Trace { block: turn.block, ..Trace::default() };
@@ -164,6 +167,7 @@ fn is_race(turns: &[Turn], space: Space) -> bool {
                 );
             }
             Move::SyncWarp => record(&mut trace, Action::SyncWarp, 0, None, Step::SyncWarp { with: 0 }),
+            Move::SyncWholeWarp => record(&mut trace, Action::SyncWarp, 0, None, Step::SyncWarp { with: u32::MAX }),
             Move::Release(flag) => signal(&mut trace, Action::Store { order: Order::Release, scope }, flag),
             Move::Acquire(flag) => {
                 signal(&mut trace, Action::Load { order: Order::Acquire, scope, polls: false, look: None }, flag)
@@ -198,10 +202,20 @@ fn is_race(turns: &[Turn], space: Space) -> bool {
         &[SharedArray { symbol: "s".into(), name: "s".into(), start: DATA, size: 512, dynamic: false }],
         &buffers,
     );
-    checker.trace(&batch, &buffers);
+    let mut starts_over = || {
+        if may_start_over {
+            checker.offer_second_run();
+        }
+        let size = if may_start_over { 1 } else { batch.len() };
+        batch.chunks(size).enumerate().any(|(index, traces)| {
+            checker.trace(traces, &buffers);
+            checker.starts_over((index + 1) * size == batch.len(), &buffers)
+        })
+    };
+    let restarts = (0..).take_while(|_| starts_over()).count();
     checker.end(Ending::default(), &buffers, &mut NoExperiments);
     let diagnosis = checker.diagnose(&End::CutShort, &[], &buffers);
-    diagnosis.alarms().any(|finding| matches!(finding.mode, Mode::GlobalRace | Mode::SharedRace))
+    (diagnosis.alarms().any(|finding| matches!(finding.mode, Mode::GlobalRace | Mode::SharedRace)), restarts)
 }
 
 fn access() -> impl Strategy<Value = Move> {
@@ -225,7 +239,7 @@ fn turns(blocks: u64, signals: bool) -> impl Strategy<Value = (Vec<Turn>, Turn)>
         })
     };
     let signal = prop_oneof![1 => (0..2_u64).prop_map(Move::Release), 1 => (0..2_u64).prop_map(Move::FenceAndSignal), 3 => (0..2_u64).prop_map(Move::Acquire)];
-    let local = || prop_oneof![8 => access(), 1 => Just(Move::Barrier), 2 => Just(Move::SyncWarp)];
+    let local = || prop_oneof![8 => access(), 1 => Just(Move::Barrier), 1 => Just(Move::SyncWarp), 1 => Just(Move::SyncWholeWarp)];
     let step = if signals { prop_oneof![local(), signal].boxed() } else { local().boxed() };
     (prop::collection::vec(turn(step), 0..60), turn(access().boxed()))
 }
@@ -241,8 +255,33 @@ fn agree((candidates, last): (Vec<Turn>, Turn), space: Space) -> Result<(), Test
         }
     }
     turns.push(last);
-    prop_assert_eq!(is_race(&turns, space), model.play(last), "{}", format!("{turns:?}").replace("Turn", "\n"));
+    let is_race = model.play(last);
+    for may_start_over in [false, true] {
+        prop_assert_eq!(
+            judge(&turns, space, may_start_over).0,
+            is_race,
+            "{}",
+            format!("{turns:?}").replace("Turn", "\n")
+        );
+    }
     Ok(())
+}
+
+#[test]
+fn the_screen_alone_proves_a_hand_over_within_a_block() {
+    let turn = |block, warp, mask, step| Turn { block, warp, mask, step };
+    let [store, load] = [Kind::Store, Kind::Load].map(|kind| Move::Access { kind, size: 1, first: 0, stride: 0 });
+    let turns = [
+        turn(0, 0, 1, store),
+        turn(0, 0, 1, Move::SyncWholeWarp),
+        turn(0, 0, 6, load),
+        turn(0, 0, 1, Move::Barrier),
+        turn(0, 1, 1, store),
+    ];
+    assert_eq!(judge(&turns, Space::Global, true), (false, 0));
+    for (block, warp, mask) in [(0, 1, 2), (0, 0, 1), (1, 1, 1)] {
+        assert_eq!(judge(&[&turns[..], &[turn(block, warp, mask, load)]].concat(), Space::Global, true), (true, 1));
+    }
 }
 
 proptest! {
@@ -261,7 +300,7 @@ proptest! {
     /// Without `__syncwarp`, accesses are screened and held until one is doubted.
     #[test]
     fn held_accesses_match_the_model((mut earlier, last) in turns(2, false)) {
-        earlier.retain(|turn| !matches!(turn.step, Move::SyncWarp));
+        earlier.retain(|turn| !matches!(turn.step, Move::SyncWarp | Move::SyncWholeWarp));
         agree((earlier.clone(), last), Space::Global)?;
         earlier.retain(|turn| turn.block == last.block);
         agree((earlier, last), Space::Shared)?;
