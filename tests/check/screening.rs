@@ -1,11 +1,12 @@
 //! What the screens in front of the checks let through.
 
+use pitfalls::findings::Finding;
 use pitfalls::findings::Mode::{GlobalRace, OutOfBounds, SharedRace, UninitializedRead};
 
 use crate::fixtures::Fixture;
 use crate::support::{apply, check_lacks, discover};
 
-const CHECKERBOARD: Fixture = Fixture("checkerboard");
+const LARGE: Fixture = Fixture("large_launches");
 const LATE: Fixture = Fixture("late_mistakes");
 
 #[apply(discover!)]
@@ -26,20 +27,39 @@ fn late_mistakes_are_found() {
     }
 }
 
+/// What a large launch printed, and its races. It must not have filled memory.
+fn run_large(kernel: &str, races: bool) -> (String, Vec<Finding>) {
+    let run = LARGE.check("sim", &["--", kernel, if races { "race" } else { "none" }]).run(races.into());
+    let (printed, times_the_array) = run.stdout.rsplit_once(' ').unwrap();
+    assert!(times_the_array.parse::<u32>().unwrap() < 16, "{}", run.stdout);
+    (printed.to_owned(), run.diagnosis.alarms().cloned().collect())
+}
+
+fn is_race_at(finding: &Finding, comment: &str) -> bool {
+    finding.mode == GlobalRace && finding.locations.iter().any(|label| label.location.line == LARGE.line(comment))
+}
+
 #[apply(discover!)]
 #[needs(check_lacks)]
 fn harmless_accesses_do_not_fill_memory() {
-    let run = CHECKERBOARD.check("sim", &["--", "none"]).run(0);
-    let (wrong, times_the_array) = run.stdout.split_once(' ').unwrap();
-    assert!(wrong == "0" && times_the_array.parse::<u32>().unwrap() < 10, "{}", run.stdout);
+    assert_eq!(run_large("checkerboard", false).0, "once 0");
+    assert_eq!(run_large("sums", false).0, "0");
 }
 
 #[apply(discover!)]
 #[needs(check_lacks)]
 fn a_launch_that_starts_over_takes_effect_once() {
-    let run = CHECKERBOARD.check("sim", &["--", "race"]).run(1);
-    assert!(run.stdout.starts_with("0 "), "{}", run.stdout);
-    let [race] = &run.diagnosis.findings[..] else { panic!("{:?}", run.diagnosis.findings) };
-    assert_eq!(race.mode, GlobalRace);
-    assert!(race.locations.iter().any(|label| label.location.line == CHECKERBOARD.line("late")));
+    let (printed, races) = run_large("checkerboard", true);
+    assert_eq!(printed, "once 0");
+    assert!(matches!(&races[..], [race] if is_race_at(race, "late")), "{races:?}");
+}
+
+#[apply(discover!)]
+#[needs(check_lacks)]
+fn a_race_everywhere_neither_fills_memory_nor_hides_another() {
+    let (_, races) = run_large("sums", true);
+    let [everywhere, elsewhere] = &races[..] else { panic!("{races:?}") };
+    assert!(is_race_at(everywhere, "everywhere") && is_race_at(elsewhere, "elsewhere"), "{races:?}");
+    // Seven warps of each block have a sum to hand over.
+    assert!(everywhere.count >= 7 * 1536 * 1536 / 256, "{}", everywhere.count);
 }
