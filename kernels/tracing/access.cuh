@@ -3,6 +3,7 @@
 
 #include "cell.cuh"
 #include "copies.cuh"
+#include "excuses.cuh"
 #include "record.cuh"
 
 // What pitfalls_access answers. With FOLLOW, the flags of the record that is still to be made go with it.
@@ -35,7 +36,7 @@ __device__ inline Region fetch(const Region *from) {
     const ulonglong2 *words = reinterpret_cast<const ulonglong2 *>(from);
     ulonglong2 bounds = __ldg(words), shadow = __ldg(words + 1);
     uint4 rest = __ldg(reinterpret_cast<const uint4 *>(words + 2));
-    return {bounds.x, bounds.y, shadow.x, shadow.y, rest.x, rest.y, rest.z};
+    return {bounds.x, bounds.y, shadow.x, shadow.y, rest.x, rest.y, rest.z, rest.w};
 }
 
 // Where an address's cell is: from 0, or for shared memory, from the block's first cell.
@@ -47,10 +48,12 @@ __device__ inline u16 *marks_of(const Region &region, u64 key) {
     return reinterpret_cast<u16 *>(region.marks) + (key >> region.unit);
 }
 
-// Enters an access in the cells that it covers, and says whether to doubt it.
-__device__ inline bool screen(Block &block, const Region &region, u32 traits, u64 key) {
+// Enters an access in the cells that it covers, and returns its doubts. `value` is what a store stores.
+__device__ inline u32 screen(Block &block, const Region &region, u32 traits, u64 key, u64 value) {
     const Plan &plan = block.plan;
-    bool shared = traits & SHARED, doubt = false;
+    bool shared = traits & SHARED;
+    u32 doubts = 0;
+    if (traits & STORES && !(plan.flags & Plan::VALUES && is_usual(plan, region, traits, key, value))) traits &= ~EXCUSABLE;
     u64 *cell = reinterpret_cast<u64 *>(cell_offset(region, key) + (shared ? reinterpret_cast<u64>(shared_cells(block)) : 0));
     u32 thread = this_thread();
     Visit visit{traits, fresh(block.stamp), plan.phase_bits, thread << THREAD | u32(fresh(block.epochs[thread / 32])) << EPOCH};
@@ -62,14 +65,14 @@ __device__ inline bool screen(Block &block, const Region &region, u32 traits, u6
         } else {
             do was = enter(cell, visit, state);
             while (is_copying(state) && pitfalls_end_copy(cell - shared_cells(block)));
-            doubt |= is_copying(state);
             if (traits & DEFERRED) start_copy(block, cell);
-            doubt |= plan.flags & Plan::RACES && clashes(state) && !(region.flags & Region::TRUSTED);
-            doubt |= shared && plan.flags & Plan::UNWRITTEN && !(state & WRITTEN);
+            if (is_copying(state) || (shared && plan.flags & Plan::UNWRITTEN && !(state & WRITTEN))) doubts |= SERIOUS;
+            if (plan.flags & Plan::RACES && clashes(state) && !(region.flags & Region::TRUSTED))
+                doubts |= is_excused(state) ? HARMLESS : SERIOUS;
         }
         if (was == 0 && !shared) plan.pages[(cell - plan.cells) / PAGE] = 1;
     }
-    return doubt;
+    return doubts;
 }
 
 __device__ inline bool holds(const Region &region, u64 key, u32 traits) {
@@ -136,8 +139,8 @@ HOOK u32 pitfalls_access(u32 site, u32 traits, u64 address, u64 low, u64 high) {
     bool orders = traits & ORDERED && plan.flags & Plan::PUBLISHES;
     u32 marks = orders ? ORDERING : 0;
     if (plan.flags & Plan::SCREEN) {
-        if (region.flags & Region::SCREENED && screen(block, region, traits, key)) {
-            pitfalls_doubt(site);
+        if (u32 doubts = region.flags & Region::SCREENED ? screen(block, region, traits, key, low) : 0) {
+            pitfalls_doubt(site, doubts);
             marks |= class_of(site);
         }
         if (marks && region.flags & Region::MARKED) {

@@ -19,7 +19,9 @@ enum Group : u32 { ALONE, LANES, WARPS, BLOCKS };
 // The kinds of group g are the two bits at KINDS + 2 * g.
 constexpr u32 KINDS = 4, GROUP = 12, THREAD = 14, EPOCH = 24;
 // A prime, so that loops do not come round to the same one.
-constexpr u32 EPOCHS = 251;
+constexpr u32 EPOCHS = 127;
+// Some access of the launch was not EXCUSABLE.
+constexpr u32 UNEXCUSED = 1u << 31;
 
 // An access, in the terms of a cell.
 struct Visit {
@@ -29,7 +31,8 @@ struct Visit {
     __device__ u32 kinds() const {
         u32 near = traits & STORES ? CLASHING : traits & LOADS ? READS : ATOMICS;
         u32 far = traits & NARROW ? CLASHING : near;
-        return near << (KINDS + 2 * LANES) | near << (KINDS + 2 * WARPS) | far << (KINDS + 2 * BLOCKS);
+        u32 all = near << (KINDS + 2 * LANES) | near << (KINDS + 2 * WARPS) | far << (KINDS + 2 * BLOCKS);
+        return traits & EXCUSABLE ? all : all | UNEXCUSED;
     }
 };
 
@@ -58,10 +61,10 @@ __device__ inline u32 with_footprint(u32 state, u32 traits) {
 
 // A cell stops changing after a few accesses of a phase, so that most accesses only read it.
 __device__ inline u64 after(u64 cell, Visit visit) {
-    constexpr u32 FOR_LAUNCH = below(PLANES) | 3 << (KINDS + 2 * BLOCKS);
+    constexpr u32 FOR_LAUNCH = UNEXCUSED | below(PLANES) | 3 << (KINDS + 2 * BLOCKS);
     constexpr u32 FOR_PHASE = FOR_LAUNCH | 3 << (KINDS + 2 * WARPS);
     if (is_copying(cell)) return cell;
-    u32 state = cell, stamp = cell >> 32, group = group_of(state), others = state ^ visit.who;
+    u32 state = cell, stamp = cell >> 32, group = group_of(state), others = (state & ~UNEXCUSED) ^ visit.who;
     if (cell != 0 && (group == BLOCKS || (stamp ^ visit.stamp) >> visit.phase_bits)) {
         state |= BLOCKS << GROUP;
     } else if (cell == 0 || stamp != visit.stamp) {

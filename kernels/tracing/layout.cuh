@@ -7,7 +7,7 @@ using u32 = unsigned;
 using u64 = unsigned long long;
 
 // What is known of an access from its instruction. The low three bits are log2 of its size, and the
-// high thirteen are the index in Plan::regions of the object that its address comes from.
+// high twelve are the index in Plan::regions of the object that its address comes from.
 enum Trait : u32 {
     WIDTH = 7,
     LOADS = 1 << 3,
@@ -28,9 +28,11 @@ enum Trait : u32 {
     SIGNALS = 1 << 16,   // an atomic load, store or wait that works across kernels
     WIDENED = 1 << 17,   // the word around a smaller element, which may reach past the end
     DEFERRED = 1 << 18,  // the store of an asynchronous copy
+    // It may be part of a harmless race: a store of data, an atomic on a whole element, or a read that an atomic checks again.
+    EXCUSABLE = 1 << 19,
 };
 
-constexpr u32 OBJECT_SHIFT = 19;
+constexpr u32 OBJECT_SHIFT = 20;
 // Added to an address in shared memory.
 constexpr u64 SHARED_REGION = 1ull << 63;
 // The bytes of dynamic shared memory that the hooks keep for a block, besides its cells.
@@ -56,8 +58,12 @@ struct alignas(16) Region {
     u64 cells, marks;
     // Log2 of the bytes that one cell stands for, and that one set of marks does.
     u32 granule, unit;
-    u32 flags, unused;
+    u32 flags;
+    u32 values;  // if not 0, the page of cells where its table of values starts: see excuses.cuh
 };
+
+// The most cells in such a table.
+constexpr u32 VALUE_CELLS = 1 << 16;
 
 // Marks say why something must be traced: one bit for each class of sites that doubted it, and this
 // one if threads may order one another through it.
@@ -134,11 +140,12 @@ struct alignas(16) Plan {
         RACES = 8,      // look for them
         PUBLISHES = 16, // threads may order one another through memory
         UNWRITTEN = 32, // doubt shared reads that come before any write
+        VALUES = 64,    // compare the values of stores
     };
 
     const Region *regions;
     Report *report;
-    u64 *doubted;  // by site
+    u64 *doubted;  // by site: how many doubts may be serious, and how many are harmless
     u64 *cells;
     u8 *pages;     // whether each page of cells is in use
     u16 *blocks;   // their marks

@@ -19,11 +19,14 @@ __device__ inline bool traced(Block &block, u32 marks) {
     return block.plan.flags & Plan::TRACE && marks && marks & ~fresh(block.plan.report->reader.dead);
 }
 
-HOOK void pitfalls_doubt(u32 site) {
+// The kinds of doubt. A harmless one is about a race that has an excuse.
+enum Doubts : u32 { SERIOUS = 1, HARMLESS = 2 };
+
+HOOK void pitfalls_doubt(u32 site, u32 doubts) {
     Block &block = this_block();
     if (!(block.plan.flags & Plan::SCREEN)) return;
-    u32 lanes = lanes_with(site);
-    if (leads(lanes)) atomicAdd(block.plan.doubted + site, u64(__popc(lanes)));
+    u32 counter = 2 * site + (doubts == HARMLESS), lanes = lanes_with(counter);
+    if (leads(lanes)) atomicAdd(block.plan.doubted + counter, u64(__popc(lanes)));
 }
 
 constexpr u64 NO_TICKET = ~0ull;
@@ -86,6 +89,6 @@ __device__ inline void offer(Block &block, bool needed, u32 site, u32 step, u32 
 // Doubts a step that is wrong in itself, whatever other threads do, and records it.
 __device__ inline void object(Block &block, u32 site, u32 step, u32 extra = 0, u64 first = 0, u64 second = 0,
                               u64 third = 0) {
-    pitfalls_doubt(site);
+    pitfalls_doubt(site, SERIOUS);
     offer(block, traced(block, class_of(site)), site, step, extra, first, second, third);
 }

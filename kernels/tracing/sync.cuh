@@ -6,7 +6,7 @@
 
 __device__ inline void doubt_barrier(Block &block, u32 site) {
     if (!(block.plan.flags & Plan::SCREEN)) return;
-    pitfalls_doubt(site);
+    pitfalls_doubt(site, SERIOUS);
     mark(block_marks(block), class_of(site));
 }
 

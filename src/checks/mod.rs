@@ -32,13 +32,13 @@ use self::account::AccountBuilder;
 use self::ending::KernelFault;
 use self::experiments::{Causes, Garbage, Shortfalls};
 use self::host::{BufferUse, Contents, FailedCalls, MixedPrecision, Refusals, Results, StreamOrder};
-use self::kernel::{Heap, LaunchChecker, LaunchContext, Restarts};
+use self::kernel::{Heap, KnownRaces, LaunchChecker, LaunchContext, Restarts};
 use self::log::{FindingId, FindingLog};
 use self::values::ValueChecker;
 use crate::evidence::{
-    Buffer, BufferId, Buffers, ByteSet, Call, CallObserver, CudaError, Ending, Footprint, Footprints, HostAccess,
-    HostObserver, Laboratory, Launch, LaunchObserver, Limits, Nesting, Reservation, SharedArray, SiteId, Stack, Stream,
-    Trace, Unseen, Unwatched, Wait,
+    Buffer, BufferId, Buffers, ByteSet, Call, CallObserver, CudaError, DoubtedSite, Ending, Footprint, Footprints,
+    HostAccess, HostObserver, Laboratory, Launch, LaunchObserver, Limits, Nesting, Reservation, SharedArray, Stack,
+    Stream, Trace, Unseen, Unwatched, Wait,
 };
 use crate::findings::Consequence;
 use crate::findings::ElementName;
@@ -70,6 +70,7 @@ pub struct Checker {
     /// The launch that is running.
     running: Option<LaunchChecker>,
     restarts: Restarts,
+    known_races: KnownRaces,
     /// The launch whose failing call comes next.
     refused: Option<Launch>,
     last_launch: Stack,
@@ -107,6 +108,7 @@ impl Checker {
             kept: BTreeMap::new(),
             running: None,
             restarts: Restarts::default(),
+            known_races: KnownRaces::default(),
             refused: None,
             last_launch: Stack::default(),
             late_uses: Vec::new(),
@@ -260,8 +262,15 @@ impl LaunchObserver for Checker {
         self.running.as_ref().is_some_and(LaunchChecker::has_seen_race)
     }
 
-    fn explained(&self, site: SiteId) -> bool {
-        self.running.as_ref().is_some_and(|running| running.explains(site))
+    fn explained(&self, suspect: DoubtedSite) -> bool {
+        self.running.as_ref().is_some_and(|running| running.explains(suspect))
+    }
+
+    fn explained_before(&self, suspect: DoubtedSite) -> bool {
+        self.running.as_ref().is_some_and(|running| {
+            let kernel = running.targets.launch.function;
+            self.known_races.explain(&running.targets, suspect) && !self.causes.is_trying_race(kernel)
+        })
     }
 
     fn sampling(&self) -> bool {

@@ -8,6 +8,20 @@ use super::{
 /// How many of a launch's lowest blocks its pictures show.
 pub const SAMPLED_BLOCKS: usize = 4;
 
+/// A site whose accesses a device has doubted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct DoubtedSite {
+    pub site: SiteId,
+    /// Whether the device has proved that its races are all harmless ones, so that a note explains it.
+    pub is_harmless: bool,
+}
+
+impl DoubtedSite {
+    pub fn serious(site: SiteId) -> Self {
+        Self { site, is_harmless: false }
+    }
+}
+
 /// What a device tells of a running kernel: `begin`, and then any number of `trace` batches.
 ///
 /// A device may leave out of the trace what it has proved harmless, if for each address it gives
@@ -45,9 +59,14 @@ pub trait LaunchObserver: Send {
         false
     }
 
-    /// Whether a finding of the running launch already names the line of `site`. Once that holds
-    /// for every doubted site, more of the trace would only raise counts.
-    fn explained(&self, _: SiteId) -> bool {
+    /// Whether a finding of the running launch already names the line of a suspect. Once that holds
+    /// for all of them, more of the trace would only raise counts.
+    fn explained(&self, _: DoubtedSite) -> bool {
+        false
+    }
+
+    /// The same for a race that an earlier launch of the kernel has shown, and that is no longer being examined.
+    fn explained_before(&self, _: DoubtedSite) -> bool {
         false
     }
 

@@ -23,8 +23,9 @@ pub mod traits {
     pub const SIGNALS: u32 = 1 << 16;
     pub const WIDENED: u32 = 1 << 17;
     pub const DEFERRED: u32 = 1 << 18;
+    pub const EXCUSABLE: u32 = 1 << 19;
     /// Where the index of the access's object starts.
-    pub const OBJECT_SHIFT: u32 = 19;
+    pub const OBJECT_SHIFT: u32 = 20;
 }
 
 /// What is known of a texture fetch from its instruction. The low two bits count its coordinates.
@@ -49,7 +50,7 @@ pub struct Region {
     pub granule: u32,
     pub unit: u32,
     pub flags: u32,
-    pub unused: u32,
+    pub values: u32,
 }
 
 impl Region {
@@ -139,6 +140,20 @@ pub struct Report {
     pub swept: u64,
 }
 
+/// How many accesses of one site a screen has doubted.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Doubts {
+    pub serious: u64,
+    pub harmless: u64,
+}
+
+impl Doubts {
+    pub fn count(self) -> u64 {
+        self.serious + self.harmless
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Plan {
@@ -175,6 +190,7 @@ impl Plan {
     pub const RACES: u32 = 8;
     pub const PUBLISHES: u32 = 16;
     pub const UNWRITTEN: u32 = 32;
+    pub const VALUES: u32 = 64;
 }
 
 /// The bytes of dynamic shared memory that the hooks keep for a block, besides its cells.
@@ -183,6 +199,8 @@ pub const BLOCK_BYTES: u64 = 256;
 pub const CELL: u64 = 8;
 /// The cells in a page.
 pub const PAGE: u64 = 1024;
+/// The most cells in a buffer's table of values.
+pub const VALUE_CELLS: u64 = 1 << 16;
 /// The bits of a cell's footprint.
 pub const PLANES: usize = 6;
 /// The cells in a row.

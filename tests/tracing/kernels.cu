@@ -35,6 +35,35 @@ KERNEL(last_two_race) { out[SELF - LAST] = SELF; }
 
 KERNEL(same_value) { out[0] = 7; }
 
+KERNEL(same_values) { out[SELF / 3] = SELF / 3; }
+
+// The next five are harmless races until the last thread comes.
+KERNEL(value_differs_late) { out[SELF / 2] = 7 + LAST; }
+
+KERNEL(same_value_read_late) {
+    in[SELF / 2] = 7;
+    if (LAST) out[0] = in[5];
+}
+
+KERNEL(same_value_updated_late) {
+    in[0] = 7;
+    if (LAST) atomicAdd(in, 1);
+}
+
+KERNEL(look_stored_late) {
+    if (in[0] < int(SELF)) atomicMax(in, SELF);
+    if (LAST) in[0] = -3;
+}
+
+KERNEL(look_trusted_late) {
+    if (in[0] < int(SELF)) atomicMax(in, SELF);
+    if (LAST) out[0] = __ldcg(in);
+}
+
+KERNEL(look_before_atomic) {
+    if (in[SELF % 7] < int(SELF)) atomicMax(in + SELF % 7, SELF);
+}
+
 KERNEL(same_vector) { reinterpret_cast<float4 *>(out)[0] = make_float4(1, 2, 3, in[4]); }
 
 KERNEL(vector_differs_late) { reinterpret_cast<int4 *>(out)[0] = make_int4(1, 2, 3, LAST); }

@@ -48,7 +48,7 @@ fn facts() -> Vec<Fact> {
         ("sizeof(*Plan::blocks)", size_of::<layout::Marks>() as u64),
     ];
     [
-        structure!(Region: start, size, cells, marks, granule, unit, flags, unused),
+        structure!(Region: start, size, cells, marks, granule, unit, flags, values),
         structure!(Slot: ready, site, block, mask, phase, step, warp, extra, rows),
         structure!(Reader: consumed, dead, unused),
         structure!(Report: sampled, recorded, reader, suppressed, muted, left, mixed, infinity, nan, swept),
@@ -61,11 +61,11 @@ fn facts() -> Vec<Fact> {
         structure!(MixedRow: index, planes),
         structure!(Piece: live, kept, size),
         constants!(traits as "": LOADS, STORES, ATOMIC, USED, NARROW, ORDERED, SHARED, GENERIC, RELATIVE, FOLLOWED,
-            QUIET, HALVES, FLOATS, DOUBLES, SIGNALS, WIDENED, DEFERRED, OBJECT_SHIFT),
+            QUIET, HALVES, FLOATS, DOUBLES, SIGNALS, WIDENED, DEFERRED, EXCUSABLE, OBJECT_SHIFT),
         constants!(Region as "Region::": SEARCH, FOREIGN, FREED, SCREENED, READ_ONLY, MARKED, TRUSTED),
         constants!(Slot as "Slot::": IN_SHARED, IN_LOCAL, VALUES, FATAL),
-        constants!(Plan as "Plan::": SCREEN, TRACE, LIVE, RACES, PUBLISHES, UNWRITTEN),
-        constants!(layout as "": CLASSES, MARKED_BLOCKS, BLOCK_BYTES, PAGE, PLANES, INBOX_ROWS),
+        constants!(Plan as "Plan::": SCREEN, TRACE, LIVE, RACES, PUBLISHES, UNWRITTEN, VALUES),
+        constants!(layout as "": CLASSES, MARKED_BLOCKS, BLOCK_BYTES, PAGE, PLANES, INBOX_ROWS, VALUE_CELLS),
         steps.zip(codes).map(|(step, code)| (step.to_owned(), code as u64)).collect(),
         others.map(|(expression, value)| (expression.to_owned(), value)).into(),
     ]

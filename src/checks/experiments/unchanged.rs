@@ -12,7 +12,7 @@ use super::sandbox::{Sandbox, ThreadAccess, accesses};
 use crate::checks::kernel::{BadAccess, LaunchChecker, MemoryObject};
 use crate::checks::log::{FindingId, FindingLog};
 use crate::checks::words::Thread;
-use crate::evidence::{Action, Buffers, Kernel, Laboratory, Moment, Replay, Space, Step};
+use crate::evidence::{Action, Address, Buffers, Kernel, Laboratory, Moment, Replay, Space, Step};
 
 /// The work that the experiments on one race may take, in instructions of a warp. Then their answer stands.
 const BUDGET: u64 = 1 << 22;
@@ -20,6 +20,7 @@ const BUDGET: u64 = 1 << 22;
 /// A race in which no launch so far has changed a contested byte.
 struct Suspect {
     id: FindingId,
+    kernel: Address,
     budget: u64,
     /// The bytes that have been contested, and those that its lines have changed while they were not.
     contested: FxHashSet<Byte>,
@@ -32,8 +33,18 @@ pub(super) struct UnchangedStores {
 }
 
 impl UnchangedStores {
-    pub fn add(&mut self, id: FindingId) {
-        self.races.push(Suspect { id, budget: BUDGET, contested: FxHashSet::default(), changed: FxHashSet::default() });
+    pub fn is_trying(&self, kernel: Address) -> bool {
+        self.races.iter().any(|race| race.kernel == kernel && race.budget > 0)
+    }
+
+    pub fn add(&mut self, id: FindingId, kernel: Address) {
+        self.races.push(Suspect {
+            id,
+            kernel,
+            budget: BUDGET,
+            contested: FxHashSet::default(),
+            changed: FxHashSet::default(),
+        });
     }
 
     /// Tries the races that a launch has shown. There is no `lab` if the memory that it started with is gone.

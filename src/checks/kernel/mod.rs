@@ -11,6 +11,7 @@ mod global;
 mod heap;
 mod host_objects;
 mod incident;
+mod known_races;
 mod layout;
 mod race;
 mod restarts;
@@ -29,6 +30,7 @@ pub(super) use context::LaunchContext;
 pub(super) use filing::LaunchFindings;
 pub(super) use heap::{Heap, UnsetHeapRead};
 pub(super) use incident::{BadAccess, MemoryObject};
+pub(super) use known_races::KnownRaces;
 pub(super) use layout::Layout;
 pub(super) use restarts::Restarts;
 pub(super) use targets::Targets;
@@ -41,7 +43,7 @@ use self::race::{Clocks, Excuse};
 use self::sample::AccessSample;
 use super::host::Contents;
 use super::log::FindingLog;
-use crate::evidence::{BufferId, Buffers, ByteSet, Footprints, Launch, SharedArray, SiteId, Trace};
+use crate::evidence::{BufferId, Buffers, ByteSet, DoubtedSite, Footprints, Launch, SharedArray, SiteId, Trace};
 use crate::findings::{Finding, Mode, Touch};
 
 /// A batch with fewer records is not worth handing to other cores.
@@ -135,12 +137,12 @@ impl LaunchChecker {
         textures::maybe_stale(&self.targets, footprints, buffers)
     }
 
-    pub fn explains(&self, site: SiteId) -> bool {
+    pub fn explains(&self, DoubtedSite { site, is_harmless }: DoubtedSite) -> bool {
         let line = |site| self.targets.site(site).stack.first();
         let mut named = self
             .incidents
             .iter()
-            .filter(|incident| !matches!(incident.key.kind, Kind::Excused(..)))
+            .filter(|incident| is_harmless || !matches!(incident.key.kind, Kind::Excused(..)))
             .flat_map(|incident| incident.sites());
         named.any(|named| line(named) == line(site))
     }

@@ -12,6 +12,15 @@ pub struct Word {
     pub bits: u64,
 }
 
+impl Word {
+    /// `None` unless the range lies within one word.
+    pub fn of(range: &Range<u64>) -> Option<Self> {
+        let (index, length) = (range.start / 64, range.end.checked_sub(range.start)?);
+        (length > 0 && (range.end - 1) / 64 == index)
+            .then(|| Self { index, bits: u64::MAX >> (64 - length) << (range.start % 64) })
+    }
+}
+
 /// A few offsets.
 pub trait Piece {
     fn add_to(&self, set: &mut ByteSet);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::map::Shadow;
-use crate::evidence::{ByteSet, Footprint, Footprints, each_lane};
+use crate::evidence::{ByteSet, Footprint, Footprints, Piece, Word, each_lane};
 use crate::gpu::layout::{MixedRow, PAGE, PLANES, ROW};
 
 /// The sets of a footprint, in the order of a cell's bits.
@@ -19,13 +19,20 @@ struct RunReader<'a> {
     /// The footprint of the latest cell, and where the run of each of its bits began.
     footprint: u32,
     starts: [u64; PLANES],
+    /// The short runs of each set, which it takes far quicker as words of bits.
+    words: [Vec<Word>; PLANES],
 }
 
 impl RunReader<'_> {
     /// One bit of the footprint changes at this cell.
     fn flip(&mut self, plane: usize, cell: u64) {
         if self.footprint >> plane & 1 == 1 {
-            self.sets[plane].insert(self.shadow.bytes(self.starts[plane]..cell));
+            let (run, words) = (self.shadow.bytes(self.starts[plane]..cell), &mut self.words[plane]);
+            match (Word::of(&run), words.last_mut()) {
+                (Some(word), Some(last)) if word.index == last.index => last.bits |= word.bits,
+                (Some(word), _) => words.push(word),
+                (None, _) => self.sets[plane].insert(run),
+            }
         }
         self.footprint ^= 1 << plane;
         self.starts[plane] = cell;
@@ -49,9 +56,12 @@ impl RunReader<'_> {
     }
 }
 
-pub fn read(shadows: &[Shadow], summaries: &[u8], mut mixed: Vec<MixedRow>) -> Footprints {
-    mixed.sort_by_key(|row| row.index);
-    let (mut footprints, mut mixed) = (Footprints::new(), mixed.iter().peekable());
+/// The `mixed` rows of each page stand together and in order.
+pub fn read(shadows: &[Shadow], summaries: &[u8], mixed: &[MixedRow]) -> Footprints {
+    let page_of = |row: &MixedRow| u64::from(row.index) * ROW / PAGE;
+    let mut by_page: Vec<_> = mixed.chunk_by(|a, b| page_of(a) == page_of(b)).collect();
+    by_page.sort_unstable_by_key(|rows| rows[0].index);
+    let (mut footprints, mut mixed) = (Footprints::new(), by_page.into_iter().flatten().peekable());
     for shadow in shadows {
         let Range { start, end } = shadow.pages;
         let summaries = &summaries[start as usize..end as usize];
@@ -59,8 +69,8 @@ pub fn read(shadows: &[Shadow], summaries: &[u8], mut mixed: Vec<MixedRow>) -> F
             continue;
         }
         let sets = planes(footprints.entry(shadow.buffer).or_default());
-        let mut reader = RunReader { shadow, sets, footprint: 0, starts: [0; PLANES] };
-        let (page_of, mut page) = (|row: &&MixedRow| (u64::from(row.index) * ROW / PAGE - start) as usize, 0);
+        let mut reader = RunReader { shadow, sets, footprint: 0, starts: [0; PLANES], words: Default::default() };
+        let (page_of, mut page) = (|row: &&MixedRow| (page_of(row) - start) as usize, 0);
         while let Some(&summary) = summaries.get(page) {
             reader.start_page(page as u64, summary);
             while let Some(row) = mixed.next_if(|row| page_of(row) == page) {
@@ -70,6 +80,7 @@ pub fn read(shadows: &[Shadow], summaries: &[u8], mut mixed: Vec<MixedRow>) -> F
             page += 1 + plain.iter().take_while(|&&summary| reader.changes(summary) == 0).count();
         }
         reader.start_page(end - start, 0);
+        reader.words.iter().zip(reader.sets).for_each(|(words, set)| words.add_to(set));
     }
     footprints
 }

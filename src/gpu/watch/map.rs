@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Interruption;
 use super::workspace::Cursor;
 use crate::evidence::{Address, Buffer, BufferId, Buffers, Launch, Origin, SharedArray, Space};
-use crate::gpu::layout::{BLOCK_BYTES, CELL, Marks, PAGE, Region, flags};
+use crate::gpu::layout::{BLOCK_BYTES, CELL, Marks, PAGE, Region, VALUE_CELLS, flags};
 use crate::gpu::rewrite::{Object, Twin, Usage};
 use crate::ptx::Name;
 
@@ -190,6 +190,10 @@ impl RegionMap {
         region.cells = bias(self.pages * PAGE * CELL, region, region.granule, CELL);
         let pages = self.pages..self.pages + units(region, region.granule).div_ceil(PAGE);
         self.pages = pages.end;
+        if usage.stores {
+            region.values = self.pages as u32;
+            self.pages += (pages.end - pages.start).min(VALUE_CELLS / PAGE);
+        }
         self.shadows.push(Shadow { buffer: buffer.id, pages, objects: stretch.objects.clone(), region: *region });
     }
 

@@ -10,11 +10,11 @@ use super::twins::{Helpers, Twins, Watchable};
 use super::workspace::{Cursor, Workspace};
 use super::{Interruption, footprints, helper_job};
 use crate::evidence::{
-    Action, BufferId, Buffers, ByNonFinite, ByteSet, CudaError, Ending, Footprints, Launch, LaunchObserver,
-    SAMPLED_BLOCKS, Shape, SiteId, Unobserved,
+    Action, BufferId, Buffers, ByNonFinite, ByteSet, CudaError, DoubtedSite, Ending, Footprints, Launch,
+    LaunchObserver, SAMPLED_BLOCKS, Shape, Site, SiteId, Space, Unobserved,
 };
 use crate::gpu::layout::{
-    CELL, INBOX_ROWS, MARKED_BLOCKS, Marks, MixedRow, Move, PAGE, Piece, Plan, ROW, Region, Report, Slot, View,
+    CELL, Doubts, INBOX_ROWS, MARKED_BLOCKS, Marks, MixedRow, Move, PAGE, Piece, Plan, ROW, Region, Report, Slot, View,
     classes, flags,
 };
 use crate::gpu::machine::{AddedLaunch, Machine};
@@ -47,7 +47,7 @@ struct WorkspaceLayout {
 /// What the first pass has found.
 struct Screening {
     report: Report,
-    doubted: Vec<u64>,
+    doubts: Vec<Doubts>,
     footprints: Footprints,
 }
 
@@ -117,7 +117,7 @@ impl<'a, M: Machine> Passes<'a, M> {
         };
         let mut clean = Cursor::default();
         let report = clean.take(size_of::<Report>() as u64);
-        let doubted = clean.take(kernel.sites.len() as u64 * 8);
+        let doubted = clean.take((kernel.sites.len() * size_of::<Doubts>()) as u64);
         let pages = clean.take(map.pages);
         let block_marks = clean.take(blocks.min(MARKED_BLOCKS) * size_of::<Marks>() as u64);
         let marks = clean.take(map.marks.0);
@@ -196,21 +196,29 @@ impl<'a, M: Machine> Passes<'a, M> {
     fn run_screened(&mut self, observer: &mut dyn LaunchObserver) -> Result<Ending, Interruption> {
         let harmless = &self.kernel.harmless;
         let logs = observer.sampling() || self.launch.shape.threads() <= Self::SMALL && harmless.get() < PROVEN;
-        let Screening { report, doubted, footprints } = self.screen(if logs { M::SLOTS } else { 0 })?;
+        let Screening { report, doubts, footprints } = self.screen_closely(if logs { M::SLOTS } else { 0 })?;
         let wanted = observer.wanted(&footprints, self.buffers);
-        let sites = || (0..doubted.len() as u32).map(SiteId);
-        let mut suspects: Vec<_> = sites().filter(|site| doubted[site.0 as usize] > 0).collect();
-        let is_harmless = suspects.is_empty() && wanted.is_empty();
-        harmless.set(if is_harmless { harmless.get().saturating_add(1) } else { 0 });
+        let doubted = (0..).map(SiteId).zip(&doubts).filter(|(_, doubts)| doubts.count() > 0);
+        let mut suspects: Vec<_> =
+            doubted.map(|(site, doubts)| DoubtedSite { site, is_harmless: doubts.serious == 0 }).collect();
+        let (is_harmless, is_whole) =
+            (suspects.is_empty() && wanted.is_empty(), report.suppressed | report.muted | report.left == 0);
+        // A loop of launches shows the same races each time.
+        let is_known = wanted.is_empty()
+            && report.suppressed | report.left == 0
+            && suspects.iter().all(|&suspect| observer.explained_before(suspect));
+        harmless.set(if is_harmless || is_known { harmless.get().saturating_add(1) } else { 0 });
+        let is_logged = logs && report.sampled <= M::SLOTS;
+        let is_spared = (is_harmless || is_known && !is_logged) && !observer.sampling();
 
-        if is_harmless && !observer.sampling() {
+        if is_spared {
             // The footprints say all that the checks need.
-        } else if is_harmless || logs && report.sampled <= M::SLOTS {
+        } else if is_harmless || is_logged {
             self.deliver_log(report.recorded, is_harmless, observer)?;
         } else {
             let ring = self.space.ring().or_else(|error| self.restore().and(Err(error.into())))?;
             for (buffer, bytes) in &wanted {
-                suspects.extend(self.mark_wanted(*buffer, bytes)?);
+                suspects.extend(self.mark_wanted(*buffer, bytes)?.into_iter().map(DoubtedSite::serious));
             }
             let samples = if observer.sampling() { M::SLOTS } else { 0 };
             let plan = Plan { flags: self.plan.flags | Plan::TRACE, samples, ..self.plan };
@@ -219,12 +227,17 @@ impl<'a, M: Machine> Passes<'a, M> {
             self.space.machine.zero(self.plan.report, self.plan.blocks - self.plan.report)?;
         }
         if !is_harmless || self.plan.flags & Plan::PUBLISHES != 0 {
-            self.space.machine.zero(self.plan.blocks, self.plan.cells - self.plan.blocks)?;
+            self.clear_marks()?;
         }
         self.space.cleared();
 
-        let is_mistaken = !is_harmless && sites().any(|site| observer.explained(site));
-        let is_real = report.suppressed | report.muted | report.left == 0 && !is_mistaken;
+        let mut sites = (0..doubts.len() as u32).map(SiteId);
+        let is_mistaken = match is_spared {
+            true => suspects.iter().any(|suspect| !suspect.is_harmless),
+            false => !is_harmless && sites.any(|site| observer.explained(DoubtedSite::serious(site))),
+        };
+        let is_real = is_whole && !is_mistaken;
+        let doubted = doubts.iter().map(|doubts| doubts.count()).collect();
         let mut ending =
             Ending { footprints: Some(footprints), doubted, non_finite: non_finite(&report), ..Ending::default() };
         // A twin has more stack, so only the kernel itself shows whether its own is enough.
@@ -286,9 +299,29 @@ impl<'a, M: Machine> Passes<'a, M> {
         Ok(self.space.machine.run(job.as_slice(), self.control, &mut || false)??)
     }
 
+    /// The first pass, and once more if comparing the values of stores may spare a long trace.
+    fn screen_closely(&mut self, samples: u64) -> Result<Screening, Interruption> {
+        let first = self.screen(samples)?;
+        let sites = self.launch.kernel.sites.iter().zip(&first.doubts);
+        let is_global_store =
+            |site: &Site| matches!(site.action, Action::Store { .. }) && site.space != Some(Space::Shared);
+        let doubted: u64 = sites.filter(|(site, _)| is_global_store(site)).map(|(_, doubts)| doubts.serious).sum();
+        if doubted == 0 || self.kernel.compares_values.replace(true) || doubted < Self::PATIENCE {
+            return Ok(first);
+        }
+        self.restore()?;
+        self.clear_marks()?;
+        self.screen(samples)
+    }
+
+    fn clear_marks(&mut self) -> Result<(), CudaError> {
+        self.space.machine.zero(self.plan.blocks, self.plan.cells - self.plan.blocks)
+    }
+
     /// The first pass. It logs the first `samples` records, which for a small launch are all.
     fn screen(&mut self, samples: u64) -> Result<Screening, Interruption> {
-        let (plan, pages) = (Plan { flags: self.plan.flags | Plan::SCREEN, samples, ..self.plan }, self.map.pages);
+        let flags = self.plan.flags | Plan::SCREEN | flags([(self.kernel.compares_values.get(), Plan::VALUES)]);
+        let (plan, pages) = (Plan { flags, samples, ..self.plan }, self.map.pages);
         let WorkspaceLayout { table, mixed, inbox, .. } = self.places;
         let sweep = helper_job(self.helpers.sweeper, pages.div_ceil(8).max(1), 256, &[table, pages, mixed, inbox]);
         let jobs = [self.moving(Move::Save), Some(self.prepare(plan)?), Some(sweep)];
@@ -301,8 +334,8 @@ impl<'a, M: Machine> Passes<'a, M> {
             _ => self.space.read(mixed, count)?,
         };
         let from = |address: u64| &self.space.received()[RESULTS + (address - plan.report) as usize..];
-        let doubted = bytemuck::cast_slice(from(plan.doubted))[..self.launch.kernel.sites.len()].to_vec();
-        Ok(Screening { report, doubted, footprints: footprints::read(&self.map.shadows, from(plan.pages), mixed) })
+        let doubts = bytemuck::cast_slice(from(plan.doubted))[..self.launch.kernel.sites.len()].to_vec();
+        Ok(Screening { report, doubts, footprints: footprints::read(&self.map.shadows, from(plan.pages), &mixed) })
     }
 
     /// The log of a launch that `is_harmless` serves only for pictures.
@@ -346,7 +379,7 @@ impl<'a, M: Machine> Passes<'a, M> {
         plan: Plan,
         mut ring: Ring,
         [before, after]: [Vec<AddedLaunch>; 2],
-        suspects: &[SiteId],
+        suspects: &[DoubtedSite],
         observer: &mut dyn LaunchObserver,
     ) -> Result<(), Interruption> {
         let twin = self.prepare(Plan { slots: ring.slots(), reader: ring.reader(), ..plan })?;
@@ -357,9 +390,10 @@ impl<'a, M: Machine> Passes<'a, M> {
             let heard = listening && ring.drain(|slot| decoder.push(slot));
             decoder.deliver(observer, self.buffers);
             if heard && decoder.decoded > Self::PATIENCE && !open.is_empty() {
-                open.retain(|&site| !observer.explained(site));
+                open.retain(|&suspect| !observer.explained(suspect));
                 listening = !open.is_empty();
-                let dead = classes(suspects.iter().copied()) & !classes(open.iter().copied());
+                let marks = |suspects: &[DoubtedSite]| classes(suspects.iter().map(|suspect| suspect.site));
+                let dead = marks(suspects) & !marks(&open);
                 ring.dismiss(if listening { dead } else { Marks::MAX });
             }
             heard

@@ -68,6 +68,8 @@ pub struct Watchable {
     pub shared: Option<(Vec<u64>, u64)>,
     /// How many of its latest launches in a row the screen has proved harmless.
     pub harmless: Cell<u32>,
+    /// Whether the screen compares the values of its stores, as it does once it has doubted one.
+    pub compares_values: Cell<bool>,
 }
 
 impl Watchable {
@@ -79,6 +81,7 @@ impl Watchable {
             function,
             shared: None,
             harmless: Cell::new(0),
+            compares_values: Cell::new(false),
         }
     }
 

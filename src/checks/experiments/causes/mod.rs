@@ -24,7 +24,7 @@ use crate::checks::host::Contents;
 use crate::checks::kernel::{BadAccess, LaunchChecker};
 use crate::checks::log::{FindingId, FindingLog};
 use crate::checks::source::Sources;
-use crate::evidence::{Action, Buffer, BufferId, Buffers, Footprints, Laboratory, Launch};
+use crate::evidence::{Action, Address, Buffer, BufferId, Buffers, Footprints, Laboratory, Launch};
 use crate::findings::{Cause, Mode, Severity};
 
 /// The accesses of one finding whose pattern is looked for.
@@ -83,7 +83,7 @@ impl Causes {
                 continue;
             }
             if matches!(finding.mode, Mode::GlobalRace | Mode::SharedRace) && !accesses.is_empty() {
-                self.unchanged.add(id);
+                self.unchanged.add(id, ended.launch.function);
             }
             let mut probe = Probe::new(lab, ended.buffers, is_memory_gone);
             let explanation = match (finding.mode, &finding.cause) {
@@ -140,6 +140,11 @@ impl Causes {
         }
         self.unchanged.examine(ended.checker, (ended.buffers, (!is_memory_gone).then_some(lab)), log);
         blamed
+    }
+
+    /// Whether the verdict on a race of this kernel depends on its further launches.
+    pub fn is_trying_race(&self, kernel: Address) -> bool {
+        self.unchanged.is_trying(kernel)
     }
 
     /// The host fetches a buffer, which may show why a kernel found it unwritten.
