@@ -5,15 +5,13 @@ use std::collections::BTreeMap;
 use super::access::Access;
 use super::heap::Heap;
 use super::incident::{Example, Incidents, Kind, MemoryObject};
-use super::race::{Clocks, LineSet, ScreenedHistory};
+use super::race::{Clocks, Needs, ScreenedHistory};
 use super::targets::Targets;
 use super::touched::Touched;
 use crate::checks::host::Contents;
 use crate::evidence::{
     Action, Address, Buffer, BufferId, Buffers, ByteSet, Footprints, Lanes, Space, Step, Trace, WARP, Word, each_lane,
 };
-
-pub(super) type NeededLines = BTreeMap<BufferId, LineSet>;
 
 pub(super) struct GlobalChecker {
     clocks: Clocks,
@@ -23,7 +21,7 @@ pub(super) struct GlobalChecker {
     pub heap: Heap,
     pub has_used_heap: bool,
     /// What earlier runs have found that histories must keep. `None` if the launch cannot start over.
-    pub needed: Option<NeededLines>,
+    pub needs: Option<BTreeMap<BufferId, Needs>>,
     pub incidents: Incidents,
 }
 
@@ -37,8 +35,8 @@ pub(super) struct Surroundings<'a> {
 
 impl GlobalChecker {
     pub fn new(clocks: Clocks, heap: Heap) -> Self {
-        let (touched, words, has_used_heap, needed, incidents) = Default::default();
-        Self { clocks, touched, words, heap, has_used_heap, needed, incidents }
+        let (touched, words, has_used_heap, needs, incidents) = Default::default();
+        Self { clocks, touched, words, heap, has_used_heap, needs, incidents }
     }
 
     pub fn follow(&mut self, trace: &Trace, around: Surroundings) {
@@ -133,8 +131,8 @@ impl GlobalChecker {
         let touched = match self.touched.get_mut(&buffer.id) {
             Some(touched) => touched,
             None => {
-                let needed = self.needed.as_ref().map(|needed| needed.get(&buffer.id).cloned().unwrap_or_default());
-                self.touched.entry(buffer.id).or_insert(Touched::new(&access, buffer, needed, &self.clocks, around))
+                let needs = self.needs.as_ref().map(|needs| needs.get(&buffer.id).cloned().unwrap_or_default());
+                self.touched.entry(buffer.id).or_insert(Touched::new(&access, buffer, needs, &self.clocks, around))
             }
         };
         touched.cover(&access, buffer, &mut self.words, &mut self.incidents);

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::LaunchChecker;
-use super::global::NeededLines;
-use crate::evidence::Address;
+use super::race::Needs;
+use crate::evidence::{Address, BufferId};
 
 /// After so many restarts, a kernel's histories keep everything.
 const MOST_RESTARTS: u32 = 3;
@@ -12,7 +12,7 @@ const MOST_RESTARTS: u32 = 3;
 #[derive(Default)]
 pub(in crate::checks) struct Restarts {
     /// For each kernel that has started over: how often, and for the sake of which lines.
-    by_kernel: BTreeMap<Address, (u32, NeededLines)>,
+    by_kernel: BTreeMap<Address, (u32, BTreeMap<BufferId, Needs>)>,
     /// The batches of the running launch so far, and how many there were when it first needed a second run.
     batches: u64,
     needed_since: Option<u64>,
@@ -22,9 +22,9 @@ impl Restarts {
     /// See [`LaunchObserver::offer_second_run`](crate::evidence::LaunchObserver::offer_second_run).
     pub fn offer(&mut self, running: &mut LaunchChecker) {
         (self.batches, self.needed_since) = (0, None);
-        let (restarts, needed) = self.by_kernel.get(&running.targets.launch.function).cloned().unwrap_or_default();
+        let (restarts, needs) = self.by_kernel.get(&running.targets.launch.function).cloned().unwrap_or_default();
         // What is known of the heap cannot be undone.
-        running.global.needed = (restarts < MOST_RESTARTS && running.global.heap.is_empty()).then_some(needed);
+        running.global.needs = (restarts < MOST_RESTARTS && running.global.heap.is_empty()).then_some(needs);
     }
 
     /// Whether to start over now, after one more batch. A launch first goes twice as far as it had come when the need
@@ -32,15 +32,15 @@ impl Restarts {
     pub fn is_due(&mut self, running: &LaunchChecker, has_ended: bool) -> bool {
         self.batches += 1;
         let incomplete = || running.global.histories().filter(|(_, history)| history.needs_second_run());
-        if running.global.needed.is_none() || incomplete().next().is_none() {
+        if running.global.needs.is_none() || incomplete().next().is_none() {
             self.needed_since = None;
             return false;
         }
         let is_due = has_ended || self.batches >= 2 * *self.needed_since.get_or_insert(self.batches);
         if is_due {
-            let (restarts, needed) = self.by_kernel.entry(running.targets.launch.function).or_default();
+            let (restarts, needs) = self.by_kernel.entry(running.targets.launch.function).or_default();
             *restarts += 1;
-            needed.extend(incomplete().map(|(id, history)| (id, history.needed.clone())));
+            incomplete().for_each(|(id, history)| needs.entry(id).or_default().join(&history.missed));
         }
         is_due
     }

@@ -3,7 +3,7 @@
 use super::access::{Access, kind};
 use super::global::Surroundings;
 use super::incident::{Example, Incidents, Kind, MemoryObject};
-use super::race::{Clocks, Excuse, LineSet, Owners, Screen, ScreenedHistory};
+use super::race::{Clocks, Excuse, Needs, Owners, Screen, ScreenedHistory};
 use super::targets::Targets;
 use super::uninitialized::Defined;
 use crate::evidence::{Action, Buffer, ByteSet, Footprint, Piece, Site, WARP, Word};
@@ -22,42 +22,41 @@ pub(super) struct Touched {
     has_stores: bool,
 }
 
-/// The screen for a buffer, judged by a launch's first access to it. A history is as cheap for a small buffer, and for
-/// whole lines that are stored once and must be held. Only accesses that barriers alone can order are held.
-fn screen_for(first: &Access, buffer: &Buffer, may_let_go: bool, clocks: &Clocks, targets: &Targets) -> Option<Screen> {
+/// The history of a buffer, given a launch's first access to it. `needs` is as for [`ScreenedHistory::new`].
+fn history_for(
+    first: &Access,
+    buffer: &Buffer,
+    needs: Option<Needs>,
+    clocks: &Clocks,
+    targets: &Targets,
+) -> ScreenedHistory {
     const SMALL: u64 = 16 << 10;
     const SHORT_RUN: u64 = 32;
+    let is_small = buffer.size < SMALL;
+    // To add accesses is as cheap as to hold them in a small buffer, and for whole lines that are stored once.
     let is_scattered = || first.runs(0).all(|run| run.bytes().end - run.start < SHORT_RUN);
-    let is_worth_holding = || clocks.only_barriers() && (kind(first.site) != TouchKind::Write || is_scattered());
-    ((SMALL..u32::MAX.into()).contains(&buffer.size) && (may_let_go || is_worth_holding())).then(|| {
+    let is_worth_holding =
+        || !is_small && clocks.only_barriers() && (kind(first.site) != TouchKind::Write || is_scattered());
+    let screen = (buffer.size < u32::MAX.into() && (needs.is_some() || is_worth_holding())).then(|| {
         let (grain, block) = (targets.grain(MemoryObject::Buffer(buffer.id)).unwrap_or(1), targets.launch.shape.block);
         match targets.may_hand_over(buffer.id) {
             true => Screen::Timed(Owners::new(buffer.base.0, buffer.size, grain, block.count())),
             false => Screen::ByThread(Owners::new(buffer.base.0, buffer.size, grain, block.count())),
         }
-    })
+    });
+    ScreenedHistory::new(buffer, screen, needs.map(|needs| if is_small { needs.with_all_lines(buffer) } else { needs }))
 }
 
 impl Touched {
-    /// `needed` is as for [`ScreenedHistory::new`].
     #[cold]
-    pub fn new(
-        first: &Access,
-        buffer: &Buffer,
-        needed: Option<LineSet>,
-        clocks: &Clocks,
-        around: Surroundings,
-    ) -> Self {
+    pub fn new(first: &Access, buffer: &Buffer, needs: Option<Needs>, clocks: &Clocks, around: Surroundings) -> Self {
         Self {
             footprint: Footprint::default(),
             defined: around.contents.defined(buffer).cloned().map(Defined),
-            races: around.targets.can_race(buffer.id).then(|| {
-                ScreenedHistory::new(
-                    buffer,
-                    screen_for(first, buffer, needed.is_some(), clocks, around.targets),
-                    needed,
-                )
-            }),
+            races: around
+                .targets
+                .can_race(buffer.id)
+                .then(|| history_for(first, buffer, needs, clocks, around.targets)),
             contested: ByteSet::default(),
             has_writes: false,
             has_stores: false,

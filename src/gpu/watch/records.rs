@@ -19,6 +19,7 @@ pub struct SlotDecoder<'k> {
     places: FxHashMap<u64, usize>,
     /// Whether a thread has done what ends a launch. What the others do after that never happened.
     over: bool,
+    /// The records so far. One with scattered addresses costs the checks far more, and counts as several.
     pub decoded: u64,
 }
 
@@ -72,6 +73,9 @@ impl<'k> SlotDecoder<'k> {
             phase: slot.phase,
             step,
         });
+        if let Step::Access { addresses: Lanes::Listed(_), .. } = step {
+            self.decoded += u64::from(slot.mask.count_ones()) / 4;
+        }
     }
 
     fn trace_of(&mut self, block: u64) -> &mut Trace {

@@ -34,6 +34,8 @@ pub(in crate::checks) struct History {
     pages: FxHashMap<usize, Box<[Line]>>,
     /// What the pages take, with their lines.
     pub bytes: usize,
+    /// How many past accesses it has looked at.
+    pub steps: u64,
     /// The pairs of sites whose excused race has been told. Once is enough.
     told: FxHashSet<[SiteId; 2]>,
 }
@@ -42,7 +44,7 @@ impl History {
     /// For an object at `base`, from which offsets are counted.
     pub fn new(base: u64) -> Self {
         let (pages, told) = Default::default();
-        Self { base, skew: base % LINE, held: HeldAccesses::new(base), is_used: false, pages, bytes: 0, told }
+        Self { base, skew: base % LINE, held: HeldAccesses::new(base), is_used: false, pages, bytes: 0, steps: 0, told }
     }
 
     /// Forgets everything, keeping the storage.
@@ -80,14 +82,9 @@ impl History {
         }
     }
 
-    /// The numbers of the lines that have accesses, in no order.
-    pub(super) fn lines(&self) -> impl Iterator<Item = usize> {
-        let all = self.pages.iter().flat_map(|(page, lines)| (page * PAGE..).zip(lines));
-        all.filter(|(_, line)| !line.past.is_empty()).map(|(number, _)| number)
-    }
-
-    /// Forgets the lines that do not stay, and gives up their storage.
+    /// Forgets the held accesses and the lines that do not stay, and gives up their storage.
     pub(super) fn retain(&mut self, stays: impl Fn(usize) -> bool) {
+        self.held = HeldAccesses::new(self.base);
         self.pages.retain(|page, lines| {
             let leaving = (page * PAGE..).zip(&mut *lines).filter(|&(number, _)| !stays(number));
             leaving.for_each(|(_, line)| line.past = Vec::new());
@@ -162,6 +159,7 @@ impl History {
             });
             let line = &mut page[index as usize % PAGE];
             let before = line.past_bytes();
+            self.steps += line.past.len() as u64;
             let changed = match access.values {
                 Some(values) if kind == Kind::Write => line.store(&entry, access, values),
                 _ => entry.bytes,

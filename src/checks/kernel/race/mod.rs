@@ -27,5 +27,5 @@ pub(super) use excused::describe_excused;
 pub(super) use history::History;
 pub(super) use order::Clocks;
 pub(super) use owners::Owners;
-pub(super) use screened::{LineSet, Screen, ScreenedHistory};
+pub(super) use screened::{Needs, Screen, ScreenedHistory};
 pub(super) use wording::{describe, mode};

@@ -1,11 +1,11 @@
 //! Decides which accesses to a buffer are worth a place in its [`History`].
 //!
-//! The screen sees them all. If the launch can run a second time, the history need not: it is let go while the screen
-//! doubts nothing, and cut down once it is large and has shown a race. A doubt about a line that has no history then
+//! The screen sees them all. If the launch can run a second time, the history need not. It is let go while the screen
+//! doubts nothing, and also once it has shown a race and become costly. A doubt about a line that has no history then
 //! calls for a second run, which keeps that line. The exception is a buffer that is known to race. There a doubt is only
 //! counted, if the history has already judged doubted accesses of the same site.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cells::TimedCell;
 use super::conflict::LINE;
@@ -18,21 +18,39 @@ use crate::evidence::{Buffer, Kernel, SiteId, each_lane};
 /// The accesses that are held may take this much. If they cannot be let go, also so many times what the screen takes.
 const MOST_HELD: usize = 1 << 20;
 const HELD_PER_SCREENED: usize = 4;
-/// A history is cut down from this size on, if it can be.
-const LARGE_HISTORY: usize = 32 << 20;
+/// A history is costly once it takes so many bytes, or has looked at so many past accesses.
+const COSTLY_BYTES: usize = 32 << 20;
+const COSTLY_STEPS: u64 = 1 << 22;
 
-/// Some of the lines of a buffer, by their numbers in its history.
+/// What a history must keep, since a run of the launch has missed doubted accesses there.
 #[derive(Clone, Default)]
-pub(in crate::checks) struct LineSet(Vec<bool>);
+pub(in crate::checks) struct Needs {
+    /// By the number of each line, as far as the last that is needed.
+    lines: Vec<bool>,
+    /// The sites of those accesses.
+    sites: FxHashSet<SiteId>,
+}
 
-impl LineSet {
-    fn has(&self, line: usize) -> bool {
-        self.0.get(line) == Some(&true)
+impl Needs {
+    /// For a buffer so small that a second run would cost more than its history.
+    pub fn with_all_lines(self, buffer: &Buffer) -> Self {
+        Self { lines: vec![true; (buffer.size / LINE) as usize + 2], ..self }
     }
 
-    fn set(&mut self, line: usize, is_member: bool) {
-        self.0.resize(self.0.len().max(line + 1), false);
-        self.0[line] = is_member;
+    fn has(&self, line: usize) -> bool {
+        self.lines.get(line) == Some(&true)
+    }
+
+    fn add(&mut self, site: SiteId, line: usize) {
+        self.lines.resize(self.lines.len().max(line + 1), false);
+        self.lines[line] = true;
+        self.sites.insert(site);
+    }
+
+    pub fn join(&mut self, other: &Self) {
+        self.lines.resize(self.lines.len().max(other.lines.len()), false);
+        self.lines.iter_mut().zip(&other.lines).for_each(|(line, other)| *line |= other);
+        self.sites.extend(&other.sites);
     }
 }
 
@@ -41,13 +59,20 @@ pub(in crate::checks::kernel) enum Screen {
     Timed(Owners<TimedCell>),
 }
 
-/// What has become of the doubted accesses of one site.
+/// The lines that have a history. They only ever become fewer, so it is complete for each of them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kept {
+    All,
+    Needed,
+    Nothing,
+}
+
+/// The doubted accesses of one site.
 #[derive(Default)]
 struct Doubts {
     count: u64,
-    /// Whether some were in lines that have a history, and whether some were not.
+    /// Whether some were in lines that had a history.
     some_judged: bool,
-    some_missed: bool,
 }
 
 pub(in crate::checks::kernel) struct ScreenedHistory {
@@ -57,24 +82,25 @@ pub(in crate::checks::kernel) struct ScreenedHistory {
     /// `None` if the history takes every access from now on.
     screen: Option<Screen>,
     may_let_go: bool,
-    /// The lines that have a history, if not all do. It is complete for each of them.
-    kept: Option<LineSet>,
-    /// The lines in which a doubted access was missed, by an earlier run or by this one.
-    pub needed: LineSet,
+    kept: Kept,
+    /// What earlier runs have missed, and what this one has.
+    needs: Needs,
+    pub missed: Needs,
     doubts: FxHashMap<SiteId, Doubts>,
     pub has_race: bool,
 }
 
 impl ScreenedHistory {
-    /// `needed` is `None` if the launch cannot run a second time.
-    pub fn new(buffer: &Buffer, screen: Option<Screen>, needed: Option<LineSet>) -> Self {
+    /// There are no `needs` if the launch cannot run a second time.
+    pub fn new(buffer: &Buffer, screen: Option<Screen>, needs: Option<Needs>) -> Self {
         Self {
             start: buffer.base.0 / LINE * LINE,
             history: History::new(buffer.base.0),
-            may_let_go: needed.is_some() && screen.is_some(),
+            may_let_go: needs.is_some() && screen.is_some(),
             screen,
-            kept: None,
-            needed: needed.unwrap_or_default(),
+            kept: Kept::All,
+            needs: needs.unwrap_or_default(),
+            missed: Needs::default(),
             doubts: FxHashMap::default(),
             has_race: false,
         }
@@ -88,13 +114,15 @@ impl ScreenedHistory {
             Some(Screen::Timed(owners)) => (owners.doubt(access, clocks), owners.bytes),
             None => (access.mask, 0),
         };
-        if doubted == 0 && self.doubts.is_empty() && self.needed.0.is_empty() {
+        if doubted == 0 && self.kept == Kept::Nothing {
+            return 0;
+        }
+        if doubted == 0 && self.doubts.is_empty() && self.needs.lines.is_empty() {
             let most = MOST_HELD + if self.may_let_go { 0 } else { HELD_PER_SCREENED * screen_bytes };
-            if self.kept.is_some() || clocks.only_barriers() && self.history.hold(access, clocks, most) {
+            if clocks.only_barriers() && self.history.hold(access, clocks, most) {
                 return 0;
             } else if self.may_let_go {
-                self.history.clear();
-                self.cut_down();
+                self.let_go(Kept::Nothing);
                 return 0;
             }
         }
@@ -109,42 +137,51 @@ impl ScreenedHistory {
 
     /// The lanes whose lines have a history. It notes what becomes of those in doubt.
     fn choose_lanes(&mut self, access: &Access, doubted: u32) -> u32 {
-        let is_spare = doubted == 0 && self.doubts.is_empty() && self.kept.is_none();
-        if self.history.bytes > LARGE_HISTORY && (self.has_race || is_spare) {
-            self.cut_down();
+        let is_large = self.history.bytes > COSTLY_BYTES;
+        if self.has_race && (is_large || self.history.steps > COSTLY_STEPS) {
+            let has_served = self.needs.sites.iter().all(|&site| self.is_settled(site));
+            self.let_go(if has_served { Kept::Nothing } else { Kept::Needed });
+        } else if is_large && doubted == 0 && self.doubts.is_empty() {
+            self.let_go(Kept::Needed);
         }
-        let line = |lane: usize| ((access.address(lane) - self.start) / LINE) as usize;
-        let kept = self.kept.as_ref().map_or(access.mask, |kept| lanes_where(access.mask, |lane| kept.has(line(lane))));
+
+        let (site, start) = (access.record.site, self.start);
+        let line = |lane: usize| ((access.address(lane) - start) / LINE) as usize;
+        let kept = match self.kept {
+            Kept::All => access.mask,
+            Kept::Needed => lanes_where(access.mask, |lane| self.needs.has(line(lane))),
+            Kept::Nothing => 0,
+        };
         if doubted != 0 {
-            let doubts = self.doubts.entry(access.record.site).or_default();
+            let doubts = self.doubts.entry(site).or_default();
             doubts.count += u64::from(doubted.count_ones());
             doubts.some_judged |= doubted & kept != 0;
-            if doubted & !kept != 0 && !(self.has_race && doubts.some_judged) {
-                doubts.some_missed = true;
-                each_lane(doubted & !kept).for_each(|lane| self.needed.set(line(lane), true));
+            if doubted & !kept != 0 && !self.is_settled(site) {
+                each_lane(doubted & !kept).for_each(|lane| self.missed.add(site, line(lane)));
             }
         }
         kept
     }
 
-    /// Forgets the lines that are not needed. With a race, it keeps half of the lines, and the needed ones first.
-    #[cold]
-    fn cut_down(&mut self) {
-        let mut lines: Vec<_> = self.history.lines().collect();
-        lines.sort_by_key(|&line| (!self.needed.has(line), line));
-        let staying =
-            if self.has_race { lines.len() / 2 } else { lines.partition_point(|&line| self.needed.has(line)) };
-        let kept = self.kept.get_or_insert_with(|| self.needed.clone());
-        lines.iter().enumerate().for_each(|(rank, &line)| kept.set(line, rank < staying));
-        self.history.retain(|line| kept.has(line));
+    /// Whether further doubts about a site are only counted.
+    fn is_settled(&self, site: SiteId) -> bool {
+        self.has_race && self.doubts.get(&site).is_some_and(|doubts| doubts.some_judged)
+    }
+
+    fn let_go(&mut self, kept: Kept) {
+        if kept > self.kept {
+            self.kept = kept;
+            self.history.retain(|line| kept == Kept::Needed && self.needs.has(line));
+        }
     }
 
     pub fn needs_second_run(&self) -> bool {
-        self.doubts.values().any(|doubts| doubts.some_missed && !(self.has_race && doubts.some_judged))
+        !self.missed.sites.iter().all(|&site| self.is_settled(site))
     }
 
     /// How many accesses of each site were doubted, if the history has not seen them all.
     pub fn unjudged_counts(&self) -> impl Iterator<Item = (SiteId, u64)> {
-        self.doubts.iter().filter(|_| self.kept.is_some() && self.has_race).map(|(&site, doubts)| (site, doubts.count))
+        let is_partial = self.kept != Kept::All && self.has_race;
+        self.doubts.iter().filter(move |_| is_partial).map(|(&site, doubts)| (site, doubts.count))
     }
 }
