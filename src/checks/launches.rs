@@ -141,7 +141,7 @@ impl Checker {
             .into_iter()
             .map(|(id, footprint)| (id, BufferUse::of(footprint, publishes, || targets.signals_host(id))));
         self.enqueue(launch.stream, &format!("`{}`", launch.kernel.name), &launch.stack, uses.collect(), buffers);
-        self.known_races.add(&running);
+        self.known_lines.add(&running);
         self.heap = running.into_heap();
     }
 }

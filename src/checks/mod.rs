@@ -32,7 +32,7 @@ use self::account::AccountBuilder;
 use self::ending::KernelFault;
 use self::experiments::{Causes, Garbage, Shortfalls};
 use self::host::{BufferUse, Contents, FailedCalls, MixedPrecision, Refusals, Results, StreamOrder};
-use self::kernel::{Heap, KnownRaces, LaunchChecker, LaunchContext, Restarts};
+use self::kernel::{Heap, KnownLines, LaunchChecker, LaunchContext, Restarts};
 use self::log::{FindingId, FindingLog};
 use self::values::ValueChecker;
 use crate::evidence::{
@@ -70,7 +70,7 @@ pub struct Checker {
     /// The launch that is running.
     running: Option<LaunchChecker>,
     restarts: Restarts,
-    known_races: KnownRaces,
+    known_lines: KnownLines,
     /// The launch whose failing call comes next.
     refused: Option<Launch>,
     last_launch: Stack,
@@ -108,7 +108,7 @@ impl Checker {
             kept: BTreeMap::new(),
             running: None,
             restarts: Restarts::default(),
-            known_races: KnownRaces::default(),
+            known_lines: KnownLines::default(),
             refused: None,
             last_launch: Stack::default(),
             late_uses: Vec::new(),
@@ -269,7 +269,7 @@ impl LaunchObserver for Checker {
     fn explained_before(&self, suspect: DoubtedSite) -> bool {
         self.running.as_ref().is_some_and(|running| {
             let kernel = running.targets.launch.function;
-            self.known_races.explain(&running.targets, suspect) && !self.causes.is_trying_race(kernel)
+            self.known_lines.explain(&running.targets, suspect) && !self.causes.is_trying_race(kernel)
         })
     }
 

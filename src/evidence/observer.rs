@@ -65,7 +65,7 @@ pub trait LaunchObserver: Send {
         false
     }
 
-    /// The same for a race that an earlier launch of the kernel has shown, and that is no longer being examined.
+    /// The same for a finding of an earlier launch of the kernel, if no more can be learnt by seeing it again.
     fn explained_before(&self, _: DoubtedSite) -> bool {
         false
     }

@@ -24,7 +24,7 @@ impl MemoryObject {
 }
 
 /// The smallest group that holds two threads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Distance {
     Warp,
     Block,
@@ -32,8 +32,14 @@ pub(super) enum Distance {
 }
 
 impl Distance {
+    pub const ALL: [Self; 3] = [Self::Warp, Self::Block, Self::Grid];
+
     pub fn between(one: Thread, other: Thread) -> Self {
-        match (one.block == other.block, one.warp() == other.warp()) {
+        Self::of(one.block == other.block, one.warp() == other.warp())
+    }
+
+    pub fn of(same_block: bool, same_warp: bool) -> Self {
+        match (same_block, same_warp) {
             (false, _) => Self::Grid,
             (true, false) => Self::Block,
             (true, true) => Self::Warp,

@@ -203,7 +203,7 @@ impl<'a, M: Machine> Passes<'a, M> {
             doubted.map(|(site, doubts)| DoubtedSite { site, is_harmless: doubts.serious == 0 }).collect();
         let (is_harmless, is_whole) =
             (suspects.is_empty() && wanted.is_empty(), report.suppressed | report.muted | report.left == 0);
-        // A loop of launches shows the same races each time.
+        // A loop of launches shows the same mistakes each time.
         let is_known = wanted.is_empty()
             && report.suppressed | report.left == 0
             && suspects.iter().all(|&suspect| observer.explained_before(suspect));

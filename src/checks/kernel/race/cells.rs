@@ -5,6 +5,7 @@
 use super::block_clock::Time;
 use super::order::Clocks;
 use crate::checks::kernel::access::Access;
+use crate::checks::kernel::incident::Distance;
 use crate::evidence::{Action, Scope, WARP};
 
 // What a group of accesses has done, and whether they had more than one owner.
@@ -63,6 +64,17 @@ impl WarpAccess {
         })
     }
 
+    #[inline(always)]
+    fn is_in_block(&self, thread: u32) -> bool {
+        thread.wrapping_sub(self.block_start) < self.block_size
+    }
+
+    /// For a thread of the block.
+    #[inline(always)]
+    fn is_in_warp(&self, thread: u32) -> bool {
+        thread.wrapping_sub(self.warp_start) < (WARP as u32) << FLAG_BITS
+    }
+
     /// A lane's thread, with the kind of access as its flags.
     #[inline(always)]
     pub fn lane(&self, lane: usize) -> u32 {
@@ -76,6 +88,9 @@ pub(in crate::checks::kernel) trait Cell: Copy + Default {
 
     /// Odd if the latest access may race with an earlier one.
     fn doubt(self) -> u32;
+
+    /// For that access, if it is in doubt: how far apart the threads are, as far as the cell shows.
+    fn distance(self, access: &WarpAccess) -> Distance;
 }
 
 #[inline(always)]
@@ -99,6 +114,10 @@ impl Cell for ThreadCell {
     fn doubt(self) -> u32 {
         doubt(self.0)
     }
+
+    fn distance(self, access: &WarpAccess) -> Distance {
+        Distance::of(access.is_in_block(self.0), access.is_in_warp(self.0))
+    }
 }
 
 /// Also proves them harmless when a barrier, or a `__syncwarp` of a whole warp, stands between them.
@@ -117,8 +136,7 @@ impl Cell for TimedCell {
     #[inline(always)]
     fn enter(&mut self, access: &WarpAccess, lane: u32) {
         let Self { thread, time } = *self;
-        let same_block = thread.wrapping_sub(access.block_start) < access.block_size;
-        let same_warp = thread.wrapping_sub(access.warp_start) < (WARP as u32) << FLAG_BITS;
+        let (same_block, same_warp) = (access.is_in_block(thread), access.is_in_warp(thread));
         let same_phase = same_block & (time >= access.barrier);
         let same_step = same_phase & same_warp & (time >= access.warp_met);
         let join = |goes_on: bool, flags: u32, same_owner: bool| {
@@ -134,5 +152,9 @@ impl Cell for TimedCell {
     #[inline(always)]
     fn doubt(self) -> u32 {
         doubt(self.thread) | doubt(self.time >> FLAG_BITS) | doubt(self.time)
+    }
+
+    fn distance(self, _: &WarpAccess) -> Distance {
+        Distance::of(doubt(self.thread) & 1 == 0, doubt(self.time >> FLAG_BITS) & 1 == 0)
     }
 }

@@ -6,7 +6,7 @@ use multiversion::multiversion;
 
 use super::cells::{Cell, MOST_THREADS, ThreadCell, WarpAccess};
 use super::order::Clocks;
-use crate::checks::kernel::access::{Access, lanes_where};
+use crate::checks::kernel::access::Access;
 use crate::evidence::{WARP, each_lane};
 
 /// The cells that are allocated together.
@@ -67,21 +67,19 @@ impl<C: Cell> Owners<C> {
         vectorised(self, access, block, clocks)
     }
 
-    /// The same, but it returns the lanes that are not harmless.
-    #[inline(always)]
-    pub fn doubt(&mut self, access: &Access, clocks: &Clocks) -> u32 {
-        if self.admit(access, access.trace.block, clocks) { 0 } else { self.lanes_in_doubt(access) }
-    }
-
-    fn lanes_in_doubt(&self, access: &Access) -> u32 {
-        let addresses = access.trace.row(access.addresses);
-        lanes_where(access.mask, |lane| {
-            let cell = (addresses[lane].wrapping_sub(self.base) >> self.shift) as usize;
-            let page = self.pages.get(cell / PAGE).and_then(Option::as_deref).filter(|_| !self.is_incomplete);
-            page.is_none_or(|page| {
-                page[cell % PAGE..].iter().take(self.cells(access)).any(|cell| cell.doubt() & 1 == 1)
-            })
-        })
+    /// For an access that was just refused: the lanes in doubt at each [`Distance`](crate::checks::kernel::incident::Distance).
+    pub fn lanes_in_doubt(&self, access: &Access, clocks: &Clocks) -> [u32; 3] {
+        let warp = WarpAccess::new(access, clocks, self.first, access.trace.block, self.block_size);
+        let Some(warp) = warp.filter(|_| !self.is_incomplete) else { return [0, 0, access.mask] };
+        let (addresses, mut lanes) = (access.trace.row(access.addresses), [0; 3]);
+        for lane in each_lane(access.mask) {
+            let first = ((addresses[lane] - self.base) >> self.shift) as usize;
+            let Some(page) = &self.pages[first / PAGE] else { continue };
+            for cell in page[first % PAGE..][..self.cells(access)].iter().filter(|cell| cell.doubt() & 1 == 1) {
+                lanes[cell.distance(&warp) as usize] |= 1 << lane;
+            }
+        }
+        lanes
     }
 
     /// How many cells each lane touches.

@@ -3,7 +3,7 @@
 //! The screen sees them all. If the launch can run a second time, the history need not. It is let go while the screen
 //! doubts nothing, and also once it has shown a race and become costly. A doubt about a line that has no history then
 //! calls for a second run, which keeps that line. The exception is a buffer that is known to race. There a doubt is only
-//! counted, if the history has already judged doubted accesses of the same site.
+//! counted, if the history has already judged one of the same [`Doubt`].
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -13,22 +13,25 @@ use super::history::History;
 use super::order::Clocks;
 use super::owners::Owners;
 use crate::checks::kernel::access::{Access, lanes_where};
+use crate::checks::kernel::incident::Distance;
 use crate::evidence::{Buffer, Kernel, SiteId, each_lane};
 
 /// The accesses that are held may take this much. If they cannot be let go, also so many times what the screen takes.
 const MOST_HELD: usize = 1 << 20;
 const HELD_PER_SCREENED: usize = 4;
-/// A history is costly once it takes so many bytes, or has looked at so many past accesses.
+/// A history is costly once it takes so many bytes, or has looked at so many past accesses since it showed a race.
 const COSTLY_BYTES: usize = 32 << 20;
 const COSTLY_STEPS: u64 = 1 << 22;
+
+/// A site, and how far its threads seem to be from those that they may race with.
+type Doubt = (SiteId, Distance);
 
 /// What a history must keep, since a run of the launch has missed doubted accesses there.
 #[derive(Clone, Default)]
 pub(in crate::checks) struct Needs {
     /// By the number of each line, as far as the last that is needed.
     lines: Vec<bool>,
-    /// The sites of those accesses.
-    sites: FxHashSet<SiteId>,
+    doubts: FxHashSet<Doubt>,
 }
 
 impl Needs {
@@ -41,16 +44,16 @@ impl Needs {
         self.lines.get(line) == Some(&true)
     }
 
-    fn add(&mut self, site: SiteId, line: usize) {
+    fn add(&mut self, doubt: Doubt, line: usize) {
         self.lines.resize(self.lines.len().max(line + 1), false);
         self.lines[line] = true;
-        self.sites.insert(site);
+        self.doubts.insert(doubt);
     }
 
     pub fn join(&mut self, other: &Self) {
         self.lines.resize(self.lines.len().max(other.lines.len()), false);
         self.lines.iter_mut().zip(&other.lines).for_each(|(line, other)| *line |= other);
-        self.sites.extend(&other.sites);
+        self.doubts.extend(&other.doubts);
     }
 }
 
@@ -67,9 +70,9 @@ enum Kept {
     Nothing,
 }
 
-/// The doubted accesses of one site.
+/// The accesses that raised one doubt.
 #[derive(Default)]
-struct Doubts {
+struct Tally {
     count: u64,
     /// Whether some were in lines that had a history.
     some_judged: bool,
@@ -86,7 +89,7 @@ pub(in crate::checks::kernel) struct ScreenedHistory {
     /// What earlier runs have missed, and what this one has.
     needs: Needs,
     pub missed: Needs,
-    doubts: FxHashMap<SiteId, Doubts>,
+    doubts: FxHashMap<Doubt, Tally>,
     pub has_race: bool,
 }
 
@@ -109,15 +112,16 @@ impl ScreenedHistory {
     /// Screens an access, and returns the lanes that are to be added to the history, which is then ready for them.
     #[inline(always)]
     pub fn sift(&mut self, access: &Access, clocks: &Clocks, kernel: &Kernel) -> u32 {
-        let (doubted, screen_bytes) = match &mut self.screen {
-            Some(Screen::ByThread(owners)) => (owners.doubt(access, clocks), owners.bytes),
-            Some(Screen::Timed(owners)) => (owners.doubt(access, clocks), owners.bytes),
-            None => (access.mask, 0),
+        let block = access.trace.block;
+        let (is_harmless, screen_bytes) = match &mut self.screen {
+            Some(Screen::ByThread(owners)) => (owners.admit(access, block, clocks), owners.bytes),
+            Some(Screen::Timed(owners)) => (owners.admit(access, block, clocks), owners.bytes),
+            None => (false, 0),
         };
-        if doubted == 0 && self.kept == Kept::Nothing {
+        if is_harmless && self.kept == Kept::Nothing {
             return 0;
         }
-        if doubted == 0 && self.doubts.is_empty() && self.needs.lines.is_empty() {
+        if is_harmless && self.doubts.is_empty() && self.needs.lines.is_empty() {
             let most = MOST_HELD + if self.may_let_go { 0 } else { HELD_PER_SCREENED * screen_bytes };
             if clocks.only_barriers() && self.history.hold(access, clocks, most) {
                 return 0;
@@ -127,21 +131,28 @@ impl ScreenedHistory {
             }
         }
         self.history.catch_up(kernel, clocks);
-        if self.may_let_go {
-            self.choose_lanes(access, doubted)
-        } else {
-            self.screen = None;
-            access.mask
-        }
+        let doubted = match self.screen.as_ref().filter(|_| self.may_let_go) {
+            Some(_) if is_harmless => [0; 3],
+            Some(Screen::ByThread(owners)) => owners.lanes_in_doubt(access, clocks),
+            Some(Screen::Timed(owners)) => owners.lanes_in_doubt(access, clocks),
+            None => {
+                self.screen = None;
+                return access.mask;
+            }
+        };
+        self.choose_lanes(access, doubted)
     }
 
     /// The lanes whose lines have a history. It notes what becomes of those in doubt.
-    fn choose_lanes(&mut self, access: &Access, doubted: u32) -> u32 {
+    fn choose_lanes(&mut self, access: &Access, doubted: [u32; 3]) -> u32 {
+        if !self.has_race {
+            self.history.steps = 0;
+        }
         let is_large = self.history.bytes > COSTLY_BYTES;
         if self.has_race && (is_large || self.history.steps > COSTLY_STEPS) {
-            let has_served = self.needs.sites.iter().all(|&site| self.is_settled(site));
+            let has_served = self.needs.doubts.iter().all(|&doubt| self.is_settled(doubt));
             self.let_go(if has_served { Kept::Nothing } else { Kept::Needed });
-        } else if is_large && doubted == 0 && self.doubts.is_empty() {
+        } else if is_large && doubted == [0; 3] && self.doubts.is_empty() {
             self.let_go(Kept::Needed);
         }
 
@@ -152,20 +163,20 @@ impl ScreenedHistory {
             Kept::Needed => lanes_where(access.mask, |lane| self.needs.has(line(lane))),
             Kept::Nothing => 0,
         };
-        if doubted != 0 {
-            let doubts = self.doubts.entry(site).or_default();
-            doubts.count += u64::from(doubted.count_ones());
-            doubts.some_judged |= doubted & kept != 0;
-            if doubted & !kept != 0 && !self.is_settled(site) {
-                each_lane(doubted & !kept).for_each(|lane| self.missed.add(site, line(lane)));
+        for (distance, lanes) in Distance::ALL.into_iter().zip(doubted).filter(|&(_, lanes)| lanes != 0) {
+            let tally = self.doubts.entry((site, distance)).or_default();
+            tally.count += u64::from(lanes.count_ones());
+            tally.some_judged |= lanes & kept != 0;
+            if lanes & !kept != 0 && !self.is_settled((site, distance)) {
+                each_lane(lanes & !kept).for_each(|lane| self.missed.add((site, distance), line(lane)));
             }
         }
         kept
     }
 
-    /// Whether further doubts about a site are only counted.
-    fn is_settled(&self, site: SiteId) -> bool {
-        self.has_race && self.doubts.get(&site).is_some_and(|doubts| doubts.some_judged)
+    /// Whether further accesses that raise a doubt are only counted.
+    fn is_settled(&self, doubt: Doubt) -> bool {
+        self.has_race && self.doubts.get(&doubt).is_some_and(|tally| tally.some_judged)
     }
 
     fn let_go(&mut self, kept: Kept) {
@@ -176,12 +187,12 @@ impl ScreenedHistory {
     }
 
     pub fn needs_second_run(&self) -> bool {
-        !self.missed.sites.iter().all(|&site| self.is_settled(site))
+        !self.missed.doubts.iter().all(|&doubt| self.is_settled(doubt))
     }
 
     /// How many accesses of each site were doubted, if the history has not seen them all.
     pub fn unjudged_counts(&self) -> impl Iterator<Item = (SiteId, u64)> {
         let is_partial = self.kept != Kept::All && self.has_race;
-        self.doubts.iter().filter(move |_| is_partial).map(|(&site, doubts)| (site, doubts.count))
+        self.doubts.iter().filter(move |_| is_partial).map(|(&(site, _), tally)| (site, tally.count))
     }
 }

@@ -1,4 +1,4 @@
-//! The lines that earlier launches have shown to race, so that a device need not show it again.
+//! The lines at which earlier launches have shown threads to race or to miss one another. A device need not show that again.
 
 use std::collections::BTreeMap;
 
@@ -7,19 +7,23 @@ use super::incident::Kind;
 use super::targets::Targets;
 use crate::evidence::{Address, DoubtedSite, Location, SiteId};
 
-/// For each such line of a kernel, whether all of its races were harmless.
+/// For each such line of a kernel, whether it has shown only harmless races.
 #[derive(Default)]
-pub(in crate::checks) struct KnownRaces(BTreeMap<(Address, Option<Location>), bool>);
+pub(in crate::checks) struct KnownLines(BTreeMap<(Address, Option<Location>), bool>);
 
 fn line(targets: &Targets, site: SiteId) -> (Address, Option<Location>) {
     (targets.launch.function, targets.site(site).stack.first().cloned())
 }
 
-impl KnownRaces {
+impl KnownLines {
     pub fn add(&mut self, ended: &LaunchChecker) {
         for incident in ended.incidents.iter() {
             let is_harmless = match incident.key.kind {
-                Kind::Race(..) => false,
+                Kind::Race(..)
+                | Kind::SkippedBarrier(_)
+                | Kind::DifferentBarrier(_)
+                | Kind::NotInMask
+                | Kind::AbsentLane => false,
                 Kind::Excused(..) => true,
                 _ => continue,
             };
