@@ -11,10 +11,11 @@ use tempfile::TempDir;
 
 use crate::process::{Measured, measure};
 
-const FILES: [(&str, &str); 6] = [
+const FILES: [(&str, &str); 7] = [
     ("workloads.cu", include_str!("workloads.cu")),
     ("untuned.cu", include_str!("untuned.cu")),
     ("shapes.cu", include_str!("shapes.cu")),
+    ("sharing.cu", include_str!("sharing.cu")),
     ("templates.cu", include_str!("templates.cu")),
     ("matmul.cl", include_str!("matmul.cl")),
     ("matmul.sim", include_str!("matmul.sim")),
@@ -58,6 +59,8 @@ pub enum Workload {
     Untuned(&'static str, u64),
     #[strum(to_string = "{0} {1}")]
     Shape(&'static str, u64),
+    #[strum(to_string = "{0} {1}")]
+    Sharing(&'static str, u64),
     #[strum(to_string = "templates {0}")]
     Templates(u64),
 }
@@ -69,6 +72,7 @@ impl Workload {
             Self::Tuned(name, size) => ("workloads", name, size),
             Self::Untuned(name, size) => ("untuned", name, size),
             Self::Shape(name, size) => ("shapes", name, size),
+            Self::Sharing(name, size) => ("sharing", name, size),
             Self::Templates(size) => ("templates", "templates", size),
         }
     }
@@ -79,10 +83,21 @@ impl Workload {
             Self::Tuned(..) => Self::Tuned("add", 1024),
             Self::Untuned(..) => Self::Untuned("sort", 256),
             Self::Shape(..) => Self::Shape("churn", 1),
+            Self::Sharing(..) => Self::Sharing("sieve", 256),
             Self::Templates(_) => Self::Templates(1),
         }
     }
 }
+
+/// For both devices.
+pub const SHARING: [Workload; 6] = [
+    Workload::Sharing("in-place-sums", 1 << 22),
+    Workload::Sharing("tile-sums", 1 << 22),
+    Workload::Sharing("relaxation", 1024),
+    Workload::Sharing("breadth-first", 1 << 20),
+    Workload::Sharing("shortest-paths", 1 << 20),
+    Workload::Sharing("sieve", 1 << 22),
+];
 
 pub struct Bench {
     pub options: Options,

@@ -1,12 +1,12 @@
 //! The tables that set `pitfalls` beside compute-sanitizer. Only one process uses the GPU at a time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 use std::thread;
 use std::time::Duration;
 
 use crate::bench::Workload::{self, Shape, Templates, Tuned, Untuned};
-use crate::bench::{Bench, Error, judged};
+use crate::bench::{Bench, Error, SHARING, judged};
 use crate::markdown::{seconds, table};
 use crate::process::{Measured, measure};
 
@@ -42,7 +42,7 @@ const MORE: [Workload; 9] = [
     Untuned("sort", 16_777_216),
 ];
 
-/// One for each source file.
+/// One for each source file of those rows.
 const EDIT: [Workload; 4] =
     [Tuned("add", 1024), Shape("bitonic", 1_048_576), Templates(16_777_216), Untuned("distinct", 1_048_576)];
 
@@ -55,16 +55,17 @@ struct Builds<'b> {
 }
 
 pub fn print_tables(bench: &Bench, architecture: u32) -> Result<(), Error> {
-    let tables: [(&str, &[Workload]); 3] = [("gpu/edit", &EDIT), ("gpu/peer", &PEER), ("gpu/more", &MORE)];
-    let wanted = |stem: &&str| {
-        let mut rows = tables.iter().flat_map(|&(name, rows)| rows.iter().map(move |row| (name, row)));
-        rows.any(|(name, row)| row.parts().0 == *stem && bench.wants(&format!("{name}/{row}")))
-    };
+    let tables: [(&str, &[Workload]); 4] =
+        [("gpu/edit", &EDIT), ("gpu/peer", &PEER), ("gpu/sharing", &SHARING), ("gpu/more", &MORE)];
+    let rows =
+        tables.iter().flat_map(|&(name, rows)| rows.iter().filter(move |row| bench.wants(&format!("{name}/{row}"))));
+    let stems: BTreeSet<_> = rows.map(|row| row.parts().0).collect();
     let mut builds = Builds { bench, architecture: format!("-arch=sm_{architecture}"), nvcc: BTreeMap::new() };
     // Each of these takes one core, and no GPU.
     builds.nvcc = thread::scope(|scope| {
-        let (builds, stems) = (&builds, EDIT.iter().map(|row| row.parts().0).filter(wanted));
-        let running: Vec<_> = stems.map(|stem| scope.spawn(move || Ok((stem, builds.compile(stem)?)))).collect();
+        let builds = &builds;
+        let running: Vec<_> =
+            stems.into_iter().map(|stem| scope.spawn(move || Ok((stem, builds.compile(stem)?)))).collect();
         running.into_iter().map(|thread| thread.join().expect("timing does not panic")).collect::<Result<_, Error>>()
     })?;
     builds.edit_table(tables[0])?;

@@ -6,7 +6,7 @@ use pitfalls::gpu::Facts;
 use serde_json::Value;
 
 use crate::bench::Workload::{self, Shape, Tuned, Untuned};
-use crate::bench::{Bench, Error, judged};
+use crate::bench::{Bench, Error, SHARING, judged};
 use crate::markdown::{seconds, table};
 use crate::process::Measured;
 use crate::sanitizer;
@@ -67,7 +67,8 @@ pub fn print_all(bench: &Bench) -> Result<(), Error> {
     }
     cache(bench)?;
     beside_oclgrind(bench)?;
-    large(bench)?;
+    large(bench, "sim/large", &LARGE_ON_SIMULATOR)?;
+    large(bench, "sim/sharing", &SHARING)?;
     scaling(bench)?;
     memory(bench)?;
     planted(bench, "sim", &ON_SIMULATOR.map(|(name, size, _)| Tuned(name, size)))?;
@@ -149,8 +150,8 @@ fn beside_oclgrind(bench: &Bench) -> Result<(), Error> {
     })
 }
 
-fn large(bench: &Bench) -> Result<(), Error> {
-    table(bench, "sim/large", "on one core | on all | ratio | memory", LARGE_ON_SIMULATOR, |workload| {
+fn large(bench: &Bench, name: &str, workloads: &[Workload]) -> Result<(), Error> {
+    table(bench, name, "on one core | on all | ratio | memory", workloads, |&workload| {
         // The first run builds the program, and may wait for the system to find it memory.
         let median = |threads| {
             median_of(3, || {
