@@ -312,8 +312,23 @@ impl Line {
             };
         }
         if new.bytes != 0 {
+            if new.spread == Spread::Blocks {
+                self.keep_one_rival(&new);
+            }
             self.push(new);
         }
+    }
+
+    /// No access can be ordered after those of two blocks. So one from another block and `new` stand for all of their site.
+    fn keep_one_rival(&mut self, new: &LineAccess) {
+        let mut covered = 0;
+        self.past.retain_mut(|old| {
+            if old.site == new.site && old.is_like(new) {
+                old.bytes &= !covered;
+                covered |= if old.block == new.block { 0 } else { old.bytes & new.bytes };
+            }
+            old.bytes != 0
+        });
     }
 
     fn push(&mut self, entry: LineAccess) {
