@@ -66,8 +66,8 @@ pub struct Watchable {
     parameters: Arc<[Parameter]>,
     /// Where the twin's shared variables lie and how much dynamic shared memory it can have, once known.
     pub shared: Option<(Vec<u64>, u64)>,
-    /// How many of its latest launches in a row the screen has proved harmless.
-    pub harmless: Cell<u32>,
+    /// How many of its latest launches in a row have shown nothing new.
+    pub quiet: Cell<u32>,
     /// Whether the screen compares the values of its stores, as it does once it has doubted one.
     pub compares_values: Cell<bool>,
 }
@@ -80,7 +80,7 @@ impl Watchable {
             twin,
             function,
             shared: None,
-            harmless: Cell::new(0),
+            quiet: Cell::new(0),
             compares_values: Cell::new(false),
         }
     }

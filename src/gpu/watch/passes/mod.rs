@@ -1,54 +1,44 @@
 //! The passes over one launch: screen, then trace if anything is doubted, then the untouched kernel
 //! if the twin's results are not the real ones.
 
+mod layout;
+mod snapshot;
+
 use std::collections::BTreeSet;
 
+use self::layout::WorkspaceLayout;
 use super::map::{OtherMemory, RegionMap};
 use super::records::SlotDecoder;
 use super::ring::Ring;
 use super::twins::{Helpers, Twins, Watchable};
-use super::workspace::{Cursor, Workspace};
+use super::workspace::Workspace;
 use super::{Interruption, footprints, helper_job};
 use crate::evidence::{
     Action, BufferId, Buffers, ByNonFinite, ByteSet, CudaError, DoubtedSite, Ending, Footprints, Launch,
-    LaunchObserver, SAMPLED_BLOCKS, Shape, Site, SiteId, Space, Unobserved,
+    LaunchObserver, SAMPLED_BLOCKS, Site, SiteId, Space, Unobserved,
 };
-use crate::gpu::layout::{
-    CELL, Doubts, INBOX_ROWS, MARKED_BLOCKS, Marks, MixedRow, Move, PAGE, Piece, Plan, ROW, Region, Report, Slot, View,
-    classes, flags,
-};
+use crate::gpu::layout::{Doubts, INBOX_ROWS, Marks, MixedRow, Move, Piece, Plan, Report, Slot, classes, flags};
 use crate::gpu::machine::{AddedLaunch, Machine};
 use crate::runtime::Control;
 
 /// A cell has 32 bits for its block and its phase together.
 const MOST_BLOCKS: u64 = 1 << 31;
-/// After this many harmless launches in a row a kernel stops logging, which slows a small launch severalfold. If
+/// After this many launches in a row with nothing new, a kernel stops logging, which slows a small launch severalfold. If
 /// a later one is doubted, it is traced in a second pass.
 const PROVEN: u32 = 8;
-/// The bytes of a snapshot that have one entry in its table.
-const PIECE: u64 = 1 << 18;
-/// The bytes of a piece that one block copies. Each of its threads waits for one load at a time.
-const MOVED_BY_BLOCK: u64 = 1 << 13;
 /// Where the results lie in the inbox.
 const RESULTS: usize = INBOX_ROWS * size_of::<MixedRow>();
-
-/// Where the parts of the workspace lie for one launch, besides those that the plan names.
-#[derive(Default)]
-struct WorkspaceLayout {
-    /// The plan, the regions, the pieces, the views and the variables' addresses, which are sent together.
-    table: u64,
-    pieces: u64,
-    mixed: u64,
-    inbox: u64,
-    /// The blocks' marks and then the regions', which end where the cells start.
-    marks: u64,
-}
 
 /// What the first pass has found.
 struct Screening {
     report: Report,
     doubts: Vec<Doubts>,
     footprints: Footprints,
+}
+
+fn doubted_sites(doubts: &[Doubts]) -> Vec<DoubtedSite> {
+    let doubted = (0..).map(SiteId).zip(doubts).filter(|(_, doubts)| doubts.count() > 0);
+    doubted.map(|(site, doubts)| DoubtedSite { site, is_harmless: doubts.serious == 0 }).collect()
 }
 
 fn non_finite(report: &Report) -> ByNonFinite<Option<u64>> {
@@ -107,81 +97,6 @@ impl<'a, M: Machine> Passes<'a, M> {
         Ok(passes)
     }
 
-    /// Divides the workspace, which must be large enough.
-    fn lay_out(&mut self) -> Result<(), CudaError> {
-        let (map, kernel, blocks) = (&self.map, &self.launch.kernel, self.launch.shape.grid.count());
-        let shape = Shape { shared: map.dynamic_shared(self.launch), ..self.launch.shape };
-        let spill_count = match map.spills {
-            true => self.space.machine.most_resident(self.kernel.function, shape)?.clamp(1, blocks),
-            false => 0,
-        };
-        let mut clean = Cursor::default();
-        let report = clean.take(size_of::<Report>() as u64);
-        let doubted = clean.take((kernel.sites.len() * size_of::<Doubts>()) as u64);
-        let pages = clean.take(map.pages);
-        let block_marks = clean.take(blocks.min(MARKED_BLOCKS) * size_of::<Marks>() as u64);
-        let marks = clean.take(map.marks.0);
-        let cells = clean.take(map.pages * PAGE * CELL);
-        let spill_locks = clean.take(spill_count * 4);
-
-        let starts =
-            || map.changeable.iter().flat_map(|all| all.clone().step_by(PIECE as usize).map(|start| (start, all.end)));
-        let count = map.regions(0, 0).len();
-        let mut scratch = Cursor(size_of::<Plan>() as u64);
-        let regions = scratch.take((count * size_of::<Region>()) as u64);
-        let pieces = scratch.take((starts().count() * size_of::<Piece>()) as u64);
-        let view_count = self.views().count();
-        let views = scratch.take((view_count * size_of::<View>()) as u64);
-        let variables = scratch.take(size_of_val(&map.borrowed[..]) as u64);
-        let spills = scratch.take(spill_count * map.shared_cells * CELL);
-        let slots = scratch.take(M::SLOTS * size_of::<Slot>() as u64);
-        let mixed = scratch.take(map.pages * PAGE / ROW * size_of::<MixedRow>() as u64);
-        let piece = |(live, end): (u64, u64)| {
-            let size = PIECE.min(end - live);
-            Piece { live, size, kept: scratch.take(size) }
-        };
-        self.pieces = starts().map(piece).collect();
-
-        let (table, clean) = (self.space.scratch(scratch.0)?, self.space.clean(clean.0)?);
-        self.pieces.iter_mut().for_each(|piece| piece.kept += table);
-        let inbox = self.space.inbox(RESULTS as u64 + block_marks - report)?;
-        self.places =
-            WorkspaceLayout { table, pieces: table + pieces, mixed: table + mixed, inbox, marks: clean + marks };
-        let objects = self.kernel.twin.objects.len();
-        self.plan = Plan {
-            regions: table + regions,
-            report: clean + report,
-            doubted: clean + doubted,
-            cells: clean + cells,
-            pages: clean + pages,
-            blocks: clean + block_marks,
-            slots: table + slots,
-            views: table + views,
-            view_count: view_count as u32,
-            variables: table + variables,
-            spills: table + spills,
-            spill_locks: clean + spill_locks,
-            spill_count,
-            flags: flags([
-                (self.kernel.twin.may_race, Plan::RACES),
-                (kernel.orders_accesses(), Plan::PUBLISHES),
-                (kernel.unseen.as_ref().is_none_or(|unseen| !unseen.shared), Plan::UNWRITTEN),
-            ]),
-            capacity: M::SLOTS as u32,
-            first_sorted: objects as u32,
-            sorted: (count - objects) as u32,
-            shared_cells: map.shared_cells as u32,
-            phase_bits: ((blocks - 1) as u32).leading_zeros().min(31),
-            dynamic_shared: self.launch.shape.shared as u32,
-            ..Plan::default()
-        };
-        Ok(())
-    }
-
-    fn views(&self) -> impl Iterator<Item = View> {
-        self.launch.textures.iter().filter(|texture| texture.destroyed.is_none()).map(|texture| View::of(texture))
-    }
-
     pub(super) fn run(mut self, observer: &mut dyn LaunchObserver) -> Result<Ending, Interruption> {
         if self.live { self.run_live(observer) } else { self.run_screened(observer) }
     }
@@ -194,20 +109,16 @@ impl<'a, M: Machine> Passes<'a, M> {
     }
 
     fn run_screened(&mut self, observer: &mut dyn LaunchObserver) -> Result<Ending, Interruption> {
-        let harmless = &self.kernel.harmless;
-        let logs = observer.sampling() || self.launch.shape.threads() <= Self::SMALL && harmless.get() < PROVEN;
+        let quiet = &self.kernel.quiet;
+        let logs = observer.sampling() || self.launch.shape.threads() <= Self::SMALL && quiet.get() < PROVEN;
         let Screening { report, doubts, footprints } = self.screen_closely(if logs { M::SLOTS } else { 0 })?;
-        let wanted = observer.wanted(&footprints, self.buffers);
-        let doubted = (0..).map(SiteId).zip(&doubts).filter(|(_, doubts)| doubts.count() > 0);
-        let mut suspects: Vec<_> =
-            doubted.map(|(site, doubts)| DoubtedSite { site, is_harmless: doubts.serious == 0 }).collect();
-        let (is_harmless, is_whole) =
-            (suspects.is_empty() && wanted.is_empty(), report.suppressed | report.muted | report.left == 0);
+        let (wanted, mut suspects) = (observer.wanted(&footprints, self.buffers), doubted_sites(&doubts));
+        let is_harmless = suspects.is_empty() && wanted.is_empty();
         // A loop of launches shows the same mistakes each time.
         let is_known = wanted.is_empty()
             && report.suppressed | report.left == 0
             && suspects.iter().all(|&suspect| observer.explained_before(suspect));
-        harmless.set(if is_harmless || is_known { harmless.get().saturating_add(1) } else { 0 });
+        quiet.set(if is_harmless || is_known { quiet.get().saturating_add(1) } else { 0 });
         let is_logged = logs && report.sampled <= M::SLOTS;
         let is_spared = (is_harmless || is_known && !is_logged) && !observer.sampling();
 
@@ -236,7 +147,7 @@ impl<'a, M: Machine> Passes<'a, M> {
             true => suspects.iter().any(|suspect| !suspect.is_harmless),
             false => !is_harmless && sites.any(|site| observer.explained(DoubtedSite::serious(site))),
         };
-        let is_real = is_whole && !is_mistaken;
+        let is_real = report.suppressed | report.muted | report.left == 0 && !is_mistaken;
         let doubted = doubts.iter().map(|doubts| doubts.count()).collect();
         let mut ending =
             Ending { footprints: Some(footprints), doubted, non_finite: non_finite(&report), ..Ending::default() };
@@ -246,57 +157,6 @@ impl<'a, M: Machine> Passes<'a, M> {
         }
         self.space.snapshot = Some(std::mem::take(&mut self.pieces));
         Ok(ending)
-    }
-
-    /// Sends the table for a pass, and returns the twin's job.
-    fn prepare(&mut self, plan: Plan) -> Result<AddedLaunch, CudaError> {
-        let mut table = bytemuck::bytes_of(&plan).to_vec();
-        table.extend_from_slice(bytemuck::cast_slice(
-            &self.map.regions(plan.cells, self.places.marks).collect::<Vec<_>>(),
-        ));
-        table.extend_from_slice(bytemuck::cast_slice(&self.pieces));
-        table.resize((plan.views - self.places.table) as usize, 0);
-        table.extend_from_slice(bytemuck::cast_slice(&self.views().collect::<Vec<_>>()));
-        table.resize((plan.variables - self.places.table) as usize, 0);
-        table.extend_from_slice(bytemuck::cast_slice(&self.map.borrowed));
-        self.space.set_table(table)?;
-        let shape = Shape { shared: self.map.dynamic_shared(self.launch), ..self.launch.shape };
-        Ok(self.kernel.job(self.launch, shape, self.places.table))
-    }
-
-    fn moving(&self, how: Move) -> Option<AddedLaunch> {
-        self.moving_by(self.places.pieces, how)
-    }
-
-    /// The job that moves the pieces in the table at `pieces`.
-    fn moving_by(&self, pieces: u64, how: Move) -> Option<AddedLaunch> {
-        let largest = self.pieces.iter().map(|piece| piece.size).max()?;
-        let mut job = helper_job(self.helpers.mover, self.pieces.len() as u64, 256, &[pieces, how as u64]);
-        job.shape.grid.0[1] = largest.div_ceil(MOVED_BY_BLOCK) as u32;
-        Some(job)
-    }
-
-    /// The jobs before and after a second pass, which starts from the snapshot. The footprints are those
-    /// of the first pass, so its results are set aside and put back, if there is room for that.
-    fn around_second_pass(&mut self) -> [Vec<AddedLaunch>; 2] {
-        let mut area = Cursor::default();
-        area.take(size_of_val(&self.pieces[..]) as u64);
-        let mut pieces: Vec<_> =
-            self.pieces.iter().map(|&piece| Piece { kept: area.take(piece.size), ..piece }).collect();
-        let table = self.space.spare(area.0).ok().filter(|&start| {
-            pieces.iter_mut().for_each(|piece| piece.kept += start);
-            !pieces.is_empty() && self.space.machine.upload(start, bytemuck::cast_slice(&pieces)).is_ok()
-        });
-        let aside = |how| self.moving_by(table?, how);
-        [
-            aside(Move::Save).into_iter().chain(self.moving(Move::Restore)).collect(),
-            Vec::from_iter(aside(Move::Restore)),
-        ]
-    }
-
-    fn restore(&mut self) -> Result<(), Interruption> {
-        let job = self.moving(Move::Restore);
-        Ok(self.space.machine.run(job.as_slice(), self.control, &mut || false)??)
     }
 
     /// The first pass, and once more if comparing the values of stores may spare a long trace.
