@@ -44,6 +44,7 @@ fn is_race_at(finding: &Finding, comment: &str) -> bool {
 fn harmless_accesses_do_not_fill_memory() {
     assert_eq!(run_large("checkerboard", false).0, "once 0");
     assert_eq!(run_large("sums", false).0, "0");
+    assert_eq!(run_large("multiples", false).0, "0");
 }
 
 #[apply(discover!)]

@@ -4,6 +4,7 @@
 //! separately: a vector clock for each stream and for the host, and the uses not yet waited for.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,6 +24,9 @@ const MOST_PENDING: usize = 1024;
 #[derive(Default)]
 pub(in crate::checks) struct StreamOrder {
     work: u64,
+    /// The latest kernels and copies that have followed one another in one stream, with no call between them. Whatever
+    /// waits for one of them waits for all.
+    series: Option<(Stream, RangeInclusive<u64>)>,
     /// Of the streams that have work which the host has not waited for.
     clocks: FxHashMap<Stream, Clock>,
     non_blocking: FxHashSet<Stream>,
@@ -170,11 +174,18 @@ impl StreamOrder {
         clock.join(&acquired);
         let (clock, what) = (clock.clone(), Arc::<str>::from(what));
         let (branch, mut found) = (self.branch(stream), Vec::new());
+        let first_of_series = match self.series.take() {
+            Some((same, series)) if same == stream && series.end() + 1 == self.work => *series.start(),
+            _ => self.work,
+        };
+        // Others can wait for a single node, or for what a kernel publishes.
+        let stands_out = self.groups.current().is_some() || uses.iter().any(|(_, bytes)| bytes.publishes);
+        self.series = (!stands_out).then_some((stream, first_of_series..=self.work));
         for (id, bytes) in uses {
             let buffer = Some(&buffers[id]).filter(|buffer| buffer.memory.is_host_visible());
             self.host_visible.extend(buffer.map(|buffer| buffer.id));
-            let new = Pending {
-                reservations: buffer.map(|buffer| bytes.reservations(buffer.base)).unwrap_or_default(),
+            let mut new = Pending {
+                reservations: Vec::new(),
                 branch,
                 work: self.work,
                 family: self.groups.family(),
@@ -199,6 +210,15 @@ impl StreamOrder {
                 ));
             }
             pending.retain(|old| !(old.branch == branch && overlaps(old) && new.bytes.covers(&old.bytes)));
+            let is_same_line = |old: &Pending| {
+                (&old.stack, &old.what, old.bytes.with_host) == (&new.stack, &new.what, new.bytes.with_host)
+            };
+            if let Some(index) =
+                pending.iter().position(|old| !stands_out && old.work >= first_of_series && is_same_line(old))
+            {
+                new.absorb(pending.remove(index));
+            }
+            new.reservations.extend(buffer.into_iter().flat_map(|buffer| new.bytes.reservations(buffer.base)));
             if pending.len() == MOST_PENDING {
                 pending.remove(0);
             }

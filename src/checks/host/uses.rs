@@ -112,6 +112,14 @@ impl Pending {
             && (&self.stack, &self.what, &self.extent) == (&other.stack, &other.what, &other.extent)
     }
 
+    /// Stands for an earlier use too, which no one can wait for by itself.
+    pub fn absorb(&mut self, earlier: Self) {
+        let own = std::mem::replace(&mut self.bytes, earlier.bytes);
+        let BufferUse { read, written, updated, polled, .. } = &mut self.bytes;
+        [read, written, updated, polled].into_iter().zip(own.sets()).for_each(|(all, own)| all.add(own));
+        self.extent = self.extent.start.min(earlier.extent.start)..self.extent.end.max(earlier.extent.end);
+    }
+
     pub fn is_done_by(&self, clock: &Clock) -> bool {
         clock.covers(self.branch, self.work)
     }

@@ -1,5 +1,5 @@
-// Large launches in place, whose accesses are too many to keep. It prints how many elements are wrong, and by how many
-// times the size of its array the launch raised the peak of memory.
+// Launches whose accesses are too many to keep. It prints how many elements are wrong, and by how many
+// times the size of its array they raised the peak of memory.
 #include <sys/resource.h>
 
 #include "cases.cuh"
@@ -23,6 +23,11 @@ __global__ void sum_pairs(int *values, bool waits) {
     if (!waits && blockIdx.x == gridDim.x - 1 && t < 2) values[ALL + 1] = t; // elsewhere
 }
 
+__global__ void set_multiples(int *values, int factor) {
+    long multiple = long(blockIdx.x * THREADS + threadIdx.x) * factor;
+    if (multiple < ALL) values[multiple] = 1;
+}
+
 static long peak_bytes() {
     rusage usage;
     getrusage(RUSAGE_SELF, &usage);
@@ -38,6 +43,7 @@ int main(int, char **argv) {
     bool races = !strcmp(argv[2], "race");
     CASE("checkerboard") add_neighbours<<<dim3(N / SIDE, N / SIDE), dim3(SIDE, SIDE)>>>(board, races);
     CASE("sums") sum_pairs<<<ALL / THREADS, THREADS>>>(board, !races);
+    CASE("multiples") for (int factor = 64; factor < 400; factor++) set_multiples<<<ALL / factor / THREADS + 1, THREADS>>>(board, factor);
     cudaMemcpy(host, board, sizeof host, cudaMemcpyDeviceToHost), cudaFree(board);
     CASE("checkerboard") for (int i = 0; i < ALL; i++) wrong += host[i] != ((i / N + i) % 2 ? 1 : 5);
     CASE("sums") for (int i = 0; i < ALL; i += THREADS) wrong += host[i] != THREADS;
