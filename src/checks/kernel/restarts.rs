@@ -27,8 +27,8 @@ impl Restarts {
         running.global.needs = (restarts < MOST_RESTARTS && running.global.heap.is_empty()).then_some(needs);
     }
 
-    /// Whether to start over now, after one more batch. A launch first goes twice as far as it had come when the need
-    /// arose, to learn of more lines at no more than twice the cost.
+    /// Whether to start over now, after one more batch. A launch first goes on, to learn of more lines. Unless it has a
+    /// race to report should time run out, it goes only twice as far as it had come when the need arose.
     pub fn is_due(&mut self, running: &LaunchChecker, has_ended: bool) -> bool {
         self.batches += 1;
         let incomplete = || running.global.histories().filter(|(_, history)| history.needs_second_run());
@@ -36,7 +36,8 @@ impl Restarts {
             self.needed_since = None;
             return false;
         }
-        let is_due = has_ended || self.batches >= 2 * *self.needed_since.get_or_insert(self.batches);
+        let has_gone_far = self.batches >= 2 * *self.needed_since.get_or_insert(self.batches);
+        let is_due = has_ended || has_gone_far && incomplete().any(|(_, history)| !history.has_race);
         if is_due {
             let (restarts, needs) = self.by_kernel.entry(running.targets.launch.function).or_default();
             *restarts += 1;

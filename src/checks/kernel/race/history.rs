@@ -36,7 +36,7 @@ pub(in crate::checks) struct History {
     pub bytes: usize,
     /// How many past accesses it has looked at.
     pub steps: u64,
-    /// The pairs of sites whose excused race has been told. Once is enough.
+    /// The pairs of sites whose excused race has been told.
     told: FxHashSet<[SiteId; 2]>,
 }
 
@@ -247,6 +247,8 @@ impl Line {
         }
 
         let (mut other_warps, mut other_blocks, mut needless, mut inherited) = (0, 0, 0, 0);
+        // The bytes for which a store of the same value has been told.
+        let mut contested = 0;
         for index in 0..self.past.len() {
             let old = self.past[index];
             let common = old.bytes & new.bytes;
@@ -261,9 +263,14 @@ impl Line {
                         (Kind::Write, Kind::ReadBack) => common,
                         _ => 0,
                     };
+                    compare(&old, &new, common & !harmless, None, clocks).into_iter().for_each(&mut *found);
                     let same_value = if old.kind == new.kind { harmless } else { 0 };
-                    for (bytes, excuse) in [(common & !harmless, None), (same_value, Some(Excuse::SameValue))] {
-                        compare(&old, &new, bytes, excuse, clocks).into_iter().for_each(&mut *found);
+                    if (same_value & !contested != 0 || same_value != 0 && !told.contains(&[old.site, new.site]))
+                        && let Some(conflict) = compare(&old, &new, same_value, Some(Excuse::SameValue), clocks)
+                    {
+                        told.insert([old.site, new.site]);
+                        contested |= same_value;
+                        found(conflict);
                     }
                 }
                 Some(Clash::Excused(excuse)) if !told.contains(&[old.site, new.site]) => {
@@ -312,14 +319,14 @@ impl Line {
             };
         }
         if new.bytes != 0 {
-            if new.spread == Spread::Blocks {
+            if (new.kind, new.spread) == (Kind::Write, Spread::Blocks) {
                 self.keep_one_rival(&new);
             }
             self.push(new);
         }
     }
 
-    /// No access can be ordered after those of two blocks. So one from another block and `new` stand for all of their site.
+    /// No access can be ordered after the stores of two blocks. So `new` and one from another block stand for all of their site.
     fn keep_one_rival(&mut self, new: &LineAccess) {
         let mut covered = 0;
         self.past.retain_mut(|old| {
