@@ -19,14 +19,24 @@ pub struct SlotDecoder<'k> {
     places: FxHashMap<u64, usize>,
     /// Whether a thread has done what ends a launch. What the others do after that never happened.
     over: bool,
-    /// The records so far. One with scattered addresses costs the checks far more, and counts as several.
     pub decoded: u64,
+    /// What the records with scattered addresses cost the checks besides, in plain records.
+    pub surcharge: u64,
 }
 
 impl<'k> SlotDecoder<'k> {
     pub fn new(kernel: &'k Kernel, observer: &dyn LaunchObserver) -> Self {
         let (ordered, sampling) = (kernel.needs_ordered_trace(), observer.sampling());
-        Self { kernel, ordered, sampling, batch: Vec::new(), places: FxHashMap::default(), over: false, decoded: 0 }
+        Self {
+            kernel,
+            ordered,
+            sampling,
+            batch: Vec::new(),
+            places: FxHashMap::default(),
+            over: false,
+            decoded: 0,
+            surcharge: 0,
+        }
     }
 
     pub fn push(&mut self, slot: &Slot) {
@@ -74,7 +84,7 @@ impl<'k> SlotDecoder<'k> {
             step,
         });
         if let Step::Access { addresses: Lanes::Listed(_), .. } = step {
-            self.decoded += u64::from(slot.mask.count_ones()) / 4;
+            self.surcharge += u64::from(slot.mask.count_ones()) / 4;
         }
     }
 

@@ -104,7 +104,7 @@ impl<'a, M: Machine> Passes<'a, M> {
     fn run_live(&mut self, observer: &mut dyn LaunchObserver) -> Result<Ending, Interruption> {
         let plan = Plan { flags: self.plan.flags | Plan::LIVE, samples: u64::MAX, ..self.plan };
         let ring = self.space.ring()?;
-        self.trace(plan, ring, [Vec::new(), Vec::new()], &[], observer)?;
+        self.trace(plan, ring, [Vec::new(), Vec::new()], (&[], false), observer)?;
         Ok(Ending { non_finite: non_finite(&self.space.read(plan.report, 1)?[0]), ..Ending::default() })
     }
 
@@ -134,7 +134,7 @@ impl<'a, M: Machine> Passes<'a, M> {
             let samples = if observer.sampling() { M::SLOTS } else { 0 };
             let plan = Plan { flags: self.plan.flags | Plan::TRACE, samples, ..self.plan };
             let moves = self.around_second_pass();
-            self.trace(plan, ring, moves, &suspects, observer)?;
+            self.trace(plan, ring, moves, (&suspects, report.suppressed != 0), observer)?;
             self.space.machine.zero(self.plan.report, self.plan.blocks - self.plan.report)?;
         }
         if !is_harmless || self.plan.flags & Plan::PUBLISHES != 0 {
@@ -239,7 +239,7 @@ impl<'a, M: Machine> Passes<'a, M> {
         plan: Plan,
         mut ring: Ring,
         [before, after]: [Vec<AddedLaunch>; 2],
-        suspects: &[DoubtedSite],
+        (suspects, has_strays): (&[DoubtedSite], bool),
         observer: &mut dyn LaunchObserver,
     ) -> Result<(), Interruption> {
         let twin = self.prepare(Plan { slots: ring.slots(), reader: ring.reader(), ..plan })?;
@@ -249,7 +249,9 @@ impl<'a, M: Machine> Passes<'a, M> {
         let outcome = self.space.machine.run(&jobs, self.control, &mut || {
             let heard = listening && ring.drain(|slot| decoder.push(slot));
             decoder.deliver(observer, self.buffers);
-            if heard && decoder.decoded > Self::PATIENCE && !open.is_empty() {
+            // A line that races is explained, but its stray accesses may be yet to come. Those are worth the cost.
+            let spent = decoder.decoded + if has_strays { 0 } else { decoder.surcharge };
+            if heard && spent > Self::PATIENCE && !open.is_empty() {
                 open.retain(|&suspect| !observer.explained(suspect));
                 listening = !open.is_empty();
                 let marks = |suspects: &[DoubtedSite]| classes(suspects.iter().map(|suspect| suspect.site));
