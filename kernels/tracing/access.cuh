@@ -20,7 +20,7 @@ HOOK void pitfalls_stray(u32 site, u32 step, u64 address, u64 low, u64 high) {
     if (fresh(block.strays) > MOST_STRAYS) step |= Slot::FATAL;
     if (leads(__activemask())) atomicAdd(&block.strays, 1);
     fresh(block.plan.report->suppressed) = 1;
-    object(block, site, step, 0, address, low, high);
+    object(block, STRAY, site, step, 0, address, low, high);
     if (step & Slot::FATAL) leave(block);
 }
 
@@ -48,31 +48,39 @@ __device__ inline u16 *marks_of(const Region &region, u64 key) {
     return reinterpret_cast<u16 *>(region.marks) + (key >> region.unit);
 }
 
-// Enters an access in the cells that it covers, and returns its doubts. `value` is what a store stores.
-__device__ inline u32 screen(Block &block, const Region &region, u32 traits, u64 key, u64 value) {
+// Enters a load in the cells of a read-only region.
+__device__ inline void note_read(const Plan &plan, const Region &region, u32 traits, u64 key) {
+    u8 *cell = reinterpret_cast<u8 *>(region.cells) + (key >> region.granule);
+#pragma unroll 1
+    for (u32 count = 1 << (traits & WIDTH) >> region.granule; count > 0; count--, cell++) {
+        if (*cell) continue;
+        *cell = READ | CONSUMED | (traits & SIGNALS ? SIGNALLED : 0);
+        plan.pages[plan.wide_pages + (cell - page_of_cells(plan, plan.wide_pages)) / PAGE] = 1;
+    }
+}
+
+// Enters an access in the cells that it covers, and returns the worst doubt. `value` is what a store stores.
+__device__ inline Doubt screen(Block &block, const Region &region, u32 traits, u64 key, u64 value) {
     const Plan &plan = block.plan;
+    if (region.flags & Region::READ_ONLY) return note_read(plan, region, traits, key), NO_DOUBT;
     bool shared = traits & SHARED;
-    u32 doubts = 0;
+    Doubt doubt = NO_DOUBT;
     if (traits & STORES && !(plan.flags & Plan::VALUES && is_usual(plan, region, traits, key, value))) traits &= ~EXCUSABLE;
     u64 *cell = reinterpret_cast<u64 *>(cell_offset(region, key) + (shared ? reinterpret_cast<u64>(shared_cells(block)) : 0));
     u32 thread = this_thread();
-    Visit visit{traits, fresh(block.stamp), plan.phase_bits, thread << THREAD | u32(fresh(block.epochs[thread / 32])) << EPOCH};
+    Visit visit{traits, fresh(block.stamp), plan.phase_bits, plan.tile, thread << THREAD | u32(epoch_of(block, thread)) << EPOCH};
 #pragma unroll 1
     for (u32 count = 1 << (traits & WIDTH) >> region.granule; count > 0; count--, cell++) {
         u32 was, state;
-        if (region.flags & Region::READ_ONLY) {
-            if ((was = *cell) == 0) *cell = READ | CONSUMED | (traits & SIGNALS ? SIGNALLED : 0);
-        } else {
-            do was = enter(cell, visit, state);
-            while (is_copying(state) && pitfalls_end_copy(cell - shared_cells(block)));
-            if (traits & DEFERRED) start_copy(block, cell);
-            if (is_copying(state) || (shared && plan.flags & Plan::UNWRITTEN && !(state & WRITTEN))) doubts |= SERIOUS;
-            if (plan.flags & Plan::RACES && clashes(state) && !(region.flags & Region::TRUSTED))
-                doubts |= is_excused(state) ? HARMLESS : SERIOUS;
-        }
+        do was = enter(cell, visit, state);
+        while (is_copying(state) && pitfalls_end_copy(cell - shared_cells(block)));
+        if (traits & DEFERRED) start_copy(block, cell);
+        if (is_copying(state) || (shared && plan.flags & Plan::UNWRITTEN && !(state & WRITTEN))) doubt = SERIOUS;
+        if (plan.flags & Plan::RACES && clashes(state) && !(region.flags & Region::TRUSTED))
+            doubt = is_excused(state) && doubt != SERIOUS ? HARMLESS : SERIOUS;
         if (was == 0 && !shared) plan.pages[(cell - plan.cells) / PAGE] = 1;
     }
-    return doubts;
+    return doubt;
 }
 
 __device__ inline bool holds(const Region &region, u64 key, u32 traits) {
@@ -139,8 +147,9 @@ HOOK u32 pitfalls_access(u32 site, u32 traits, u64 address, u64 low, u64 high) {
     bool orders = traits & ORDERED && plan.flags & Plan::PUBLISHES;
     u32 marks = orders ? ORDERING : 0;
     if (plan.flags & Plan::SCREEN) {
-        if (u32 doubts = region.flags & Region::SCREENED ? screen(block, region, traits, key, low) : 0) {
-            pitfalls_doubt(site, doubts);
+        Doubt doubt = region.flags & Region::SCREENED ? screen(block, region, traits, key, low) : NO_DOUBT;
+        if (doubt != NO_DOUBT) {
+            pitfalls_doubt(site, doubt);
             marks |= class_of(site);
         }
         if (marks && region.flags & Region::MARKED) {

@@ -17,7 +17,7 @@ struct alignas(16) Block {
     u32 skipped;  // the first phase in which a thread left by a way around a barrier
     u32 strays;
     u32 sampling, recorded;
-    u8 epochs[32];  // each warp's count of __syncwarp, which wraps
+    u8 epochs[1024 / NARROWEST_TILE];  // each tile's count of __syncwarp, which wraps
 };
 
 static_assert(sizeof(Block) <= BLOCK_BYTES);
@@ -41,6 +41,8 @@ __device__ inline u64 *shared_cells(Block &block) { return block.cells; }
 __device__ inline u32 this_thread() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
 
 __device__ inline u32 this_lane() { return this_thread() % 32; }
+
+__device__ inline volatile u8 &epoch_of(Block &block, u32 thread) { return block.epochs[thread >> block.plan.tile]; }
 
 // The lanes that are here with the same key. Lanes from different sites may be in one hook at once.
 __device__ inline u32 lanes_with(u32 key) { return __match_any_sync(__activemask(), key); }

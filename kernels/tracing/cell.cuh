@@ -5,6 +5,8 @@
 // the widest group in which different members have been seen. A group whose members all read, or
 // all use atomics, is harmless. Anything else is doubted, and left to the checks on the host.
 //
+// In a kernel whose warps meet in tiles, each tile is taken for a warp of its own.
+//
 // Phases and epochs wrap. Two that look alike only hide a barrier, which adds doubts and loses none.
 #pragma once
 
@@ -25,7 +27,7 @@ constexpr u32 UNEXCUSED = 1u << 31;
 
 // An access, in the terms of a cell.
 struct Visit {
-    u32 traits, stamp, phase_bits;
+    u32 traits, stamp, phase_bits, tile;
     u32 who;  // the thread and its warp's epoch, in their places
 
     __device__ u32 kinds() const {
@@ -37,6 +39,11 @@ struct Visit {
 };
 
 __device__ constexpr u32 below(u32 bit) { return (1u << bit) - 1; }
+
+__device__ inline u8 *page_of_cells(const Plan &plan, u32 page) {
+    u64 wide = min(page, plan.wide_pages);
+    return reinterpret_cast<u8 *>(plan.cells + wide * PAGE) + (page - wide) * PAGE;
+}
 
 __device__ inline u32 group_of(u32 state) { return state >> GROUP & 3; }
 
@@ -70,7 +77,7 @@ __device__ inline u64 after(u64 cell, Visit visit) {
     } else if (cell == 0 || stamp != visit.stamp) {
         state = (state & FOR_LAUNCH) | visit.who;
         stamp = visit.stamp;
-    } else if (group == WARPS || (others & below(EPOCH)) >> (THREAD + 5)) {
+    } else if (group == WARPS || (others & below(EPOCH)) >> (THREAD + visit.tile)) {
         state = (state & ~(3 << GROUP)) | WARPS << GROUP;
     } else if (others >> EPOCH) {
         state = (state & FOR_PHASE) | visit.who;

@@ -40,7 +40,8 @@ HOOK u32 pitfalls_end_copy(u32 index) {
     Groups groups = groups_of(block, thread);
     if (u16(group - groups.ended) <= u16(groups.open - groups.ended)) return false;
     bool in_this_phase = groups.phase == u8(fresh(block.phase)) && u16(group - groups.earlier) < u16(groups.ended - groups.earlier);
-    Visit store{STORES, fresh(block.stamp) ^ !in_this_phase, block.plan.phase_bits, thread << THREAD | u32(groups.epoch) << EPOCH};
+    Visit store{STORES, fresh(block.stamp) ^ !in_this_phase, block.plan.phase_bits, block.plan.tile,
+                thread << THREAD | u32(groups.epoch) << EPOCH};
     atomicCAS(cell, seen, after(0, store));
     return true;
 }
@@ -56,7 +57,7 @@ HOOK void pitfalls_await(u32 commits, int all_but) {
         u8 phase = fresh(block.phase);
         if (groups.phase != phase) groups.earlier = groups.ended;
         groups.ended = groups.open - all_but;
-        groups.phase = phase, groups.epoch = fresh(block.epochs[thread / 32]);
+        groups.phase = phase, groups.epoch = epoch_of(block, thread);
     }
     fresh(shared_cells(block)[thread]) = groups.word;
 }

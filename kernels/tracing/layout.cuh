@@ -36,7 +36,9 @@ constexpr u32 OBJECT_SHIFT = 20;
 // Added to an address in shared memory.
 constexpr u64 SHARED_REGION = 1ull << 63;
 // The bytes of dynamic shared memory that the hooks keep for a block, besides its cells.
-constexpr u32 BLOCK_BYTES = 256;
+constexpr u32 BLOCK_BYTES = 512;
+// The fewest lanes whose __syncwarp the screen can follow.
+constexpr u32 NARROWEST_TILE = 4;
 
 // The bytes on each side of a block from a kernel's malloc that no other block has.
 constexpr u64 HEAP_RED_ZONE = 64;
@@ -48,7 +50,7 @@ struct alignas(16) Region {
         FOREIGN = 2,     // ... and an address that none holds may still be valid
         FREED = 4,
         SCREENED = 8,    // it has cells
-        READ_ONLY = 16,  // no store of this launch can reach it
+        READ_ONLY = 16,  // no store of this launch can reach it, so a cell is one byte: its footprint
         MARKED = 64,     // it has marks
         TRUSTED = 128,   // only a library's own code can reach it, so races are not looked for
     };
@@ -68,6 +70,11 @@ constexpr u32 VALUE_CELLS = 1 << 16;
 // Marks say why something must be traced: one bit for each class of sites that doubted it, and this
 // one if threads may order one another through it.
 constexpr u32 CLASSES = 15, ORDERING = 1 << CLASSES, ALL_MARKS = 0xffff;
+// A stray access needs no mark. The host dismisses those of a class of sites by the class's bit, shifted up by this.
+constexpr u32 STRAY_SHIFT = 16;
+
+// As the host's DoubtKind.
+enum Doubt : int { NO_DOUBT = -1, HARMLESS, SERIOUS, STRAY, DOUBT_KINDS };
 // Blocks beyond this many share their marks.
 constexpr u32 MARKED_BLOCKS = 1 << 20;
 
@@ -97,7 +104,7 @@ struct Slot {
 // How the host answers while it empties a ring of slots.
 struct Reader {
     u64 consumed;
-    u32 dead;  // the marks that no longer call for a trace; all of them closes the ring
+    u32 dead;  // the marks that no longer call for a trace; all bits close the ring
     u32 unused;
 };
 
@@ -108,7 +115,8 @@ struct Report {
     u32 suppressed, muted, left;
     u32 mixed;
     u64 infinity, nan;  // one more than the number of a block that has stored such a value
-    u64 swept;          // how many of the sweep's blocks have ended
+    u32 swept;          // how many of the sweep's blocks have ended
+    u32 tiles;          // the union of the widths of the tiles that have met without the rest of their warp
 };
 
 // What is known of a texture fetch from its instruction.
@@ -145,7 +153,7 @@ struct alignas(16) Plan {
 
     const Region *regions;
     Report *report;
-    u64 *doubted;  // by site: how many doubts may be serious, and how many are harmless
+    u64 *doubted;  // by site: how many doubts of each kind
     u64 *cells;
     u8 *pages;     // whether each page of cells is in use
     u16 *blocks;   // their marks
@@ -163,7 +171,8 @@ struct alignas(16) Plan {
     u64 *spills;
     u32 *spill_locks;
     u64 spill_count;
-    u64 unused;
+    u32 wide_pages;  // the pages of whole cells, which come before those of read-only regions
+    u32 tile;        // log2 of the lanes that a screen takes for a warp
 };
 
 // The low bits of a cell: what the launch did to the granule, as in the host's Footprint.

@@ -19,13 +19,10 @@ __device__ inline bool traced(Block &block, u32 marks) {
     return block.plan.flags & Plan::TRACE && marks && marks & ~fresh(block.plan.report->reader.dead);
 }
 
-// The kinds of doubt. A harmless one is about a race that has an excuse.
-enum Doubts : u32 { SERIOUS = 1, HARMLESS = 2 };
-
-HOOK void pitfalls_doubt(u32 site, u32 doubts) {
+HOOK void pitfalls_doubt(u32 site, Doubt doubt) {
     Block &block = this_block();
     if (!(block.plan.flags & Plan::SCREEN)) return;
-    u32 counter = 2 * site + (doubts == HARMLESS), lanes = lanes_with(counter);
+    u32 counter = DOUBT_KINDS * site + doubt, lanes = lanes_with(counter);
     if (leads(lanes)) atomicAdd(block.plan.doubted + counter, u64(__popc(lanes)));
 }
 
@@ -46,7 +43,7 @@ __device__ inline u64 take_ticket(Block &block, u32 step) {
         u32 dead = fresh(plan.reader->dead);
         atomicMax(&report.reader.consumed, consumed);
         atomicOr(&report.reader.dead, dead);
-        if (dead == ALL_MARKS) return NO_TICKET;
+        if (dead == ~0u) return NO_TICKET;
         if (ticket >= consumed + plan.capacity) __nanosleep(100000);
     }
     return ticket;
@@ -87,8 +84,9 @@ __device__ inline void offer(Block &block, bool needed, u32 site, u32 step, u32 
 }
 
 // Doubts a step that is wrong in itself, whatever other threads do, and records it.
-__device__ inline void object(Block &block, u32 site, u32 step, u32 extra = 0, u64 first = 0, u64 second = 0,
-                              u64 third = 0) {
-    pitfalls_doubt(site, SERIOUS);
-    offer(block, traced(block, class_of(site)), site, step, extra, first, second, third);
+__device__ inline void object(Block &block, Doubt doubt, u32 site, u32 step, u32 extra = 0, u64 first = 0,
+                              u64 second = 0, u64 third = 0) {
+    pitfalls_doubt(site, doubt);
+    bool needed = traced(block, class_of(site) << (doubt == STRAY ? STRAY_SHIFT : 0));
+    offer(block, needed, site, step, extra, first, second, third);
 }

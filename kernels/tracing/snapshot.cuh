@@ -1,7 +1,7 @@
 // The kernels that run around a watched launch.
 #pragma once
 
-#include "layout.cuh"
+#include "cell.cuh"
 
 template <class T> __device__ inline void move_words(T *live, T *kept, u32 first, u32 end, u32 move) {
 #pragma unroll 1
@@ -22,27 +22,29 @@ extern "C" __global__ void pitfalls_move(const Piece *pieces, u64 move) {
 
 // Sums up a page of cells, and clears it. A whole warp does this.
 __device__ inline void sweep_page(const Plan *plan, u32 page, MixedRow *mixed) {
-    u32 lane = threadIdx.x % 32;
-    u64 *cells = plan->cells + u64(page) * PAGE + lane;
+    u32 lane = threadIdx.x % 32, width = page < plan->wide_pages ? sizeof(u64) : 1;
+    // A footprint is in the first byte of a cell of either width.
+    u8 *start = page_of_cells(*plan, page), *cells = start + lane * width;
     u32 first = __shfl_sync(~0u, u32(cells[0]), 0) % (1 << PLANES), last = first, rows = 0;
 #pragma unroll 8
     for (u32 row = 0; row < PAGE / 32; row++) {
-        u32 footprint = u32(cells[row * 32]) % (1 << PLANES);
+        u32 footprint = u32(cells[row * 32 * width]) % (1 << PLANES);
         rows |= u32(__any_sync(~0u, footprint != last)) << row;
         last = __shfl_sync(~0u, footprint, 31);
     }
     mixed += __shfl_sync(~0u, lane == 0 && rows ? atomicAdd(&plan->report->mixed, __popc(rows)) : 0, 0);
 #pragma unroll 1
     for (; rows; rows &= rows - 1, mixed++) {
-        u32 row = __ffs(rows) - 1, cell = cells[row * 32];
+        u32 row = __ffs(rows) - 1, cell = cells[row * 32 * width];
         if (lane == 0) mixed->index = page * (PAGE / 32) + row;
         for (u32 plane = 0; plane < PLANES; plane++) {
             u32 bits = __ballot_sync(~0u, cell >> plane & 1);
             if (lane == plane) mixed->planes[plane] = bits;
         }
     }
+    __syncwarp();
 #pragma unroll 4
-    for (u32 row = 0; row < PAGE / 32; row++) cells[row * 32] = 0;
+    for (u32 word = lane; word < PAGE * width / sizeof(u64); word += 32) reinterpret_cast<u64 *>(start)[word] = 0;
     if (lane == 0) plan->pages[page] = IN_USE | first;
 }
 
@@ -53,7 +55,7 @@ extern "C" __global__ void pitfalls_sweep(const Plan *plan, u64 pages, MixedRow 
     if (page < pages && plan->pages[page]) sweep_page(plan, page, mixed);
     __threadfence();
     __syncthreads();
-    if (!__syncthreads_or(threadIdx.x == 0 && atomicAdd(&plan->report->swept, 1ull) == gridDim.x - 1)) return;
+    if (!__syncthreads_or(threadIdx.x == 0 && atomicAdd(&plan->report->swept, 1) == gridDim.x - 1)) return;
     __threadfence();
 
     u32 words = min(__ldcg(&plan->report->mixed), INBOX_ROWS) * sizeof(MixedRow) / 4;

@@ -65,6 +65,17 @@ __device__ inline u32 source_lane(u32 pattern, u32 operand, u32 bounds) {
     return source <= last ? source : lane;
 }
 
+// Counts a __syncwarp of the lanes that are `present`, if they hold this thread's whole tile.
+__device__ inline void count_meeting(Block &block, u32 present, u32 epoch) {
+    u32 thread = this_thread(), width = 1 << block.plan.tile;
+    u32 members = min(width, blockDim.x * blockDim.y * blockDim.z - (thread & -width));
+    if (__popc(present >> (thread % 32 & -width) << (32 - width)) == members) {
+        epoch_of(block, thread) = (epoch + 1) % EPOCHS;
+    } else if (u32 lanes = __popc(present); __popc(lanes) == 1 && !(fresh(block.plan.report->tiles) & lanes)) {
+        atomicOr(&block.plan.report->tiles, lanes);
+    }
+}
+
 // Comes before a warp operation; MEET is __syncwarp. Returns the mask to carry it out with.
 HOOK u32 pitfalls_warp(u32 site, u32 pattern, u32 named, u32 operand, u32 bounds) {
     Block &block = this_block();
@@ -72,14 +83,14 @@ HOOK u32 pitfalls_warp(u32 site, u32 pattern, u32 named, u32 operand, u32 bounds
     u32 here = lanes_with(site);
     if (!(named & self)) {
         fresh(block.plan.report->muted) = 1;
-        object(block, site, MISMATCH | Slot::VALUES, here, named, source);
+        object(block, SERIOUS, site, MISMATCH | Slot::VALUES, here, named, source);
         return self;
     }
-    u32 epoch = fresh(block.epochs[thread / 32]), present = __ballot_sync(named, true) & named;
-    if (__any_sync(named, !(present >> source & 1))) object(block, site, MISMATCH | Slot::VALUES, present, named, source);
+    u32 epoch = epoch_of(block, thread), present = __ballot_sync(named, true) & named;
+    if (__any_sync(named, !(present >> source & 1)))
+        object(block, SERIOUS, site, MISMATCH | Slot::VALUES, present, named, source);
     if (pattern == MEET) {
-        u32 members = min(32, blockDim.x * blockDim.y * blockDim.z - thread / 32 * 32);
-        if (__popc(present) == members) fresh(block.epochs[thread / 32]) = (epoch + 1) % EPOCHS;
+        count_meeting(block, present, epoch);
         // Before a block's first record there is nothing to order.
         offer(block, fresh(block.recorded) && traced(block, ALL_MARKS), site, SYNC_WARP, present);
     }
@@ -89,6 +100,6 @@ HOOK u32 pitfalls_warp(u32 site, u32 pattern, u32 named, u32 operand, u32 bounds
 // Comes before a trap. Returns only in a pass that must die of it.
 HOOK void pitfalls_abort(u32 site) {
     Block &block = this_block();
-    object(block, site, ABORT | Slot::FATAL);
+    object(block, SERIOUS, site, ABORT | Slot::FATAL);
     if (!(block.plan.flags & Plan::LIVE)) leave(block);
 }

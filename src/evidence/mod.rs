@@ -42,7 +42,7 @@ pub use launch::{Dim3, Ending, Footprint, Footprints, Image, Launch, Limits, Sha
 pub use library::{DeviceMemory, LibraryCall, Operand, OperandUse, Routine, RoutineFn, Strided};
 pub use location::{Location, Stack};
 pub use number::{ByNonFinite, NonFinite, Number, NumberType};
-pub use observer::{CallObserver, DoubtedSite, LaunchObserver, SAMPLED_BLOCKS, Unobserved};
+pub use observer::{CallObserver, DoubtKind, DoubtedSite, LaunchObserver, SAMPLED_BLOCKS, Unobserved};
 pub use texture::{
     AddressMode, Resource, Sampler, Texture, TextureKind, TextureMiss, TextureOp, TextureOrigin, Textures,
 };

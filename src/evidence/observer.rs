@@ -8,17 +8,31 @@ use super::{
 /// How many of a launch's lowest blocks its pictures show.
 pub const SAMPLED_BLOCKS: usize = 4;
 
+/// What a doubted access may turn out to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum DoubtKind {
+    /// Part of a race that is proved to be harmless, so that a note explains it.
+    Harmless,
+    /// Part of a race, a read of what nothing wrote, or any other mistake but a stray access.
+    Serious,
+    /// It leaves its object, is misaligned or meets freed memory.
+    Stray,
+}
+
+impl DoubtKind {
+    pub const ALL: [Self; 3] = [Self::Harmless, Self::Serious, Self::Stray];
+}
+
 /// A site whose accesses a device has doubted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct DoubtedSite {
     pub site: SiteId,
-    /// Whether the device has proved that its races are all harmless ones, so that a note explains it.
-    pub is_harmless: bool,
+    pub kind: DoubtKind,
 }
 
 impl DoubtedSite {
     pub fn serious(site: SiteId) -> Self {
-        Self { site, is_harmless: false }
+        Self { site, kind: DoubtKind::Serious }
     }
 }
 

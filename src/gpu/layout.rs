@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::evidence::{Geometry, SiteId, Texture, TextureKind, WARP};
+use crate::evidence::{DoubtKind, DoubtedSite, Geometry, SiteId, Texture, TextureKind, WARP};
 
 /// What is known of an access from its instruction.
 pub mod traits {
@@ -77,6 +77,13 @@ pub fn classes(sites: impl IntoIterator<Item = SiteId>) -> Marks {
     sites.into_iter().fold(0, |marks, site| marks | 1 << (site.0 % CLASSES))
 }
 
+pub const STRAY_SHIFT: u32 = 16;
+
+/// The bit of [`Reader::dead`] that ends the tracing of a suspect, and of others in its class.
+pub fn dismissal(suspect: &DoubtedSite) -> u32 {
+    u32::from(classes([suspect.site])) << if suspect.kind == DoubtKind::Stray { STRAY_SHIFT } else { 0 }
+}
+
 /// The low byte of [`Slot::step`].
 #[derive(Clone, Copy, Debug, strum::FromRepr)]
 #[repr(u8)]
@@ -137,22 +144,12 @@ pub struct Report {
     pub mixed: u32,
     pub infinity: u64,
     pub nan: u64,
-    pub swept: u64,
+    pub swept: u32,
+    pub tiles: u32,
 }
 
-/// How many accesses of one site a screen has doubted.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct Doubts {
-    pub serious: u64,
-    pub harmless: u64,
-}
-
-impl Doubts {
-    pub fn count(self) -> u64 {
-        self.serious + self.harmless
-    }
-}
+/// How many accesses of one site a screen has doubted, by [`DoubtKind`].
+pub type Doubts = [u64; 3];
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -180,7 +177,8 @@ pub struct Plan {
     pub spills: u64,
     pub spill_locks: u64,
     pub spill_count: u64,
-    pub unused: u64,
+    pub wide_pages: u32,
+    pub tile: u32,
 }
 
 impl Plan {
@@ -194,8 +192,10 @@ impl Plan {
 }
 
 /// The bytes of dynamic shared memory that the hooks keep for a block, besides its cells.
-pub const BLOCK_BYTES: u64 = 256;
-/// The bytes of a cell.
+pub const BLOCK_BYTES: u64 = 512;
+/// The fewest lanes whose `__syncwarp` the screen can follow.
+pub const NARROWEST_TILE: u32 = 4;
+/// The bytes of a cell, unless its region is read-only.
 pub const CELL: u64 = 8;
 /// The cells in a page.
 pub const PAGE: u64 = 1024;

@@ -20,6 +20,8 @@ KERNEL(vectors) {
 
 KERNEL(bytes) { reinterpret_cast<char *>(out)[SELF] = char(in[SELF]); }
 
+KERNEL(every_third_byte) { out[SELF] = reinterpret_cast<char *>(in)[SELF * 3]; }
+
 KERNEL(sum_racing) { in[0] += 1; }
 
 KERNEL(sum_atomic) { atomicAdd(in, 1); }
@@ -73,6 +75,9 @@ KERNEL(two_races) {
     in[0] += 1;
     out[SELF - LAST] = SELF;
 }
+
+// Nor must the race of a line hide its stray access.
+KERNEL(race_strays_late) { in[LAST ? THREADS : SELF * 37 % 61] += 1; }
 
 KERNEL(across_barrier) {
     out[SELF] = 1;
@@ -179,6 +184,32 @@ KERNEL(syncwarp_halves) { exchange<1>(in, out, 0xffffu << (threadIdx.x & 16)); }
 KERNEL(syncwarp_across_halves) { exchange<16>(in, out, 0xffffu << (threadIdx.x & 16)); }
 
 KERNEL(syncwarp_across_warps) { exchange<32>(in, out, ~0u); }
+
+// Tiles of eight lanes add up their elements. If it is `Late`, the last thread also reads the tile before its own.
+template <bool Late> __device__ void sum_tiles(int *in, int *out) {
+    __shared__ int tile[64];
+    tile[threadIdx.x] = in[SELF];
+    for (int step = 4; step > 0; step /= 2) {
+        __syncwarp(0xffu << (threadIdx.x & 24));
+        if (threadIdx.x % 8 < step) tile[threadIdx.x] += tile[threadIdx.x + step];
+    }
+    out[SELF] = tile[threadIdx.x - (Late && LAST) * 8];
+}
+
+KERNEL(tiles_ordered) { sum_tiles<false>(in, out); }
+
+KERNEL(tiles_crossed_late) { sum_tiles<true>(in, out); }
+
+// Only the meeting of the whole warp orders these, so the screen does better not to follow the tiles.
+KERNEL(tiles_after_whole_warp) {
+    __shared__ int tile[64];
+    tile[threadIdx.x] = in[SELF];
+    __syncwarp();
+    __syncwarp(0xffu << (threadIdx.x & 24));
+    out[SELF] = tile[threadIdx.x ^ 8];
+    __syncwarp(0xffu << (threadIdx.x & 24));
+    in[SELF] = threadIdx.x % 32 == 0 ? out[SELF + 1] : 0;
+}
 
 KERNEL(counted_barrier) {
     __shared__ int tile[64];

@@ -5,6 +5,7 @@ use std::mem::offset_of;
 use std::process::Command;
 
 use libtest_mimic::Failed;
+use pitfalls::evidence::DoubtKind;
 use pitfalls::gpu::layout::{
     self, Code, MixedRow, Move, Piece, Plan, Reader, Region, Report, Slot, View, form, traits,
 };
@@ -41,6 +42,10 @@ fn facts() -> Vec<Fact> {
     let others = [
         ("HEAP_RED_ZONE", pitfalls::evidence::HEAP_RED_ZONE),
         ("SHARED_REGION", Region::SHARED),
+        ("HARMLESS", DoubtKind::Harmless as u64),
+        ("SERIOUS", DoubtKind::Serious as u64),
+        ("STRAY", DoubtKind::Stray as u64),
+        ("DOUBT_KINDS * sizeof(*Plan::doubted)", size_of::<layout::Doubts>() as u64),
         ("SAVE", Move::Save as u64),
         ("RESTORE", Move::Restore as u64),
         ("offsetof(Inbox, results)", (layout::INBOX_ROWS * size_of::<MixedRow>()) as u64),
@@ -51,10 +56,10 @@ fn facts() -> Vec<Fact> {
         structure!(Region: start, size, cells, marks, granule, unit, flags, values),
         structure!(Slot: ready, site, block, mask, phase, step, warp, extra, rows),
         structure!(Reader: consumed, dead, unused),
-        structure!(Report: sampled, recorded, reader, suppressed, muted, left, mixed, infinity, nan, swept),
+        structure!(Report: sampled, recorded, reader, suppressed, muted, left, mixed, infinity, nan, swept, tiles),
         structure!(Plan: regions, report, doubted, cells, pages, blocks, slots, reader, samples, survey, views, flags,
             capacity, first_sorted, sorted, shared_cells, phase_bits, dynamic_shared, view_count, variables, spills,
-            spill_locks, spill_count, unused),
+            spill_locks, spill_count, wide_pages, tile),
         structure!(View: handle, base, pitch, sides, modes, texel, levels, flags, level_bias, level_range),
         constants!(View as "View::": SURFACE, VOLUME, LINEAR, FILTERS, FILTERS_LEVELS, NORMALIZED),
         constants!(form as "": CUBE, INDEXED, GATHER),
@@ -65,7 +70,8 @@ fn facts() -> Vec<Fact> {
         constants!(Region as "Region::": SEARCH, FOREIGN, FREED, SCREENED, READ_ONLY, MARKED, TRUSTED),
         constants!(Slot as "Slot::": IN_SHARED, IN_LOCAL, VALUES, FATAL),
         constants!(Plan as "Plan::": SCREEN, TRACE, LIVE, RACES, PUBLISHES, UNWRITTEN, VALUES),
-        constants!(layout as "": CLASSES, MARKED_BLOCKS, BLOCK_BYTES, PAGE, PLANES, INBOX_ROWS, VALUE_CELLS),
+        constants!(layout as "": CLASSES, MARKED_BLOCKS, BLOCK_BYTES, PAGE, PLANES, INBOX_ROWS, VALUE_CELLS,
+            STRAY_SHIFT, NARROWEST_TILE),
         steps.zip(codes).map(|(step, code)| (step.to_owned(), code as u64)).collect(),
         others.map(|(expression, value)| (expression.to_owned(), value)).into(),
     ]

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::race::{Conflict, Excuse};
 use crate::checks::words::Thread;
-use crate::evidence::{BufferId, SiteId};
+use crate::evidence::{BufferId, DoubtKind, SiteId};
 
 /// What an access was aimed at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,6 +77,15 @@ pub(super) enum Kind {
 }
 
 impl Kind {
+    /// Whether it accounts for a doubt about its line.
+    pub fn explains(self, doubt: DoubtKind) -> bool {
+        match self {
+            Self::Unmapped | Self::Freed | Self::Outside | Self::Misaligned => doubt == DoubtKind::Stray,
+            Self::Excused(..) => doubt == DoubtKind::Harmless,
+            _ => doubt != DoubtKind::Stray,
+        }
+    }
+
     pub fn is_unset_read(self) -> bool {
         matches!(self, Self::Uninitialized | Self::UnwrittenAfterExit(..))
     }

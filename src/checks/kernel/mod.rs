@@ -137,14 +137,10 @@ impl LaunchChecker {
         textures::maybe_stale(&self.targets, footprints, buffers)
     }
 
-    pub fn explains(&self, DoubtedSite { site, is_harmless }: DoubtedSite) -> bool {
+    pub fn explains(&self, DoubtedSite { site, kind }: DoubtedSite) -> bool {
         let line = |site| self.targets.site(site).stack.first();
-        let mut named = self
-            .incidents
-            .iter()
-            .filter(|incident| is_harmless || !matches!(incident.key.kind, Kind::Excused(..)))
-            .flat_map(|incident| incident.sites());
-        named.any(|named| line(named) == line(site))
+        let fitting = self.incidents.iter().filter(|incident| incident.key.kind.explains(kind));
+        fitting.flat_map(|incident| incident.sites()).any(|named| line(named) == line(site))
     }
 
     /// Files the findings of the launch so far.

@@ -12,6 +12,8 @@ use crate::ptx::Name;
 
 /// How many of the latest buffers are searched though they have been freed.
 const RECENT: usize = 256;
+/// The fewest bytes that share their marks.
+const WORD: u8 = 4;
 const MARKS: u64 = size_of::<Marks>() as u64;
 
 /// A variable of the kernel's module, where the kernel finds it.
@@ -72,7 +74,9 @@ pub struct RegionMap {
     pub shadows: Vec<Shadow>,
     /// The memory that the launch may change.
     pub changeable: Vec<Range<u64>>,
+    /// The pages of cells. Those with a byte to a cell come after the wide ones.
     pub pages: u64,
+    pub wide_pages: u64,
     pub marks: Cursor,
     pub shared_cells: u64,
     /// Whether the shared cells are kept in global memory, since they do not fit in shared memory.
@@ -159,6 +163,7 @@ impl RegionMap {
             }
             sorted.push(region);
         }
+        map.place_cells(&mut sorted);
         map.shared_cells = map.shared_cells.next_multiple_of(2);
         map.spills = map.shared_cells > 0 && map.dynamic_shared(launch) > around.room;
         let address =
@@ -179,7 +184,7 @@ impl RegionMap {
 
     /// Gives a region marks. No access is wider than their unit, so one that is traced is traced whole.
     fn mark(&mut self, region: &mut Region, usage: Usage) {
-        (region.granule, region.unit) = (usage.narrowest.ilog2(), usage.widest.ilog2());
+        (region.granule, region.unit) = (usage.narrowest.ilog2(), usage.widest.max(WORD).ilog2());
         region.marks = bias(self.marks.take(units(region, region.unit) * MARKS), region, region.unit, MARKS);
         region.flags = Region::SCREENED | Region::MARKED;
     }
@@ -187,14 +192,33 @@ impl RegionMap {
     fn shadow_buffer(&mut self, region: &mut Region, usage: Usage, buffer: &Buffer, stretch: &Stretch) {
         self.mark(region, usage);
         region.flags |= flags([(!usage.stores, Region::READ_ONLY)]);
-        region.cells = bias(self.pages * PAGE * CELL, region, region.granule, CELL);
-        let pages = self.pages..self.pages + units(region, region.granule).div_ceil(PAGE);
-        self.pages = pages.end;
-        if usage.stores {
-            region.values = self.pages as u32;
-            self.pages += (pages.end - pages.start).min(VALUE_CELLS / PAGE);
+        self.shadows.push(Shadow { buffer: buffer.id, pages: 0..0, objects: stretch.objects.clone(), region: *region });
+    }
+
+    /// Gives pages to the buffers among the `sorted` regions, and puts their shadows in the order of those pages.
+    fn place_cells(&mut self, sorted: &mut [Region]) {
+        let is_read_only = |region: &Region| region.flags & Region::READ_ONLY != 0;
+        let mut shadows = std::mem::take(&mut self.shadows);
+        shadows.sort_by_key(|shadow| is_read_only(&shadow.region));
+        for shadow in &mut shadows {
+            let region = &mut sorted[sorted.partition_point(|region| region.start < shadow.region.start)];
+            let (count, width) =
+                (units(region, region.granule).div_ceil(PAGE), if is_read_only(region) { 1 } else { CELL });
+            region.cells = bias(self.page_start(self.pages), region, region.granule, width);
+            shadow.pages = self.pages..self.pages + count;
+            self.pages += count;
+            if !is_read_only(region) {
+                region.values = self.pages as u32;
+                self.pages += count.min(VALUE_CELLS / PAGE);
+                self.wide_pages = self.pages;
+            }
         }
-        self.shadows.push(Shadow { buffer: buffer.id, pages, objects: stretch.objects.clone(), region: *region });
+        self.shadows = shadows;
+    }
+
+    /// How many bytes of cells lie before a page.
+    pub fn page_start(&self, page: u64) -> u64 {
+        (page + page.min(self.wide_pages) * (CELL - 1)) * PAGE
     }
 
     fn shadow_shared(&mut self, region: &mut Region, usage: Usage) {

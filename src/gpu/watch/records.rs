@@ -19,30 +19,20 @@ pub struct SlotDecoder<'k> {
     places: FxHashMap<u64, usize>,
     /// Whether a thread has done what ends a launch. What the others do after that never happened.
     over: bool,
-    pub decoded: u64,
-    /// What the records with scattered addresses cost the checks besides, in plain records.
-    pub surcharge: u64,
+    /// What the records so far have cost the checks, in plain records. Scattered addresses cost more.
+    pub cost: u64,
 }
 
 impl<'k> SlotDecoder<'k> {
     pub fn new(kernel: &'k Kernel, observer: &dyn LaunchObserver) -> Self {
         let (ordered, sampling) = (kernel.needs_ordered_trace(), observer.sampling());
-        Self {
-            kernel,
-            ordered,
-            sampling,
-            batch: Vec::new(),
-            places: FxHashMap::default(),
-            over: false,
-            decoded: 0,
-            surcharge: 0,
-        }
+        Self { kernel, ordered, sampling, batch: Vec::new(), places: FxHashMap::default(), over: false, cost: 0 }
     }
 
     pub fn push(&mut self, slot: &Slot) {
         let fatal = slot.step & Slot::FATAL != 0;
         self.over |= fatal;
-        self.decoded += 1;
+        self.cost += 1;
         let (Some(site), Some(code)) = (self.kernel.sites.get(slot.site as usize), Code::from_repr(slot.step as u8))
         else {
             return;
@@ -84,7 +74,7 @@ impl<'k> SlotDecoder<'k> {
             step,
         });
         if let Step::Access { addresses: Lanes::Listed(_), .. } = step {
-            self.surcharge += u64::from(slot.mask.count_ones()) / 4;
+            self.cost += u64::from(slot.mask.count_ones()) / 4;
         }
     }
 

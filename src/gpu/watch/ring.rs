@@ -3,7 +3,7 @@
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use crate::gpu::layout::{Marks, Reader, Slot};
+use crate::gpu::layout::{Reader, Slot};
 
 /// The reader's words have a cache line to themselves.
 const HEADER: u64 = 128;
@@ -57,11 +57,10 @@ impl Ring {
         consumed.store(self.consumed, Ordering::Release);
     }
 
-    /// Tells the kernel which marks no longer call for a trace. With all of them, it stops waiting for room.
-    pub fn dismiss(&self, dead: Marks) {
+    /// Tells the kernel which marks no longer call for a trace. With all bits set, it stops waiting for room.
+    pub fn dismiss(&self, dead: u32) {
         // SAFETY: as in `ready`.
-        unsafe { AtomicU32::from_ptr(&raw mut (*(self.start as *mut Reader)).dead) }
-            .store(dead.into(), Ordering::Release);
+        unsafe { AtomicU32::from_ptr(&raw mut (*(self.start as *mut Reader)).dead) }.store(dead, Ordering::Release);
     }
 
     /// Passes on the next record, if it is there.

@@ -70,6 +70,8 @@ pub struct Watchable {
     pub quiet: Cell<u32>,
     /// Whether the screen compares the values of its stores, as it does once it has doubted one.
     pub compares_values: Cell<bool>,
+    /// The lanes that the screen takes for a warp, once that has been chosen.
+    pub tile: Cell<Option<u32>>,
 }
 
 impl Watchable {
@@ -82,6 +84,7 @@ impl Watchable {
             shared: None,
             quiet: Cell::new(0),
             compares_values: Cell::new(false),
+            tile: Cell::new(None),
         }
     }
 

@@ -1,7 +1,8 @@
 //! Divides the workspace for one launch, and sends the table that tells the hooks where everything lies.
 
-use super::{Passes, RESULTS};
-use crate::evidence::{CudaError, Shape};
+use super::Passes;
+use super::screen::RESULTS;
+use crate::evidence::{CudaError, Shape, WARP};
 use crate::gpu::layout::{
     CELL, Doubts, MARKED_BLOCKS, Marks, MixedRow, PAGE, Piece, Plan, ROW, Region, Report, Slot, View, flags,
 };
@@ -38,7 +39,7 @@ impl<M: Machine> Passes<'_, M> {
         let pages = clean.take(map.pages);
         let block_marks = clean.take(blocks.min(MARKED_BLOCKS) * size_of::<Marks>() as u64);
         let marks = clean.take(map.marks.0);
-        let cells = clean.take(map.pages * PAGE * CELL);
+        let cells = clean.take(map.page_start(map.pages));
         let spill_locks = clean.take(spill_count * 4);
 
         let starts =
@@ -90,6 +91,8 @@ impl<M: Machine> Passes<'_, M> {
             shared_cells: map.shared_cells as u32,
             phase_bits: ((blocks - 1) as u32).leading_zeros().min(31),
             dynamic_shared: self.launch.shape.shared as u32,
+            wide_pages: map.wide_pages as u32,
+            tile: WARP.ilog2(),
             ..Plan::default()
         };
         Ok(())

@@ -2,22 +2,24 @@
 //! if the twin's results are not the real ones.
 
 mod layout;
+mod screen;
 mod snapshot;
 
 use std::collections::BTreeSet;
 
 use self::layout::WorkspaceLayout;
+use self::screen::{Screening, doubted_sites};
+use super::Interruption;
 use super::map::{OtherMemory, RegionMap};
 use super::records::SlotDecoder;
 use super::ring::Ring;
 use super::twins::{Helpers, Twins, Watchable};
 use super::workspace::Workspace;
-use super::{Interruption, footprints, helper_job};
 use crate::evidence::{
-    Action, BufferId, Buffers, ByNonFinite, ByteSet, CudaError, DoubtedSite, Ending, Footprints, Launch,
-    LaunchObserver, SAMPLED_BLOCKS, Site, SiteId, Space, Unobserved,
+    Action, BufferId, Buffers, ByNonFinite, ByteSet, CudaError, DoubtKind, DoubtedSite, Ending, Launch, LaunchObserver,
+    SAMPLED_BLOCKS, SiteId, Unobserved,
 };
-use crate::gpu::layout::{Doubts, INBOX_ROWS, Marks, MixedRow, Move, Piece, Plan, Report, Slot, classes, flags};
+use crate::gpu::layout::{Marks, Piece, Plan, Report, Slot, classes, dismissal};
 use crate::gpu::machine::{AddedLaunch, Machine};
 use crate::runtime::Control;
 
@@ -26,20 +28,6 @@ const MOST_BLOCKS: u64 = 1 << 31;
 /// After this many launches in a row with nothing new, a kernel stops logging, which slows a small launch severalfold. If
 /// a later one is doubted, it is traced in a second pass.
 const PROVEN: u32 = 8;
-/// Where the results lie in the inbox.
-const RESULTS: usize = INBOX_ROWS * size_of::<MixedRow>();
-
-/// What the first pass has found.
-struct Screening {
-    report: Report,
-    doubts: Vec<Doubts>,
-    footprints: Footprints,
-}
-
-fn doubted_sites(doubts: &[Doubts]) -> Vec<DoubtedSite> {
-    let doubted = (0..).map(SiteId).zip(doubts).filter(|(_, doubts)| doubts.count() > 0);
-    doubted.map(|(site, doubts)| DoubtedSite { site, is_harmless: doubts.serious == 0 }).collect()
-}
 
 fn non_finite(report: &Report) -> ByNonFinite<Option<u64>> {
     ByNonFinite([report.infinity, report.nan].map(|block| block.checked_sub(1)))
@@ -104,7 +92,7 @@ impl<'a, M: Machine> Passes<'a, M> {
     fn run_live(&mut self, observer: &mut dyn LaunchObserver) -> Result<Ending, Interruption> {
         let plan = Plan { flags: self.plan.flags | Plan::LIVE, samples: u64::MAX, ..self.plan };
         let ring = self.space.ring()?;
-        self.trace(plan, ring, [Vec::new(), Vec::new()], (&[], false), observer)?;
+        self.trace(plan, ring, [Vec::new(), Vec::new()], &[], observer)?;
         Ok(Ending { non_finite: non_finite(&self.space.read(plan.report, 1)?[0]), ..Ending::default() })
     }
 
@@ -115,9 +103,8 @@ impl<'a, M: Machine> Passes<'a, M> {
         let (wanted, mut suspects) = (observer.wanted(&footprints, self.buffers), doubted_sites(&doubts));
         let is_harmless = suspects.is_empty() && wanted.is_empty();
         // A loop of launches shows the same mistakes each time.
-        let is_known = wanted.is_empty()
-            && report.suppressed | report.left == 0
-            && suspects.iter().all(|&suspect| observer.explained_before(suspect));
+        let is_known =
+            wanted.is_empty() && report.left == 0 && suspects.iter().all(|&suspect| observer.explained_before(suspect));
         quiet.set(if is_harmless || is_known { quiet.get().saturating_add(1) } else { 0 });
         let is_logged = logs && report.sampled <= M::SLOTS;
         let is_spared = (is_harmless || is_known && !is_logged) && !observer.sampling();
@@ -134,7 +121,7 @@ impl<'a, M: Machine> Passes<'a, M> {
             let samples = if observer.sampling() { M::SLOTS } else { 0 };
             let plan = Plan { flags: self.plan.flags | Plan::TRACE, samples, ..self.plan };
             let moves = self.around_second_pass();
-            self.trace(plan, ring, moves, (&suspects, report.suppressed != 0), observer)?;
+            self.trace(plan, ring, moves, &suspects, observer)?;
             self.space.machine.zero(self.plan.report, self.plan.blocks - self.plan.report)?;
         }
         if !is_harmless || self.plan.flags & Plan::PUBLISHES != 0 {
@@ -144,11 +131,11 @@ impl<'a, M: Machine> Passes<'a, M> {
 
         let mut sites = (0..doubts.len() as u32).map(SiteId);
         let is_mistaken = match is_spared {
-            true => suspects.iter().any(|suspect| !suspect.is_harmless),
+            true => suspects.iter().any(|suspect| suspect.kind != DoubtKind::Harmless),
             false => !is_harmless && sites.any(|site| observer.explained(DoubtedSite::serious(site))),
         };
         let is_real = report.suppressed | report.muted | report.left == 0 && !is_mistaken;
-        let doubted = doubts.iter().map(|doubts| doubts.count()).collect();
+        let doubted = doubts.iter().map(|doubts| doubts.iter().sum()).collect();
         let mut ending =
             Ending { footprints: Some(footprints), doubted, non_finite: non_finite(&report), ..Ending::default() };
         // A twin has more stack, so only the kernel itself shows whether its own is enough.
@@ -159,43 +146,8 @@ impl<'a, M: Machine> Passes<'a, M> {
         Ok(ending)
     }
 
-    /// The first pass, and once more if comparing the values of stores may spare a long trace.
-    fn screen_closely(&mut self, samples: u64) -> Result<Screening, Interruption> {
-        let first = self.screen(samples)?;
-        let sites = self.launch.kernel.sites.iter().zip(&first.doubts);
-        let is_global_store =
-            |site: &Site| matches!(site.action, Action::Store { .. }) && site.space != Some(Space::Shared);
-        let doubted: u64 = sites.filter(|(site, _)| is_global_store(site)).map(|(_, doubts)| doubts.serious).sum();
-        if doubted == 0 || self.kernel.compares_values.replace(true) || doubted < Self::PATIENCE {
-            return Ok(first);
-        }
-        self.restore()?;
-        self.clear_marks()?;
-        self.screen(samples)
-    }
-
     fn clear_marks(&mut self) -> Result<(), CudaError> {
         self.space.machine.zero(self.plan.blocks, self.plan.cells - self.plan.blocks)
-    }
-
-    /// The first pass. It logs the first `samples` records, which for a small launch are all.
-    fn screen(&mut self, samples: u64) -> Result<Screening, Interruption> {
-        let flags = self.plan.flags | Plan::SCREEN | flags([(self.kernel.compares_values.get(), Plan::VALUES)]);
-        let (plan, pages) = (Plan { flags, samples, ..self.plan }, self.map.pages);
-        let WorkspaceLayout { table, mixed, inbox, .. } = self.places;
-        let sweep = helper_job(self.helpers.sweeper, pages.div_ceil(8).max(1), 256, &[table, pages, mixed, inbox]);
-        let jobs = [self.moving(Move::Save), Some(self.prepare(plan)?), Some(sweep)];
-        self.space.machine.run(&jobs.into_iter().flatten().collect::<Vec<_>>(), self.control, &mut || false)??;
-
-        let report: Report = bytemuck::pod_read_unaligned(&self.space.received()[RESULTS..][..size_of::<Report>()]);
-        let count = report.mixed as usize;
-        let mixed = match count {
-            ..=INBOX_ROWS => bytemuck::cast_slice(&self.space.received()[..RESULTS])[..count].to_vec(),
-            _ => self.space.read(mixed, count)?,
-        };
-        let from = |address: u64| &self.space.received()[RESULTS + (address - plan.report) as usize..];
-        let doubts = bytemuck::cast_slice(from(plan.doubted))[..self.launch.kernel.sites.len()].to_vec();
-        Ok(Screening { report, doubts, footprints: footprints::read(&self.map.shadows, from(plan.pages), &mixed) })
     }
 
     /// The log of a launch that `is_harmless` serves only for pictures.
@@ -239,7 +191,7 @@ impl<'a, M: Machine> Passes<'a, M> {
         plan: Plan,
         mut ring: Ring,
         [before, after]: [Vec<AddedLaunch>; 2],
-        (suspects, has_strays): (&[DoubtedSite], bool),
+        suspects: &[DoubtedSite],
         observer: &mut dyn LaunchObserver,
     ) -> Result<(), Interruption> {
         let twin = self.prepare(Plan { slots: ring.slots(), reader: ring.reader(), ..plan })?;
@@ -249,18 +201,16 @@ impl<'a, M: Machine> Passes<'a, M> {
         let outcome = self.space.machine.run(&jobs, self.control, &mut || {
             let heard = listening && ring.drain(|slot| decoder.push(slot));
             decoder.deliver(observer, self.buffers);
-            // A line that races is explained, but its stray accesses may be yet to come. Those are worth the cost.
-            let spent = decoder.decoded + if has_strays { 0 } else { decoder.surcharge };
-            if heard && spent > Self::PATIENCE && !open.is_empty() {
+            if heard && decoder.cost > Self::PATIENCE && !open.is_empty() {
                 open.retain(|&suspect| !observer.explained(suspect));
                 listening = !open.is_empty();
-                let marks = |suspects: &[DoubtedSite]| classes(suspects.iter().map(|suspect| suspect.site));
+                let marks = |suspects: &[DoubtedSite]| suspects.iter().map(dismissal).fold(0, |all, bit| all | bit);
                 let dead = marks(suspects) & !marks(&open);
-                ring.dismiss(if listening { dead } else { Marks::MAX });
+                ring.dismiss(if listening { dead } else { u32::MAX });
             }
             heard
         });
-        ring.dismiss(Marks::MAX);
+        ring.dismiss(u32::MAX);
         if listening && outcome.is_ok() {
             ring.finish(|slot| decoder.push(slot));
             decoder.deliver(observer, self.buffers);
