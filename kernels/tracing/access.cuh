@@ -68,7 +68,7 @@ __device__ inline Doubt screen(Block &block, const Region &region, u32 traits, u
     if (traits & STORES && !(plan.flags & Plan::VALUES && is_usual(plan, region, traits, key, value))) traits &= ~EXCUSABLE;
     u64 *cell = reinterpret_cast<u64 *>(cell_offset(region, key) + (shared ? reinterpret_cast<u64>(shared_cells(block)) : 0));
     u32 thread = this_thread();
-    Visit visit{traits, fresh(block.stamp), plan.phase_bits, plan.tile, thread << THREAD | u32(epoch_of(block, thread)) << EPOCH};
+    Visit visit{plan, traits, fresh(block.stamp), thread << THREAD | u32(epoch_of(block, thread)) << EPOCH};
 #pragma unroll 1
     for (u32 count = 1 << (traits & WIDTH) >> region.granule; count > 0; count--, cell++) {
         u32 was, state;

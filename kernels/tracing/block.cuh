@@ -12,8 +12,9 @@ struct alignas(16) Block {
     // The latest barrier that was reached in an even and in an odd phase: phase + 1, then the site.
     u64 met[2];
     // Each thread writes the same value to these two after a barrier. The stamp is the block's index
-    // above the low bits of the phase.
+    // above the low bits of the phase, and below the grid's phase.
     u32 phase, stamp;
+    u32 grid_phase;  // the count of grid.sync(), which wraps
     u32 skipped;  // the first phase in which a thread left by a way around a barrier
     u32 strays;
     u32 sampling, recorded;

@@ -5,7 +5,8 @@
 // the widest group in which different members have been seen. A group whose members all read, or
 // all use atomics, is harmless. Anything else is doubted, and left to the checks on the host.
 //
-// In a kernel whose warps meet in tiles, each tile is taken for a warp of its own.
+// In a kernel whose warps meet in tiles, each tile is taken for a warp of its own. After a grid.sync(),
+// all three groups start anew.
 //
 // Phases and epochs wrap. Two that look alike only hide a barrier, which adds doubts and loses none.
 #pragma once
@@ -27,7 +28,8 @@ constexpr u32 UNEXCUSED = 1u << 31;
 
 // An access, in the terms of a cell.
 struct Visit {
-    u32 traits, stamp, phase_bits, tile;
+    const Plan &plan;
+    u32 traits, stamp;
     u32 who;  // the thread and its warp's epoch, in their places
 
     __device__ u32 kinds() const {
@@ -72,12 +74,15 @@ __device__ inline u64 after(u64 cell, Visit visit) {
     constexpr u32 FOR_PHASE = FOR_LAUNCH | 3 << (KINDS + 2 * WARPS);
     if (is_copying(cell)) return cell;
     u32 state = cell, stamp = cell >> 32, group = group_of(state), others = (state & ~UNEXCUSED) ^ visit.who;
-    if (cell != 0 && (group == BLOCKS || (stamp ^ visit.stamp) >> visit.phase_bits)) {
+    if (visit.plan.flags & Plan::GRID && (stamp ^ visit.stamp) >> GRID_SHIFT) {
+        state = (state & below(PLANES)) | visit.who;
+        stamp = visit.stamp;
+    } else if (cell != 0 && (group == BLOCKS || (stamp ^ visit.stamp) >> visit.plan.phase_bits)) {
         state |= BLOCKS << GROUP;
     } else if (cell == 0 || stamp != visit.stamp) {
         state = (state & FOR_LAUNCH) | visit.who;
         stamp = visit.stamp;
-    } else if (group == WARPS || (others & below(EPOCH)) >> (THREAD + visit.tile)) {
+    } else if (group == WARPS || (others & below(EPOCH)) >> (THREAD + visit.plan.tile)) {
         state = (state & ~(3 << GROUP)) | WARPS << GROUP;
     } else if (others >> EPOCH) {
         state = (state & FOR_PHASE) | visit.who;

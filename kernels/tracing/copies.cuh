@@ -40,8 +40,7 @@ HOOK u32 pitfalls_end_copy(u32 index) {
     Groups groups = groups_of(block, thread);
     if (u16(group - groups.ended) <= u16(groups.open - groups.ended)) return false;
     bool in_this_phase = groups.phase == u8(fresh(block.phase)) && u16(group - groups.earlier) < u16(groups.ended - groups.earlier);
-    Visit store{STORES, fresh(block.stamp) ^ !in_this_phase, block.plan.phase_bits, block.plan.tile,
-                thread << THREAD | u32(groups.epoch) << EPOCH};
+    Visit store{block.plan, STORES, fresh(block.stamp) ^ !in_this_phase, thread << THREAD | u32(groups.epoch) << EPOCH};
     atomicCAS(cell, seen, after(0, store));
     return true;
 }

@@ -37,6 +37,8 @@ constexpr u32 OBJECT_SHIFT = 20;
 constexpr u64 SHARED_REGION = 1ull << 63;
 // The bytes of dynamic shared memory that the hooks keep for a block, besides its cells.
 constexpr u32 BLOCK_BYTES = 512;
+// Where a stamp counts the barriers of a cooperative grid.
+constexpr u32 GRID_SHIFT = 24;
 // The fewest lanes whose __syncwarp the screen can follow.
 constexpr u32 NARROWEST_TILE = 4;
 
@@ -149,6 +151,7 @@ struct alignas(16) Plan {
         PUBLISHES = 16, // threads may order one another through memory
         UNWRITTEN = 32, // doubt shared reads that come before any write
         VALUES = 64,    // compare the values of stores
+        GRID = 128,     // stamps count the grid's barriers too
     };
 
     const Region *regions;

@@ -31,8 +31,14 @@ HOOK void pitfalls_passed(u32 site, u32 phase) {
     Block &block = this_block();
     u32 bits = block.plan.phase_bits;
     fresh(block.phase) = phase + 1;
-    fresh(block.stamp) = u32(block.index) << bits | ((phase + 1) & below(bits));
+    fresh(block.stamp) = fresh(block.grid_phase) << GRID_SHIFT | u32(block.index) << bits | ((phase + 1) & below(bits));
     if (fresh(block.skipped) <= phase) doubt_barrier(block, site);
+}
+
+// Comes after a block's arrival at grid.sync(), in one thread.
+HOOK void pitfalls_grid_phase() {
+    Block &block = this_block();
+    if (block.plan.flags & Plan::GRID) fresh(block.grid_phase) = (block.grid_phase + 1) % EPOCHS;
 }
 
 // Comes before a way out of a kernel whose threads meet. `skips` if it can lead around a barrier.

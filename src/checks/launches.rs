@@ -59,6 +59,7 @@ impl Checker {
         if ending.doubted.is_empty() {
             ending.doubted = running.doubted();
         }
+        self.restarts.learn(&running);
         let (traced, contested) = running.take_footprints();
         let footprints = ending.footprints.take().unwrap_or(traced);
         let (targets, launch) = (&running.targets, &Arc::new(running.targets.launch.clone()));

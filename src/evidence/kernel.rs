@@ -181,6 +181,8 @@ pub struct Site {
     pub mbarrier: bool,
     /// Whether it accesses the words that the driver keeps for `grid.sync()`, and so no memory of the program's.
     pub syncs_grid: bool,
+    /// Whether it is a block's arrival there, and the block is sure to access nothing else until all have arrived.
+    pub ends_grid_phase: bool,
     /// The object that the address was derived from, where that is certain.
     pub origin: Option<Origin>,
 }
@@ -188,7 +190,7 @@ pub struct Site {
 impl Site {
     /// A site that is no access.
     pub fn plain(action: Action, stack: Stack) -> Self {
-        let (float, widened, deferred, by_warp, mbarrier, syncs_grid) = Default::default();
+        let (float, widened, deferred, by_warp, mbarrier, syncs_grid, ends_grid_phase) = Default::default();
         Self {
             action,
             stack,
@@ -201,6 +203,7 @@ impl Site {
             by_warp,
             mbarrier,
             syncs_grid,
+            ends_grid_phase,
             origin: None,
         }
     }
@@ -223,6 +226,17 @@ impl Site {
             Action::Load { order, scope, .. } | Action::Store { order, scope, .. } => {
                 order != Order::Plain && scope > Scope::Block
             }
+            _ => false,
+        }
+    }
+
+    /// Whether the checks would excuse a race among only such accesses, in a kernel that `publishes` or not. Stores must
+    /// also bring the same value, and meet nothing but stores.
+    pub fn is_excusable(&self, publishes: bool) -> bool {
+        match self.action {
+            Action::Store { order, .. } => order == Order::Plain || order == Order::Volatile && !publishes,
+            Action::Load { order, look, .. } => order == Order::Plain && look == Some(Look::Rechecked),
+            Action::Atomic { scope, .. } => scope != Scope::Block && !self.widened,
             _ => false,
         }
     }

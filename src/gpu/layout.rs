@@ -189,10 +189,13 @@ impl Plan {
     pub const PUBLISHES: u32 = 16;
     pub const UNWRITTEN: u32 = 32;
     pub const VALUES: u32 = 64;
+    pub const GRID: u32 = 128;
 }
 
 /// The bytes of dynamic shared memory that the hooks keep for a block, besides its cells.
 pub const BLOCK_BYTES: u64 = 512;
+/// Where a stamp counts the barriers of a cooperative grid.
+pub const GRID_SHIFT: u32 = 24;
 /// The fewest lanes whose `__syncwarp` the screen can follow.
 pub const NARROWEST_TILE: u32 = 4;
 /// The bytes of a cell, unless its region is read-only.

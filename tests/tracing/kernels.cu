@@ -1,5 +1,7 @@
 // A small kernel for each hook and each rule of the screen. `in` holds 0, 1, 2... and nothing has
 // written `out`; each has an element for every thread. cases.rs says what each kernel must show.
+#include <cooperative_groups.h>
+
 #include <cassert>
 #include <cstdio>
 
@@ -266,6 +268,30 @@ KERNEL(published_with_shared_counter) {
     __syncthreads();
     atomicAdd(&counter, 1);
     last_block_reads<true>(in, out);
+}
+
+// These three are launched as cooperative kernels. Each round reads what the next block wrote in the round before.
+template <bool Late> __device__ void pass_along(int *in, int *out) {
+    for (int round = 0; round < 3; round++) {
+        out[SELF] = in[(SELF + blockDim.x) % THREADS];
+        cooperative_groups::this_grid().sync();
+        in[SELF] = out[(SELF + blockDim.x) % THREADS];
+        if (Late && LAST && round == 2) out[0] = 0;
+        cooperative_groups::this_grid().sync();
+    }
+}
+
+KERNEL(grid_ordered) { pass_along<false>(in, out); }
+
+KERNEL(grid_racing_late) { pass_along<true>(in, out); }
+
+// What comes between a block's arrival and its wait is not in order with what other blocks do after theirs.
+KERNEL(grid_split) {
+    auto grid = cooperative_groups::this_grid();
+    auto token = grid.barrier_arrive();
+    if (threadIdx.x == 0) in[SELF] = 1;
+    grid.barrier_wait(static_cast<decltype(token) &&>(token));
+    out[SELF] = in[(SELF + blockDim.x) % THREADS];
 }
 
 KERNEL(unwritten_read) {

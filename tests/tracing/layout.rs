@@ -69,9 +69,9 @@ fn facts() -> Vec<Fact> {
             QUIET, HALVES, FLOATS, DOUBLES, SIGNALS, WIDENED, DEFERRED, EXCUSABLE, OBJECT_SHIFT),
         constants!(Region as "Region::": SEARCH, FOREIGN, FREED, SCREENED, READ_ONLY, MARKED, TRUSTED),
         constants!(Slot as "Slot::": IN_SHARED, IN_LOCAL, VALUES, FATAL),
-        constants!(Plan as "Plan::": SCREEN, TRACE, LIVE, RACES, PUBLISHES, UNWRITTEN, VALUES),
+        constants!(Plan as "Plan::": SCREEN, TRACE, LIVE, RACES, PUBLISHES, UNWRITTEN, VALUES, GRID),
         constants!(layout as "": CLASSES, MARKED_BLOCKS, BLOCK_BYTES, PAGE, PLANES, INBOX_ROWS, VALUE_CELLS,
-            STRAY_SHIFT, NARROWEST_TILE),
+            STRAY_SHIFT, GRID_SHIFT, NARROWEST_TILE),
         steps.zip(codes).map(|(step, code)| (step.to_owned(), code as u64)).collect(),
         others.map(|(expression, value)| (expression.to_owned(), value)).into(),
     ]

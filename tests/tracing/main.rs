@@ -80,6 +80,14 @@ fn twins_stand_alone() -> Result<(), Failed> {
     Ok(())
 }
 
+/// Otherwise all that `grid.sync()` puts in order would be doubted, and be slow to check.
+fn screens_follow_a_whole_grid_barrier() -> Result<(), Failed> {
+    let module = rig::module("kernels")?;
+    let follows = |name| module.kernel(name).map(|kernel| kernel.sites.iter().any(|site| site.ends_grid_phase));
+    assert_eq!(["grid_ordered", "grid_split"].map(follows), [Some(true), Some(false)]);
+    Ok(())
+}
+
 fn main() -> ExitCode {
     if let Some(number) = env::var(ALONE).ok().and_then(|number| number.parse::<usize>().ok()) {
         let outcome = rig::run(CASES[number / SIZES.len()], SIZES[number % SIZES.len()].2, DeviceChoice::Gpu);
@@ -92,6 +100,7 @@ fn main() -> ExitCode {
 fn trials() -> Result<Vec<Trial>, scenario::Error> {
     let mut trials = vec![trial("layout".to_owned(), check_lacks(), layout::agrees_with_the_header)];
     trials.push(Trial::test("twins_stand_alone", twins_stand_alone));
+    trials.push(Trial::test("screens_follow_a_whole_grid_barrier", screens_follow_a_whole_grid_barrier));
     trials.push(Trial::test("unrolled::compute_the_same", unrolled::compute_the_same));
     trials.push(Trial::test("unrolled::have_hooks_for_one_round", unrolled::have_hooks_for_one_round));
     for stem in ["kernels", "heap"] {

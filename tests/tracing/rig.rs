@@ -15,6 +15,8 @@ use serde::{Deserialize, Serialize};
 use crate::cases::Case;
 
 const THREADS: u32 = 64;
+/// So many blocks fit on any supported GPU at once.
+const MOST_COOPERATING: u32 = 128;
 
 /// What must be the same on every device.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -80,14 +82,15 @@ pub fn run(case: Case, blocks: u32, device: DeviceChoice) -> Result<Outcome, Fai
 pub fn run_in(module: ptx::Module, case: Case, blocks: u32, device: DeviceChoice) -> Result<Outcome, Failed> {
     let session = &mut session::open(device, 1, Arc::new(|_: &str| None))?;
     let function = load(session, Arc::new(module), case.kernel)?;
+    let cooperative = case.kernel.starts_with("grid_");
+    let blocks = if cooperative { blocks.min(MOST_COOPERATING) } else { blocks };
     let mut values: Vec<u32> = (0..blocks * THREADS).collect();
     let (host, size) = (values.as_mut_ptr() as u64, size_of_val(&values[..]) as u64);
     let mut allocate = || call(session, Op::Allocate { memory: Memory::Device, size, flags: 0 });
     let buffers = [allocate()?.ok_or("out of memory")?, allocate()?.ok_or("out of memory")?];
     copy(session, buffers[0], host, size)?;
 
-    let shape =
-        Shape { grid: Dim3([blocks, 1, 1]), block: Dim3([THREADS, 1, 1]), shared: case.shared, cooperative: false };
+    let shape = Shape { grid: Dim3([blocks, 1, 1]), block: Dim3([THREADS, 1, 1]), shared: case.shared, cooperative };
     let arguments = buffers.iter().flat_map(|buffer| buffer.to_le_bytes()).collect();
     session.launch(caller("cudaLaunchKernel"), LaunchRequest::chevrons(function, shape), arguments)??;
     call(session, Op::Synchronize)?;

@@ -113,7 +113,8 @@ impl BlockChecker {
             };
             // A copy that is running can end in this phase, and then counts as a store again.
             let mut all = self.copies.stores(&targets.launch.kernel).chain(accesses());
-            phase.is_doubted = !all.all(|access| self.screen.get_or_insert_with(new).admit(&access, 0, &self.clocks));
+            phase.is_doubted = all
+                .any(|access| self.screen.get_or_insert_with(new).admit(&access, false, 0, &self.clocks).is_raised());
         }
     }
 
@@ -164,7 +165,7 @@ impl BlockChecker {
                 array.defined.take_if(|defined| defined.0.covers(0..layout.size));
             }
         }
-        self.screen.iter_mut().for_each(Owners::clear);
+        self.screen.iter_mut().for_each(|screen| screen.clear(1));
         self.phase = Phase::default();
     }
 

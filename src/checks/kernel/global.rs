@@ -1,11 +1,12 @@
 //! Follows a launch's accesses to global memory.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::access::Access;
 use super::heap::Heap;
 use super::incident::{Example, Incidents, Kind, MemoryObject};
-use super::race::{Clocks, Needs, ScreenedHistory};
+use super::race::{Clocks, KernelNeeds, ScreenedHistory};
 use super::targets::Targets;
 use super::touched::Touched;
 use crate::checks::host::Contents;
@@ -18,10 +19,12 @@ pub(super) struct GlobalChecker {
     touched: BTreeMap<BufferId, Touched>,
     /// Room for [`Access::words`].
     words: [Word; WARP],
+    /// How many blocks are waiting at a `grid.sync()`.
+    arrivals: u64,
     pub heap: Heap,
     pub has_used_heap: bool,
     /// What earlier runs have found that histories must keep. `None` if the launch cannot start over.
-    pub needs: Option<BTreeMap<BufferId, Needs>>,
+    pub needs: Option<Arc<KernelNeeds>>,
     pub incidents: Incidents,
 }
 
@@ -35,8 +38,8 @@ pub(super) struct Surroundings<'a> {
 
 impl GlobalChecker {
     pub fn new(clocks: Clocks, heap: Heap) -> Self {
-        let (touched, words, has_used_heap, needs, incidents) = Default::default();
-        Self { clocks, touched, words, heap, has_used_heap, needs, incidents }
+        let (touched, words, arrivals, has_used_heap, needs, incidents) = Default::default();
+        Self { clocks, touched, words, arrivals, heap, has_used_heap, needs, incidents }
     }
 
     pub fn follow(&mut self, trace: &Trace, around: Surroundings) {
@@ -46,6 +49,7 @@ impl GlobalChecker {
             self.clocks.reach(record.phase);
             let access = |addresses, values| Access::new(kernel, trace, record, addresses, values);
             match record.step {
+                Step::Access { .. } if kernel.site(record.site).ends_grid_phase => self.arrive(around.targets),
                 Step::Access { .. } if kernel.site(record.site).syncs_grid => {}
                 Step::Access { space: Space::Global, addresses, values } => {
                     self.split_by_buffer(access(addresses, values), around)
@@ -59,6 +63,16 @@ impl GlobalChecker {
                 _ => {}
             }
             self.clocks.follow(kernel, trace, record);
+        }
+    }
+
+    /// One more block has come to a `grid.sync()`.
+    fn arrive(&mut self, targets: &Targets) {
+        let blocks = targets.launch.shape.grid.count();
+        self.arrivals = (self.arrivals + 1) % blocks;
+        if self.arrivals == 0 {
+            let histories = self.touched.values_mut().filter_map(|touched| touched.races.as_mut());
+            histories.for_each(|history| history.pass_grid_barrier(blocks));
         }
     }
 
@@ -131,13 +145,13 @@ impl GlobalChecker {
         let touched = match self.touched.get_mut(&buffer.id) {
             Some(touched) => touched,
             None => {
-                let needs = self.needs.as_ref().map(|needs| needs.get(&buffer.id).cloned().unwrap_or_default());
-                self.touched.entry(buffer.id).or_insert(Touched::new(&access, buffer, needs, &self.clocks, around))
+                let touched = Touched::new(&access, buffer, self.needs.clone(), &self.clocks, around);
+                self.touched.entry(buffer.id).or_insert(touched)
             }
         };
         touched.cover(&access, buffer, &mut self.words, &mut self.incidents);
         let kernel = &around.targets.launch.kernel;
-        let lanes = touched.races.as_mut().map_or(0, |races| races.sift(&access, &self.clocks, kernel));
+        let lanes = touched.races.as_mut().map_or(0, |races| races.sift(&access, buffer, &self.clocks, kernel));
         if lanes != 0 {
             touched.compare(&access.only(lanes), buffer, (&self.clocks, around.targets), &mut self.incidents);
         }

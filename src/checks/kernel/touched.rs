@@ -1,12 +1,14 @@
 //! What a launch has done to one buffer: its footprint, and what is needed to find races there.
 
+use std::sync::Arc;
+
 use super::access::{Access, kind};
 use super::global::Surroundings;
 use super::incident::{Example, Incidents, Kind, MemoryObject};
-use super::race::{Clocks, Excuse, Needs, Owners, Screen, ScreenedHistory};
+use super::race::{Clocks, Excuse, KernelNeeds, Owners, SMALL, Screen, ScreenedHistory};
 use super::targets::Targets;
 use super::uninitialized::Defined;
-use crate::evidence::{Action, Buffer, ByteSet, Footprint, Piece, Site, WARP, Word};
+use crate::evidence::{Action, Buffer, ByteSet, DoubtKind, Footprint, Piece, Site, WARP, Word};
 use crate::findings::TouchKind;
 
 pub(super) struct Touched {
@@ -22,15 +24,14 @@ pub(super) struct Touched {
     has_stores: bool,
 }
 
-/// The history of a buffer, given a launch's first access to it. `needs` is as for [`ScreenedHistory::new`].
+/// The history of a buffer, given a launch's first access to it. There are no `needs` if it cannot start over.
 fn history_for(
     first: &Access,
     buffer: &Buffer,
-    needs: Option<Needs>,
+    needs: Option<Arc<KernelNeeds>>,
     clocks: &Clocks,
     targets: &Targets,
 ) -> ScreenedHistory {
-    const SMALL: u64 = 16 << 10;
     const SHORT_RUN: u64 = 32;
     let is_small = buffer.size < SMALL;
     // To add accesses is as cheap as to hold them in a small buffer, and for whole lines that are stored once.
@@ -44,12 +45,18 @@ fn history_for(
             false => Screen::ByThread(Owners::new(buffer.base.0, buffer.size, grain, block.count())),
         }
     });
-    ScreenedHistory::new(buffer, screen, needs.map(|needs| if is_small { needs.with_all_lines(buffer) } else { needs }))
+    ScreenedHistory::new(buffer, screen, needs)
 }
 
 impl Touched {
     #[cold]
-    pub fn new(first: &Access, buffer: &Buffer, needs: Option<Needs>, clocks: &Clocks, around: Surroundings) -> Self {
+    pub fn new(
+        first: &Access,
+        buffer: &Buffer,
+        needs: Option<Arc<KernelNeeds>>,
+        clocks: &Clocks,
+        around: Surroundings,
+    ) -> Self {
         Self {
             footprint: Footprint::default(),
             defined: around.contents.defined(buffer).cloned().map(Defined),
@@ -71,13 +78,14 @@ impl Touched {
         (clocks, targets): (&Clocks, &Targets),
         incidents: &mut Incidents,
     ) {
-        let Some(ScreenedHistory { history, has_race, .. }) = &mut self.races else { return };
+        let Some(ScreenedHistory { history, shown, .. }) = &mut self.races else { return };
         for run in access.runs(buffer.base.0) {
             history.add(access, run, clocks, &mut |conflict| {
                 if targets.library_orders([conflict.earlier, conflict.later]) {
                     return;
                 }
-                *has_race |= conflict.excuse.is_none() && conflict.earlier.1 != conflict.later.1;
+                let kind_shown = conflict.excuse.map_or(DoubtKind::Serious, |_| DoubtKind::Harmless);
+                *shown = (conflict.earlier.1 != conflict.later.1).then_some(kind_shown).max(*shown);
                 let writes = |site| kind(targets.site(site)) != TouchKind::Read;
                 let overwrites =
                     writes(conflict.earlier.0) && writes(conflict.later.0) && conflict.earlier.1 != conflict.later.1;

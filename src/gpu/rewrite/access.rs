@@ -2,7 +2,7 @@
 
 use super::copier::{FunctionCopier, SITE, emit};
 use super::objects;
-use crate::evidence::{Action, Look, Order, Origin, Scope, Site, Space};
+use crate::evidence::{Action, Order, Origin, Scope, Site, Space};
 use crate::gpu::layout::{flags, traits};
 use crate::ptx::{
     BasePointer, Compound, Instruction, Modifier, Opcode, Operand, RolledSites, StateSpace, Statement, Type,
@@ -36,17 +36,6 @@ pub(super) fn traits_of(site: &Site) -> u32 {
     let is_narrow = matches!(site.action, Action::Atomic { scope: Scope::Block, .. });
     let others = [(is_narrow, traits::NARROW), (site.signals(), traits::SIGNALS), (site.widened, traits::WIDENED)];
     kind | flags(others) | site.size.ilog2()
-}
-
-/// Whether the checks would excuse a race among only such accesses, in a kernel that `publishes` or not. Stores must
-/// also bring the same value, and meet nothing but stores.
-fn is_excusable(site: &Site, publishes: bool) -> bool {
-    match site.action {
-        Action::Store { order, .. } => order == Order::Plain || order == Order::Volatile && !publishes,
-        Action::Load { order, look, .. } => order == Order::Plain && look == Some(Look::Rechecked),
-        Action::Atomic { scope, .. } => scope != Scope::Block && !site.widened,
-        _ => false,
-    }
 }
 
 impl FunctionCopier<'_, '_> {
@@ -98,7 +87,7 @@ impl FunctionCopier<'_, '_> {
         // Threads may order one another even through a load that cannot race.
         let is_quiet = self.twin.analysis.quiet.contains(&ids.last) && traits & traits::ORDERED == 0;
         let is_copy = site.deferred && traits & traits::STORES != 0 && self.twin.analysis.kernel.follows_copies();
-        traits |= flags([(is_excusable(site, self.twin.publishes), traits::EXCUSABLE)]);
+        traits |= flags([(site.is_excusable(self.twin.publishes), traits::EXCUSABLE)]);
         traits |= flags([(followed, traits::FOLLOWED), (is_quiet, traits::QUIET), (is_copy, traits::DEFERRED)]);
 
         let types = [(2, traits::HALVES), (4, traits::FLOATS), (8, traits::DOUBLES)];
@@ -121,6 +110,9 @@ impl FunctionCopier<'_, '_> {
         }
         emit!(self, "setp.ne.u32 %pitfalls_p, %pitfalls_v, 0;");
         self.perform_if_allowed(access);
+        if site.ends_grid_phase {
+            self.call("grid_phase", &[]);
+        }
         if followed {
             emit!(self, "setp.gt.u32 %pitfalls_p, %pitfalls_v, 1;");
             self.unless("@!%pitfalls_p", |this| {

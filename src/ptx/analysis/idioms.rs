@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::flow::{At, Flow, Registers};
 use super::places::{Places, moves_of_address};
 use crate::evidence::Order;
-use crate::ptx::{Instruction, Opcode, Operand, Register, Special, Type};
+use crate::ptx::{Instruction, Modifier, Opcode, Operand, Register, Special, StateSpace, Type};
 
 pub(super) struct Idioms<'m, 'f> {
     flow: &'f Flow<'m>,
@@ -110,6 +110,34 @@ impl<'m, 'f> Idioms<'m, 'f> {
         };
         let mut steps = std::iter::successors(access.address().map(|(base, _)| base), made_from).take(8);
         steps.any(|operand| matches!(operand, Operand::Special(Special::Environment(_))))
+    }
+
+    /// Whether an access is a block's arrival at `grid.sync()`, with nothing but the wait for the other blocks between the
+    /// barriers around it. A program that arrives and waits in two calls may do more there.
+    pub fn ends_grid_phase(&self, at: At, access: &Instruction) -> bool {
+        if access.opcode != Opcode::Atom || !self.syncs_grid(access) {
+            return false;
+        }
+        let is_barrier = |at: At| {
+            self.flow.instruction(at).is_some_and(|each| {
+                matches!(each.opcode, Opcode::Bar | Opcode::Barrier)
+                    && (each.operands.len(), &each.guard) == (1, &None)
+                    && !each.has(Modifier::Warp)
+            })
+        };
+        let before = self.flow.before(&[at], is_barrier);
+        let openings = (0..before.len()).filter(|&each| before[each] && is_barrier(each));
+        let starts: Vec<At> = openings.flat_map(|each| self.flow.successors(each)).copied().collect();
+        let reached = self.flow.after(&starts, is_barrier);
+        let between = || self.flow.body.instructions().filter(|&(each, _)| reached[each]).map(|(_, each)| each);
+        let may_access = |each: &Instruction| {
+            each.address().is_some() && each.space() != Some(StateSpace::Param)
+                || each.call().is_some()
+                || each.opcode == Opcode::Ret
+        };
+        !before[0]
+            && between().any(|each| each.opcode == Opcode::Ld && self.syncs_grid(each))
+            && between().all(|each| !may_access(each) || self.syncs_grid(each))
     }
 
     /// Whether every use of a shuffle's result is under a condition that does not depend on it.

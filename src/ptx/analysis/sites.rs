@@ -169,6 +169,7 @@ impl<'m> Describer<'m, '_> {
             by_warp: matrix.is_some(),
             mbarrier: false,
             syncs_grid: self.idioms.syncs_grid(instruction),
+            ends_grid_phase: self.idioms.ends_grid_phase(at, instruction),
             origin: self.origins.of(instruction),
         })
     }

@@ -182,7 +182,7 @@ impl Scheduler {
 fn can_be_undone(launch: &Launch, buffers: &Buffers) -> bool {
     let may_talk_to_host = launch.kernel.sites.iter().any(Site::signals)
         && launch.given(buffers).any(|buffer| buffer.memory.is_host_visible());
-    !launch.kernel.uses_heap() && !launch.shape.cooperative && !may_talk_to_host
+    !launch.kernel.uses_heap() && !may_talk_to_host
 }
 
 impl Run<'_> {

@@ -26,8 +26,13 @@ pub struct View {
 
 impl View {
     pub fn sees(&self, other: Thread, time: Time) -> bool {
+        self.sees_as(self.thread, other, time)
+    }
+
+    /// For a lane of the same warp that knows as much.
+    fn sees_as(&self, own: Thread, other: Thread, time: Time) -> bool {
         time < self.barrier
-            || (other == self.thread && time < self.now)
+            || (other == own && time < self.now)
             || (other.warp() == self.thread.warp() && time < self.met(other.lane()))
     }
 
@@ -39,7 +44,9 @@ impl View {
 
 /// A fence, or the part of a release that acts as one.
 struct Fence {
+    /// That of the first lane to make it. The others' differ only in their thread.
     view: View,
+    lanes: u32,
     scope: Scope,
     /// For a release, the one place through which it publishes.
     through: Option<Channel>,
@@ -121,16 +128,34 @@ impl BlockClock {
         self.now > 0 || !self.acquired.is_empty() || !self.observed.is_empty()
     }
 
-    /// Makes the thread's past fit to be published: through any place, or only `through` one.
-    pub fn prepare_release(&mut self, thread: Thread, scope: Scope, through: Option<Channel>) {
-        let now = self.tick();
-        self.fences.push(Fence { view: self.view(thread, now), scope, through });
-        self.last_fences.insert(thread.index, now);
+    /// All that other blocks can still ask of it, once it has finished.
+    pub fn finished(self) -> Self {
+        let Self { now, mut fences, releases, .. } = self;
+        fences.shrink_to_fit();
+        Self { now, fences, releases, ..Self::default() }
     }
 
-    /// A thread that fences has said which scope it means, so nothing more is assumed for it.
+    /// Makes the thread's past fit to be published `through` one place.
+    pub fn prepare_release(&mut self, thread: Thread, scope: Scope, through: Option<Channel>) {
+        self.tick();
+        self.add_fence(thread, scope, through);
+    }
+
+    /// Lanes that fence at one time share their record.
+    fn add_fence(&mut self, thread: Thread, scope: Scope, through: Option<Channel>) {
+        let (view, lanes) = (self.view(thread, self.now), 1 << thread.lane());
+        let met = |view: &View| view.lanes.as_ref().map(Arc::as_ptr);
+        match self.fences.last_mut() {
+            Some(last) if last.view.now == view.now && met(&last.view) == met(&view) => last.lanes |= lanes,
+            _ => self.fences.push(Fence { view, lanes, scope, through }),
+        }
+        self.last_fences.insert(thread.index, self.now);
+    }
+
+    /// One lane's part in a fence, which has had its [tick](Self::tick). A thread that fences has said which scope it
+    /// means, so nothing more is assumed for it.
     pub fn fence(&mut self, thread: Thread, scope: Scope, follows_wait: bool) {
-        self.prepare_release(thread, scope, None);
+        self.add_fence(thread, scope, None);
         self.fenced.insert(thread.index, !follows_wait);
         let assumed = self.assumed.remove(&thread.index);
         let observed = self.observed.get_mut(&thread.index);
@@ -168,11 +193,16 @@ impl BlockClock {
         scope: Scope,
     ) -> bool {
         let later = &self.fences[self.fences.partition_point(|fence| fence.view.now <= time)..];
-        later.iter().take_while(|fence| fence.view.now < release.now).any(|Fence { view, scope: own, through }| {
-            *own >= scope
-                && through.zip(channel).is_none_or(|(through, channel)| through.place() == channel.place())
-                && view.sees(thread, time)
-                && release.sees(view.thread, view.now)
-        })
+        later.iter().take_while(|fence| fence.view.now < release.now).any(
+            |Fence { view, lanes, scope: own, through }| {
+                let links = |lane: usize| {
+                    let fencer = Thread::new(view.thread.block, view.thread.warp(), lane);
+                    view.sees_as(fencer, thread, time) && release.sees(fencer, view.now)
+                };
+                *own >= scope
+                    && through.zip(channel).is_none_or(|(through, channel)| through.place() == channel.place())
+                    && each_lane(*lanes).any(links)
+            },
+        )
     }
 }

@@ -3,23 +3,16 @@
 //! Nothing here branches, so that a row of cells takes a few vector instructions.
 
 use super::block_clock::Time;
+use super::kinds::{Doubt, Joiner, Kinds};
 use super::order::Clocks;
 use crate::checks::kernel::access::Access;
 use crate::checks::kernel::incident::Distance;
-use crate::evidence::{Action, Scope, WARP};
+use crate::evidence::WARP;
 
-// What a group of accesses has done, and whether they had more than one owner.
-const READ: u32 = 1;
-const WRITTEN: u32 = 2;
-const UPDATED: u32 = 4;
-const BY_SEVERAL: u32 = 8;
+// The flags of a group of accesses are its kinds, and whether they had more than one owner.
+const BY_SEVERAL: u32 = Kinds::MASK + 1;
 const FLAG_BITS: u32 = 4;
 const FLAGS: u32 = (1 << FLAG_BITS) - 1;
-/// A bit for each set of those flags that leaves a cell in doubt: several owners, and a store or a read beside an atomic.
-const DOUBTED: u32 = {
-    let stored = 1 << WRITTEN | 1 << (WRITTEN | READ) | 1 << (WRITTEN | UPDATED) | 1 << (WRITTEN | READ | UPDATED);
-    (stored | 1 << (READ | UPDATED)) << BY_SEVERAL
-};
 pub const MOST_THREADS: u64 = 1 << (32 - FLAG_BITS);
 /// All later times are kept as this one, and so count as unordered.
 const LAST_TIME: u32 = u32::MAX >> (2 * FLAG_BITS);
@@ -27,7 +20,7 @@ const LAST_TIME: u32 = u32::MAX >> (2 * FLAG_BITS);
 /// A warp's access, in the terms of the cells. The numbers of threads and the times stand above the bits for flags.
 #[derive(Clone, Copy)]
 pub(in crate::checks::kernel) struct WarpAccess {
-    kind: u32,
+    kinds: Joiner,
     /// The first thread of all, of the block and of the warp. A cell with a lower one than all is empty.
     first: u32,
     block_start: u32,
@@ -41,7 +34,14 @@ pub(in crate::checks::kernel) struct WarpAccess {
 impl WarpAccess {
     /// For one of some blocks whose threads are numbered from `first`. `None` if a cell cannot name its threads.
     #[inline(always)]
-    pub fn new(access: &Access, clocks: &Clocks, first: u32, block: u64, block_size: u32) -> Option<Self> {
+    pub fn new(
+        access: &Access,
+        kinds: Kinds,
+        clocks: &Clocks,
+        first: u32,
+        block: u64,
+        block_size: u32,
+    ) -> Option<Self> {
         let block_start = block.min(MOST_THREADS) * u64::from(block_size) + u64::from(first);
         let warp_start = block_start + u64::from(access.record.warp) * WARP as u64;
         if warp_start > MOST_THREADS - WARP as u64 {
@@ -49,11 +49,7 @@ impl WarpAccess {
         }
         let time = |time: Time| time.min(LAST_TIME) << (2 * FLAG_BITS);
         Some(Self {
-            kind: match access.site.action {
-                Action::Load { .. } => READ,
-                Action::Atomic { scope: Scope::Device | Scope::System, .. } => UPDATED,
-                _ => WRITTEN,
-            },
+            kinds: kinds.joiner(),
             first: first << FLAG_BITS,
             block_start: (block_start as u32) << FLAG_BITS,
             warp_start: (warp_start as u32) << FLAG_BITS,
@@ -75,10 +71,10 @@ impl WarpAccess {
         thread.wrapping_sub(self.warp_start) < (WARP as u32) << FLAG_BITS
     }
 
-    /// A lane's thread, with the kind of access as its flags.
+    /// A lane's thread, with no flags.
     #[inline(always)]
     pub fn lane(&self, lane: usize) -> u32 {
-        (self.warp_start | self.kind) + ((lane as u32) << FLAG_BITS)
+        self.warp_start + ((lane as u32) << FLAG_BITS)
     }
 }
 
@@ -86,16 +82,11 @@ pub(in crate::checks::kernel) trait Cell: Copy + Default {
     /// Adds the access of one [lane](WarpAccess::lane).
     fn enter(&mut self, access: &WarpAccess, lane: u32);
 
-    /// Odd if the latest access may race with an earlier one.
-    fn doubt(self) -> u32;
+    /// Whether the latest access may race with an earlier one.
+    fn doubt(self) -> Doubt;
 
     /// For that access, if it is in doubt: how far apart the threads are, as far as the cell shows.
     fn distance(self, access: &WarpAccess) -> Distance;
-}
-
-#[inline(always)]
-fn doubt(flags: u32) -> u32 {
-    DOUBTED >> (flags & FLAGS)
 }
 
 /// Proves accesses harmless while they are by one thread alone, or only reads, or only atomics. It holds the first
@@ -107,12 +98,12 @@ impl Cell for ThreadCell {
     #[inline(always)]
     fn enter(&mut self, access: &WarpAccess, lane: u32) {
         let old = if self.0 < access.first { lane } else { self.0 };
-        self.0 = old | access.kind | if (old ^ lane) & !FLAGS == 0 { 0 } else { BY_SEVERAL };
+        self.0 = old & !Kinds::MASK | access.kinds.join(old) | if (old ^ lane) & !FLAGS == 0 { 0 } else { BY_SEVERAL };
     }
 
     #[inline(always)]
-    fn doubt(self) -> u32 {
-        doubt(self.0)
+    fn doubt(self) -> Doubt {
+        Doubt::of(self.0)
     }
 
     fn distance(self, access: &WarpAccess) -> Distance {
@@ -140,8 +131,9 @@ impl Cell for TimedCell {
         let same_phase = same_block & (time >= access.barrier);
         let same_step = same_phase & same_warp & (time >= access.warp_met);
         let join = |goes_on: bool, flags: u32, same_owner: bool| {
-            let flags = flags & FLAGS | if same_owner { 0 } else { BY_SEVERAL };
-            access.kind | if goes_on { flags } else { 0 }
+            let flags = flags | if same_owner { 0 } else { BY_SEVERAL };
+            let flags = if goes_on { flags } else { 0 };
+            flags & BY_SEVERAL | access.kinds.join(flags)
         };
         self.thread = lane | join(thread >= access.first, thread, same_block);
         self.time = access.now
@@ -150,11 +142,11 @@ impl Cell for TimedCell {
     }
 
     #[inline(always)]
-    fn doubt(self) -> u32 {
-        doubt(self.thread) | doubt(self.time >> FLAG_BITS) | doubt(self.time)
+    fn doubt(self) -> Doubt {
+        Doubt::of(self.thread) | Doubt::of(self.time >> FLAG_BITS) | Doubt::of(self.time)
     }
 
     fn distance(self, _: &WarpAccess) -> Distance {
-        Distance::of(doubt(self.thread) & 1 == 0, doubt(self.time >> FLAG_BITS) & 1 == 0)
+        Distance::of(!Doubt::of(self.thread).is_raised(), !Doubt::of(self.time >> FLAG_BITS).is_raised())
     }
 }

@@ -14,18 +14,22 @@ mod conflict;
 mod excused;
 mod held;
 mod history;
+mod kinds;
 mod knowledge;
+mod needs;
 mod order;
 mod owners;
 mod screened;
 #[cfg(test)]
 mod tests;
+mod values;
 mod wording;
 
 pub(super) use conflict::{Conflict, Excuse};
 pub(super) use excused::describe_excused;
 pub(super) use history::History;
+pub(super) use needs::KernelNeeds;
 pub(super) use order::Clocks;
 pub(super) use owners::Owners;
-pub(super) use screened::{Needs, Screen, ScreenedHistory};
+pub(super) use screened::{SMALL, Screen, ScreenedHistory};
 pub(super) use wording::{describe, mode};

@@ -89,12 +89,17 @@ impl Clocks {
         }
     }
 
-    /// Forgets a block that has finished, unless others may yet learn of its accesses.
+    /// Forgets a block that has finished, but for what others may yet learn of its accesses.
     pub fn retire(&mut self, block: u64) {
-        if !self.publishes {
-            self.others.remove(&block);
-            if self.current.0 == block {
-                self.current.1 = BlockClock::default();
+        let clock = if self.current.0 == block {
+            Some(std::mem::take(&mut self.current.1))
+        } else {
+            self.others.remove(&block)
+        };
+        if let Some(clock) = clock.filter(|clock| self.publishes && clock.is_used()) {
+            match self.current.0 == block {
+                true => self.current.1 = clock.finished(),
+                false => _ = self.others.insert(block, clock.finished()),
             }
         }
     }
@@ -144,6 +149,9 @@ impl Clocks {
             return;
         }
         let (block, narrow) = (trace.block, self.narrow);
+        if let Step::Fence = record.step {
+            self.current.1.tick();
+        }
         for lane in each_lane(record.mask) {
             let thread = Thread::new(block, record.warp, lane);
             let channels = |space, addresses| {

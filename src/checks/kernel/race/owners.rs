@@ -5,12 +5,20 @@
 use multiversion::multiversion;
 
 use super::cells::{Cell, MOST_THREADS, ThreadCell, WarpAccess};
+use super::kinds::{Doubt, Kinds};
 use super::order::Clocks;
 use crate::checks::kernel::access::Access;
 use crate::evidence::{WARP, each_lane};
 
 /// The cells that are allocated together.
 const PAGE: usize = 512;
+
+#[derive(Clone, Copy, Default)]
+pub(in crate::checks::kernel) struct DoubtedLanes {
+    /// By [`Distance`](crate::checks::kernel::incident::Distance).
+    pub by_distance: [u32; 3],
+    pub serious: u32,
+}
 
 pub(in crate::checks::kernel) struct Owners<C = ThreadCell> {
     base: u64,
@@ -43,40 +51,51 @@ impl<C: Cell> Owners<C> {
         }
     }
 
-    /// Forgets all accesses, which were by block 0.
-    pub fn clear(&mut self) {
-        (self.first, self.is_incomplete) = (self.first + self.block_size, false);
-        if u64::from(self.first) > MOST_THREADS / 2 {
+    /// Forgets all accesses, which were by the first so many blocks.
+    pub fn clear(&mut self, blocks: u64) {
+        let first = u64::from(self.first).saturating_add(blocks.saturating_mul(self.block_size.into()));
+        (self.first, self.is_incomplete) = (first as u32, false);
+        if first > MOST_THREADS / 2 {
             (self.first, self.pages, self.bytes) = (1, Vec::new(), 0);
         }
     }
 
-    /// Enters an access by a block, and says whether it is harmless: it races with no earlier one, nor with itself.
+    /// Enters an access by a block, and says whether it may race with an earlier one or with itself. For `agrees`, see
+    /// [`Kinds::of`].
     #[inline(always)]
-    pub fn admit(&mut self, access: &Access, block: u64, clocks: &Clocks) -> bool {
+    pub fn admit(&mut self, access: &Access, agrees: bool, block: u64, clocks: &Clocks) -> Doubt {
         #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"), dispatcher = "direct")]
-        fn vectorised<C: Cell>(owners: &mut Owners<C>, access: &Access, block: u64, clocks: &Clocks) -> bool {
-            let warp = WarpAccess::new(access, clocks, owners.first, block, owners.block_size);
-            let doubts = match warp {
+        fn vectorised<C: Cell>(
+            owners: &mut Owners<C>,
+            access: &Access,
+            kinds: Kinds,
+            block: u64,
+            clocks: &Clocks,
+        ) -> Doubt {
+            let warp = WarpAccess::new(access, kinds, clocks, owners.first, block, owners.block_size);
+            let doubt = match warp {
                 Some(warp) => owners.enter_all(access, warp),
                 None => None,
             };
-            owners.is_incomplete |= doubts.is_none();
-            !owners.is_incomplete && doubts.is_some_and(|doubts| doubts & 1 == 0)
+            owners.is_incomplete |= doubt.is_none();
+            doubt.filter(|_| !owners.is_incomplete).unwrap_or(Doubt::SERIOUS)
         }
-        vectorised(self, access, block, clocks)
+        vectorised(self, access, Kinds::of(access.site, clocks.publishes(), agrees), block, clocks)
     }
 
-    /// For an access that was just refused: the lanes in doubt at each [`Distance`](crate::checks::kernel::incident::Distance).
-    pub fn lanes_in_doubt(&self, access: &Access, clocks: &Clocks) -> [u32; 3] {
-        let warp = WarpAccess::new(access, clocks, self.first, access.trace.block, self.block_size);
-        let Some(warp) = warp.filter(|_| !self.is_incomplete) else { return [0, 0, access.mask] };
-        let (addresses, mut lanes) = (access.trace.row(access.addresses), [0; 3]);
+    /// For an access that was just doubted.
+    pub fn lanes_in_doubt(&self, access: &Access, clocks: &Clocks) -> DoubtedLanes {
+        let warp = WarpAccess::new(access, Kinds::Nothing, clocks, self.first, access.trace.block, self.block_size);
+        let Some(warp) = warp.filter(|_| !self.is_incomplete) else {
+            return DoubtedLanes { by_distance: [0, 0, access.mask], serious: access.mask };
+        };
+        let (addresses, mut lanes) = (access.trace.row(access.addresses), DoubtedLanes::default());
         for lane in each_lane(access.mask) {
             let first = ((addresses[lane] - self.base) >> self.shift) as usize;
             let Some(page) = &self.pages[first / PAGE] else { continue };
-            for cell in page[first % PAGE..][..self.cells(access)].iter().filter(|cell| cell.doubt() & 1 == 1) {
-                lanes[cell.distance(&warp) as usize] |= 1 << lane;
+            for cell in page[first % PAGE..][..self.cells(access)].iter().filter(|cell| cell.doubt().is_raised()) {
+                lanes.by_distance[cell.distance(&warp) as usize] |= 1 << lane;
+                lanes.serious |= u32::from(cell.doubt().is_serious()) << lane;
             }
         }
         lanes
@@ -90,8 +109,8 @@ impl<C: Cell> Owners<C> {
 
     /// Returns the [doubts](Cell::doubt) of all the cells together, or `None` if it could not reach them all.
     #[inline(always)]
-    fn enter_all(&mut self, access: &Access, warp: WarpAccess) -> Option<u32> {
-        let (base, shift, count, mut doubts) = (self.base, self.shift, self.cells(access), 0);
+    fn enter_all(&mut self, access: &Access, warp: WarpAccess) -> Option<Doubt> {
+        let (base, shift, count, mut doubts) = (self.base, self.shift, self.cells(access), Doubt::default());
         let index = |address: u64| address.wrapping_sub(base) >> shift;
         if count == 1 && access.stride_from(0).is_some_and(|(stride, _)| stride == 1 << shift) {
             let mut left = access.mask;
@@ -103,9 +122,9 @@ impl<C: Cell> Owners<C> {
                 let (octets, rest) = page[start..start + lanes].as_chunks_mut::<8>();
                 let mut next = first;
                 for octet in octets {
-                    doubts |= enter_in_turn(octet, &warp, &mut next);
+                    doubts = doubts | enter_in_turn(octet, &warp, &mut next);
                 }
-                doubts |= enter_in_turn(rest, &warp, &mut next);
+                doubts = doubts | enter_in_turn(rest, &warp, &mut next);
                 left &= !(u32::MAX >> (WARP - lanes) << first);
             }
             return Some(doubts);
@@ -114,7 +133,7 @@ impl<C: Cell> Owners<C> {
         if count == 1 {
             for lane in each_lane(access.mask) {
                 let cell = index(addresses[lane]);
-                doubts |= enter(&mut self.page(cell)?[cell as usize % PAGE], &warp, lane);
+                doubts = doubts | enter(&mut self.page(cell)?[cell as usize % PAGE], &warp, lane);
             }
         } else {
             for lane in each_lane(access.mask) {
@@ -123,7 +142,7 @@ impl<C: Cell> Owners<C> {
                 self.page(cell)?
                     .get_mut(start..start + count)?
                     .iter_mut()
-                    .for_each(|cell| doubts |= enter(cell, &warp, lane));
+                    .for_each(|cell| doubts = doubts | enter(cell, &warp, lane));
             }
         }
         Some(doubts)
@@ -149,17 +168,17 @@ impl<C: Cell> Owners<C> {
 
 /// Adds the accesses of consecutive lanes, from `next` on, to a cell each.
 #[inline(always)]
-fn enter_in_turn(cells: &mut [impl Cell], warp: &WarpAccess, next: &mut usize) -> u32 {
-    let mut doubts = 0;
+fn enter_in_turn(cells: &mut [impl Cell], warp: &WarpAccess, next: &mut usize) -> Doubt {
+    let mut doubts = Doubt::default();
     for (step, cell) in cells.iter_mut().enumerate() {
-        doubts |= enter(cell, warp, *next + step);
+        doubts = doubts | enter(cell, warp, *next + step);
     }
     *next += cells.len();
     doubts
 }
 
 #[inline(always)]
-fn enter(cell: &mut impl Cell, warp: &WarpAccess, lane: usize) -> u32 {
+fn enter(cell: &mut impl Cell, warp: &WarpAccess, lane: usize) -> Doubt {
     cell.enter(warp, warp.lane(lane));
     cell.doubt()
 }

@@ -22,6 +22,19 @@ enum Kind {
     Load,
     Store,
     Atomic,
+    /// A read that an atomic checks again.
+    Look,
+    /// A store of the one value that all of this kind bring.
+    Flag,
+}
+
+impl Kind {
+    fn clashes(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Look, Self::Load | Self::Atomic) | (Self::Load | Self::Atomic, Self::Look) => false,
+            _ => self != other || self == Self::Store,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -84,7 +97,7 @@ impl Model {
                     let bytes = start..start + u64::from(SIZES[size]);
                     races |= self.accesses.iter().enumerate().any(|(index, (other, theirs))| {
                         let overlap = theirs.start < bytes.end && bytes.start < theirs.end;
-                        overlap && (*other != kind || kind == Kind::Store) && !known.contains(&index)
+                        overlap && kind.clashes(*other) && !known.contains(&index)
                     });
                     known.insert(self.accesses.len());
                     self.accesses.push((kind, bytes));
@@ -120,6 +133,11 @@ impl Laboratory for NoExperiments {
 
 /// Whether the checker finds a race in the turns, and how often it has them start over if they may.
 fn judge(turns: &[Turn], space: Space, may_start_over: bool) -> (bool, usize) {
+    judge_launches(turns, &[turns.len()], space, may_start_over)
+}
+
+/// The same for several launches of one kernel, which each take so many of the first turns.
+fn judge_launches(turns: &[Turn], lengths: &[usize], space: Space, may_start_over: bool) -> (bool, usize) {
     let (mut phases, mut batch, mut stores) = ([0; 2], Vec::new(), 0_u64);
     let mut sites = vec![Site::plain(Action::Barrier { counted: false }, Stack::default())];
     let scope = Scope::Device;
@@ -150,13 +168,16 @@ fn judge(turns: &[Turn], space: Space, may_start_over: bool) -> (bool, usize) {
             Move::Access { kind, size, first, stride } => {
                 let action = match kind {
                     Kind::Load => Action::Load { order: Order::Plain, scope, polls: false, look: None },
-                    Kind::Store => Action::Store { order: Order::Plain, scope },
+                    Kind::Look => {
+                        Action::Load { order: Order::Plain, scope, polls: false, look: Some(Look::Rechecked) }
+                    }
+                    Kind::Store | Kind::Flag => Action::Store { order: Order::Plain, scope },
                     Kind::Atomic => atomic,
                 };
                 let addresses = trace.list(&std::array::from_fn(|lane| DATA + offset(size, first, stride, lane)));
-                // No two stores have a byte of their values in common, so none is harmless.
-                let values =
-                    trace.list(&std::array::from_fn(|lane| u64::from_le_bytes([(1 + stores + lane as u64) as u8; 8])));
+                // But for flags, no two stores have a byte of their values in common.
+                let byte = |lane: usize| if kind == Kind::Flag { u8::MAX } else { (1 + stores + lane as u64) as u8 };
+                let values = trace.list(&std::array::from_fn(|lane| u64::from_le_bytes([byte(lane); 8])));
                 stores += LANES as u64;
                 record(
                     &mut trace,
@@ -197,23 +218,23 @@ fn judge(turns: &[Turn], space: Space, may_start_over: bool) -> (bool, usize) {
     };
     let limits = Limits { architecture: 90, ptx_version: 90, threads: 1024, block, grid, shared: 0 };
     let mut checker = Checker::new(limits, Arc::new(|_| None));
-    checker.begin(
-        &launch,
-        &[SharedArray { symbol: "s".into(), name: "s".into(), start: DATA, size: 512, dynamic: false }],
-        &buffers,
-    );
-    let mut starts_over = || {
-        if may_start_over {
-            checker.offer_second_run();
-        }
-        let size = if may_start_over { 1 } else { batch.len() };
-        batch.chunks(size).enumerate().any(|(index, traces)| {
-            checker.trace(traces, &buffers);
-            checker.starts_over((index + 1) * size == batch.len(), &buffers)
-        })
-    };
-    let restarts = (0..).take_while(|_| starts_over()).count();
-    checker.end(Ending::default(), &buffers, &mut NoExperiments);
+    let shared = [SharedArray { symbol: "s".into(), name: "s".into(), start: DATA, size: 512, dynamic: false }];
+    let mut restarts = 0;
+    for batch in lengths.iter().map(|&length| &batch[..length]) {
+        checker.begin(&launch, &shared, &buffers);
+        let mut starts_over = || {
+            if may_start_over {
+                checker.offer_second_run();
+            }
+            let size = if may_start_over { 1 } else { batch.len() };
+            batch.chunks(size).enumerate().any(|(index, traces)| {
+                checker.trace(traces, &buffers);
+                checker.starts_over((index + 1) * size == batch.len(), &buffers)
+            })
+        };
+        restarts += (0..).take_while(|_| starts_over()).count();
+        checker.end(Ending::default(), &buffers, &mut NoExperiments);
+    }
     let diagnosis = checker.diagnose(&End::CutShort, &[], &buffers);
     (diagnosis.alarms().any(|finding| matches!(finding.mode, Mode::GlobalRace | Mode::SharedRace)), restarts)
 }
@@ -244,8 +265,8 @@ fn turns(blocks: u64, signals: bool) -> impl Strategy<Value = (Vec<Turn>, Turn)>
     (prop::collection::vec(turn(step), 0..60), turn(access().boxed()))
 }
 
-/// Keeps the turns that do not race, so that the last one meets a long and tangled history.
-fn agree((candidates, last): (Vec<Turn>, Turn), space: Space) -> Result<(), TestCaseError> {
+/// Keeps the turns that do not race, so that one more meets a long and tangled history.
+fn without_races(candidates: Vec<Turn>) -> (Model, Vec<Turn>) {
     let (mut model, mut turns) = (Model::default(), Vec::new());
     for turn in candidates {
         let mut next = model.clone();
@@ -254,6 +275,11 @@ fn agree((candidates, last): (Vec<Turn>, Turn), space: Space) -> Result<(), Test
             turns.push(turn);
         }
     }
+    (model, turns)
+}
+
+fn agree((candidates, last): (Vec<Turn>, Turn), space: Space) -> Result<(), TestCaseError> {
+    let (mut model, mut turns) = without_races(candidates);
     turns.push(last);
     let is_race = model.play(last);
     for may_start_over in [false, true] {
@@ -284,6 +310,19 @@ fn the_screen_alone_proves_a_hand_over_within_a_block() {
     }
 }
 
+#[test]
+fn a_harmless_race_that_has_its_note_needs_no_second_run() {
+    let turn =
+        |block, kind| Turn { block, warp: 0, mask: 1, step: Move::Access { kind, size: 1, first: 0, stride: 0 } };
+    // With this in the kernel, no access is held.
+    let meeting = Turn { step: Move::SyncWholeWarp, ..turn(0, Kind::Load) };
+    for (first, second) in [(Kind::Flag, Kind::Flag), (Kind::Look, Kind::Atomic)] {
+        let turns = [meeting, turn(0, first), turn(1, second), turn(0, first), turn(1, Kind::Store)];
+        assert_eq!(judge_launches(&turns, &[4; 5], Space::Global, true), (false, 1));
+        assert_eq!(judge_launches(&turns, &[4, 4, 5], Space::Global, true), (true, 2));
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -304,6 +343,28 @@ proptest! {
         agree((earlier.clone(), last), Space::Global)?;
         earlier.retain(|turn| turn.block == last.block);
         agree((earlier, last), Space::Shared)?;
+    }
+
+    /// The first launch earns the notes, so that the screen alone judges the harmless races of the second.
+    #[test]
+    fn harmless_races_hide_no_other(
+        (mut candidates, last) in turns(2, false),
+        kinds in prop::collection::vec(prop::sample::select(&[Kind::Flag, Kind::Look, Kind::Atomic, Kind::Load]), 1..4),
+        size in 0..SIZES.len(),
+    ) {
+        candidates.push(last);
+        for (turn, &chosen) in candidates.iter_mut().zip(kinds.iter().cycle()) {
+            if let Move::Access { kind, size: own, .. } = &mut turn.step && *kind != Kind::Atomic {
+                (*kind, *own) = (chosen, size);
+            }
+        }
+        let changed = candidates.pop().unwrap();
+        let harmless = without_races(candidates).1;
+        for last in [last, changed] {
+            let turns = [&harmless[..], &[last]].concat();
+            let screened = judge_launches(&turns, &[harmless.len(), turns.len()], Space::Global, true);
+            prop_assert_eq!(screened.0, judge(&turns, Space::Global, false).0);
+        }
     }
 
     #[test]

@@ -4,7 +4,7 @@ use super::Passes;
 use super::screen::RESULTS;
 use crate::evidence::{CudaError, Shape, WARP};
 use crate::gpu::layout::{
-    CELL, Doubts, MARKED_BLOCKS, Marks, MixedRow, PAGE, Piece, Plan, ROW, Region, Report, Slot, View, flags,
+    CELL, Doubts, GRID_SHIFT, MARKED_BLOCKS, Marks, MixedRow, PAGE, Piece, Plan, ROW, Region, Report, Slot, View, flags,
 };
 use crate::gpu::machine::{AddedLaunch, Machine};
 use crate::gpu::watch::workspace::Cursor;
@@ -66,6 +66,7 @@ impl<M: Machine> Passes<'_, M> {
         self.places =
             WorkspaceLayout { table, pieces: table + pieces, mixed: table + mixed, inbox, marks: clean + marks };
         let objects = self.kernel.twin.objects.len();
+        let stamp_bits = if shape.cooperative { GRID_SHIFT } else { u32::BITS };
         self.plan = Plan {
             regions: table + regions,
             report: clean + report,
@@ -83,13 +84,14 @@ impl<M: Machine> Passes<'_, M> {
             flags: flags([
                 (self.kernel.twin.may_race, Plan::RACES),
                 (kernel.orders_accesses(), Plan::PUBLISHES),
+                (shape.cooperative, Plan::GRID),
                 (kernel.unseen.as_ref().is_none_or(|unseen| !unseen.shared), Plan::UNWRITTEN),
             ]),
             capacity: M::SLOTS as u32,
             first_sorted: objects as u32,
             sorted: (count - objects) as u32,
             shared_cells: map.shared_cells as u32,
-            phase_bits: ((blocks - 1) as u32).leading_zeros().min(31),
+            phase_bits: stamp_bits.saturating_sub(blocks.next_power_of_two().ilog2()).min(31),
             dynamic_shared: self.launch.shape.shared as u32,
             wide_pages: map.wide_pages as u32,
             tile: WARP.ilog2(),
