@@ -90,9 +90,10 @@ impl Workload {
 }
 
 /// For both devices.
-pub const SHARING: [Workload; 6] = [
+pub const SHARING: [Workload; 7] = [
     Workload::Sharing("in-place-sums", 1 << 22),
     Workload::Sharing("tile-sums", 1 << 22),
+    Workload::Sharing("grid-rounds", 1 << 22),
     Workload::Sharing("relaxation", 1024),
     Workload::Sharing("breadth-first", 1 << 20),
     Workload::Sharing("shortest-paths", 1 << 20),

@@ -4,17 +4,20 @@
 //   NAME            SIZE is          threads share by
 //   in-place-sums   numbers          a barrier, in global memory
 //   tile-sums       numbers          a __syncwarp of half a warp
+//   grid-rounds     numbers          grid.sync(), in one cooperative launch
 //   relaxation      a grid's side    raising one flag
 //   breadth-first   nodes            storing the same level
 //   shortest-paths  nodes            reading what others lower atomically
 //   sieve           numbers          marking scattered bytes, in many launches
+#include <cooperative_groups.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <vector>
 
-constexpr int BLOCK = 256, TILE = 16, EDGES = 4, FAR = 1 << 30;
+constexpr int BLOCK = 256, TILE = 16, ROUNDS = 16, EDGES = 4, FAR = 1 << 30;
 
 template <class T> struct Buffer {
     std::vector<T> host;
@@ -56,6 +59,15 @@ __global__ void sum_tiles(int *values, int *sums) {
         if (t % TILE < step) staged[t] += staged[t + step];
     }
     if (t % TILE == 0) sums[self() / TILE] = staged[t];
+}
+
+__global__ void pass_along(int *now, int *next, int n) {
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = self(); i < n; i += gridDim.x * BLOCK) next[i] = now[(i + BLOCK + 1) % n] + 1;
+        cooperative_groups::this_grid().sync();
+        int *done = now;
+        now = next, next = done;
+    }
 }
 
 __global__ void relax(const int *in, int *out, int *changed, int side) {
@@ -101,6 +113,15 @@ static bool run_sums(int n, void (*kernel)(int *, int *), int each) {
     return all_are(sums.fetch(), each);
 }
 
+static bool run_rounds(int n) {
+    Buffer<int> now(n, zero), next(n, zero);
+    int blocks;
+    cudaDeviceGetAttribute(&blocks, cudaDevAttrMultiProcessorCount, 0);
+    void *arguments[] = {&now.device, &next.device, &n};
+    cudaLaunchCooperativeKernel((void *)pass_along, blocks, BLOCK, arguments);
+    return all_are(now.fetch(), ROUNDS);
+}
+
 static bool run_relaxation(int side) {
     Buffer<int> now(side * side, [](int i) { return i % 32; }), next(side * side, zero);
     repeat([&](int, int *changed) {
@@ -142,6 +163,7 @@ int main(int argc, char **argv) {
     bool ok;
     if (name == "in-place-sums") ok = run_sums(size, sum_in_place, BLOCK);
     else if (name == "tile-sums") ok = run_sums(size, sum_tiles, TILE);
+    else if (name == "grid-rounds") ok = run_rounds(size);
     else if (name == "relaxation") ok = run_relaxation(size);
     else if (name == "breadth-first") ok = run_paths(size, true);
     else if (name == "shortest-paths") ok = run_paths(size, false);
