@@ -150,7 +150,7 @@ HOOK u32 pitfalls_access(u32 site, u32 traits, u64 address, u64 low, u64 high) {
         Doubt doubt = region.flags & Region::SCREENED ? screen(block, region, traits, key, low) : NO_DOUBT;
         if (doubt != NO_DOUBT) {
             pitfalls_doubt(site, doubt);
-            marks |= class_of(site);
+            marks |= class_of(site, doubt);
         }
         if (marks && region.flags & Region::MARKED) {
             mark(marks_of(region, key), marks);

@@ -69,11 +69,11 @@ struct alignas(16) Region {
 // The most cells in such a table.
 constexpr u32 VALUE_CELLS = 1 << 16;
 
-// Marks say why something must be traced: one bit for each class of sites that doubted it, and this
-// one if threads may order one another through it.
-constexpr u32 CLASSES = 15, ORDERING = 1 << CLASSES, ALL_MARKS = 0xffff;
-// A stray access needs no mark. The host dismisses those of a class of sites by the class's bit, shifted up by this.
-constexpr u32 STRAY_SHIFT = 16;
+// Marks say why something must be traced: a bit for each class of sites that had a serious doubt about it, one for each
+// class that had a harmless one, and the last if threads may order one another through it. A stray access needs no
+// mark, but its classes have the bits above those, by which the host dismisses them.
+constexpr u32 SERIOUS_CLASSES = 11, HARMLESS_CLASSES = 4, STRAY_CLASSES = 16;
+constexpr u32 ORDERING = 1 << (SERIOUS_CLASSES + HARMLESS_CLASSES), ALL_MARKS = 0xffff;
 
 // As the host's DoubtKind.
 enum Doubt : int { NO_DOUBT = -1, HARMLESS, SERIOUS, STRAY, DOUBT_KINDS };

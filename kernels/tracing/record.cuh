@@ -3,7 +3,10 @@
 
 #include "block.cuh"
 
-__device__ inline u32 class_of(u32 site) { return 1u << site % CLASSES; }
+__device__ inline u32 class_of(u32 site, Doubt doubt) {
+    if (doubt == STRAY) return (ALL_MARKS + 1) << site % STRAY_CLASSES;
+    return 1u << (doubt == HARMLESS ? SERIOUS_CLASSES + site % HARMLESS_CLASSES : site % SERIOUS_CLASSES);
+}
 
 __device__ inline void mark(u16 *marks, u32 bits) {
     if ((fresh(*marks) & bits) == bits) return;
@@ -87,6 +90,5 @@ __device__ inline void offer(Block &block, bool needed, u32 site, u32 step, u32 
 __device__ inline void object(Block &block, Doubt doubt, u32 site, u32 step, u32 extra = 0, u64 first = 0,
                               u64 second = 0, u64 third = 0) {
     pitfalls_doubt(site, doubt);
-    bool needed = traced(block, class_of(site) << (doubt == STRAY ? STRAY_SHIFT : 0));
-    offer(block, needed, site, step, extra, first, second, third);
+    offer(block, traced(block, class_of(site, doubt)), site, step, extra, first, second, third);
 }

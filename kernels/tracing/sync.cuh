@@ -7,7 +7,7 @@
 __device__ inline void doubt_barrier(Block &block, u32 site) {
     if (!(block.plan.flags & Plan::SCREEN)) return;
     pitfalls_doubt(site, SERIOUS);
-    mark(block_marks(block), class_of(site));
+    mark(block_marks(block), class_of(site, SERIOUS));
 }
 
 // The block's marks, in the pass that follows them.

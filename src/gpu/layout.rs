@@ -68,20 +68,19 @@ impl Region {
 /// Why something must be traced: a bit for each class of sites, and one for ordering.
 pub type Marks = u16;
 
-/// The bits of [`Marks`] that stand for sites.
-pub const CLASSES: u32 = 15;
+pub const SERIOUS_CLASSES: u32 = 11;
+pub const HARMLESS_CLASSES: u32 = 4;
+pub const STRAY_CLASSES: u32 = 16;
 pub const MARKED_BLOCKS: u64 = 1 << 20;
 
-/// The marks that these sites leave on what they doubt.
-pub fn classes(sites: impl IntoIterator<Item = SiteId>) -> Marks {
-    sites.into_iter().fold(0, |marks, site| marks | 1 << (site.0 % CLASSES))
-}
-
-pub const STRAY_SHIFT: u32 = 16;
-
-/// The bit of [`Reader::dead`] that ends the tracing of a suspect, and of others in its class.
-pub fn dismissal(suspect: &DoubtedSite) -> u32 {
-    u32::from(classes([suspect.site])) << if suspect.kind == DoubtKind::Stray { STRAY_SHIFT } else { 0 }
+/// The marks that these suspects leave on what they doubt, and above those, the bits of their stray accesses.
+pub fn classes(suspects: &[DoubtedSite]) -> u32 {
+    let class = |&DoubtedSite { site: SiteId(site), kind }: &DoubtedSite| match kind {
+        DoubtKind::Serious => site % SERIOUS_CLASSES,
+        DoubtKind::Harmless => SERIOUS_CLASSES + site % HARMLESS_CLASSES,
+        DoubtKind::Stray => Marks::BITS + site % STRAY_CLASSES,
+    };
+    suspects.iter().fold(0, |bits, suspect| bits | 1 << class(suspect))
 }
 
 /// The low byte of [`Slot::step`].

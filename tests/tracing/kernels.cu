@@ -56,7 +56,7 @@ KERNEL(same_value_updated_late) {
 
 KERNEL(look_stored_late) {
     if (in[0] < int(SELF)) atomicMax(in, SELF);
-    if (LAST) in[0] = -3;
+    if (LAST) in[0] = 3;
 }
 
 KERNEL(look_trusted_late) {

@@ -70,8 +70,8 @@ fn facts() -> Vec<Fact> {
         constants!(Region as "Region::": SEARCH, FOREIGN, FREED, SCREENED, READ_ONLY, MARKED, TRUSTED),
         constants!(Slot as "Slot::": IN_SHARED, IN_LOCAL, VALUES, FATAL),
         constants!(Plan as "Plan::": SCREEN, TRACE, LIVE, RACES, PUBLISHES, UNWRITTEN, VALUES, GRID),
-        constants!(layout as "": CLASSES, MARKED_BLOCKS, BLOCK_BYTES, PAGE, PLANES, INBOX_ROWS, VALUE_CELLS,
-            STRAY_SHIFT, GRID_SHIFT, NARROWEST_TILE),
+        constants!(layout as "": SERIOUS_CLASSES, HARMLESS_CLASSES, STRAY_CLASSES, MARKED_BLOCKS, BLOCK_BYTES, PAGE, PLANES, INBOX_ROWS, VALUE_CELLS,
+            GRID_SHIFT, NARROWEST_TILE),
         steps.zip(codes).map(|(step, code)| (step.to_owned(), code as u64)).collect(),
         others.map(|(expression, value)| (expression.to_owned(), value)).into(),
     ]

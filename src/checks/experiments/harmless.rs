@@ -14,6 +14,11 @@ pub(super) fn rerun(launch: &Launch, sandbox: &mut Sandbox) -> Option<Replay> {
     (launch.shape.grid.count() <= MOST_BLOCKS).then(|| rerun_some(launch, MOST_BLOCKS, sandbox))?
 }
 
+/// Runs all of a launch again, or if that is too much, `some` of its blocks.
+pub(super) fn rerun_or_sample(launch: &Launch, some: u64, sandbox: &mut Sandbox) -> Option<Replay> {
+    rerun(launch, sandbox).or_else(|| rerun_some(launch, some, sandbox))
+}
+
 /// Runs up to `most` blocks of a launch again, from all over its grid.
 pub(super) fn rerun_some(launch: &Launch, most: u64, sandbox: &mut Sandbox) -> Option<Replay> {
     let blocks: Vec<_> = spread(launch, most).into_iter().map(|block| launch.shape.grid.position(block)).collect();

@@ -5,7 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::harmless::{as_note, rerun, rerun_some};
+use super::harmless::{as_note, rerun_or_sample};
 use super::sandbox::{Sandbox, accesses};
 use crate::checks::words::name;
 use crate::evidence::{Action, Buffer, Buffers, Laboratory, Launch, Moment, NumberType, Space, Step};
@@ -54,9 +54,10 @@ pub(super) fn excuse(
 ) -> Option<()> {
     (links.size <= LARGEST).then_some(())?;
     let mut sandbox = Sandbox::new(lab, buffers, Moment::BeforeLaunch);
-    let replay = rerun(launch, &mut sandbox).or_else(|| rerun_some(launch, SOME_BLOCKS, &mut sandbox))?;
+    let replay = rerun_or_sample(launch, SOME_BLOCKS, &mut sandbox)?;
     // The elements that atomics may have joined to another tree, those that each thread reads, and each store's link.
-    let (mut joined, mut loads, mut stores) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
+    let (mut joined, mut loads, mut stores) =
+        (FxHashSet::default(), FxHashMap::<_, FxHashSet<_>>::default(), Vec::new());
     let mut width = None;
     for access in accesses(&replay, &launch.kernel).filter(|access| access.space == Space::Global) {
         let (site, Some(bytes)) = (launch.kernel.site(access.record.site), access.offsets(links)) else { continue };
@@ -68,7 +69,7 @@ pub(super) fn excuse(
                 stores.push((access.thread(), bytes.start / size, link));
             }
             (Action::Atomic { .. }, _) => _ = joined.insert(bytes.start / size),
-            _ => _ = loads.insert((access.thread(), bytes.start / size)),
+            _ => _ = loads.entry(access.thread()).or_default().insert(bytes.start / size),
         }
     }
 
@@ -85,8 +86,9 @@ pub(super) fn excuse(
     }
     for (thread, node, link) in stores.into_iter().filter(|&(_, node, link)| link != before.link(node)) {
         // Any small numbers may look like links. These are, if the thread has gone from the element to a parent.
-        let has_read = |element: &u64| loads.contains(&(thread, *element));
-        let follows = has_read(&node) && (joined.contains(&node) || parents[&node].iter().any(has_read));
+        // Where an atomic has set the link, the parent may be any other element.
+        let is_parent = |other: &u64| *other != node && (joined.contains(&node) || parents[&node].contains(other));
+        let follows = loads.get(&thread).is_some_and(|read| read.contains(&node) && read.iter().any(is_parent));
         (follows && link < before.len() && link != node).then_some(())?;
         let top = before.climb(node, Some(link), steps)?;
         (top == link || joined.contains(&top)).then_some(())?;

@@ -7,7 +7,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::harmless::{self, as_note, rerun};
+use super::harmless::{self, as_note, rerun_or_sample};
 use super::sandbox::{Sandbox, ThreadAccess, accesses};
 use crate::checks::kernel::{BadAccess, LaunchChecker, MemoryObject};
 use crate::checks::log::{FindingId, FindingLog};
@@ -16,15 +16,17 @@ use crate::evidence::{Action, Address, Buffers, Kernel, Laboratory, Moment, Repl
 
 /// The work that the experiments on one race may take, in instructions of a warp. Then their answer stands.
 const BUDGET: u64 = 1 << 22;
+/// The blocks that are tried of a launch that is too large to run whole.
+const SOME_BLOCKS: u64 = 64;
 
-/// A race in which no launch so far has changed a contested byte.
+/// A race in which no launch so far has changed a contested unit.
 struct Suspect {
     id: FindingId,
     kernel: Address,
     budget: u64,
-    /// The bytes that have been contested, and those that its lines have changed while they were not.
-    contested: FxHashSet<Byte>,
-    changed: FxHashSet<Byte>,
+    /// The units that have been contested, and those that its lines have changed while they were not.
+    contested: FxHashSet<Unit>,
+    changed: FxHashSet<Unit>,
 }
 
 #[derive(Default)]
@@ -62,13 +64,13 @@ impl UnchangedStores {
             }
             let Some(lab) = lab.as_deref_mut() else { return false };
             let mut sandbox = Sandbox::new(lab, buffers, Moment::BeforeLaunch);
-            let Some(replay) = rerun(launch, &mut sandbox) else { return false };
+            let Some(replay) = rerun_or_sample(launch, SOME_BLOCKS, &mut sandbox) else { return false };
             race.budget = race.budget.saturating_sub(harmless::BUDGET - sandbox.budget);
             let writes = Writes::of(&replay, &launch.kernel, &racing, &sandbox);
             race.changed.extend(&writes.changed_by_race);
             accesses(&replay, &launch.kernel).all(|access| {
-                writes.racing_with(&access).all(|(byte, write)| {
-                    race.contested.insert(byte);
+                writes.racing_with(&access).all(|(unit, write)| {
+                    race.contested.insert(unit);
                     !write.changes
                 })
             })
@@ -90,15 +92,10 @@ impl UnchangedStores {
     }
 }
 
-/// An address, and for shared memory its block.
-type Byte = (u64, Option<u64>);
+/// A piece of memory as large as the kernel's smallest access: its address, and for shared memory its block.
+type Unit = (u64, Option<u64>);
 
-fn bytes(access: &ThreadAccess) -> impl Iterator<Item = Byte> {
-    let block = (access.space == Space::Shared).then_some(access.trace.block);
-    access.addresses.clone().map(move |address| (address, block))
-}
-
-/// One thread's write of a byte.
+/// One thread's write of a unit.
 struct Write {
     thread: Thread,
     /// How many barriers came before it.
@@ -107,11 +104,12 @@ struct Write {
 }
 
 /// The writes to the objects of a race.
-#[derive(Default)]
 struct Writes {
-    by_byte: FxHashMap<Byte, Vec<Write>>,
-    /// The bytes in which a line of the race replaced one known value by another.
-    changed_by_race: Vec<Byte>,
+    unit_size: u8,
+    /// With the unit's latest value, if that is known.
+    by_unit: FxHashMap<Unit, (Option<u64>, Vec<Write>)>,
+    /// The units in which a line of the race replaced one known value by another.
+    changed_by_race: Vec<Unit>,
 }
 
 impl Writes {
@@ -126,7 +124,12 @@ impl Writes {
         };
         let sites = racing.iter().flat_map(|race| race.other.map(|other| other.0).into_iter().chain([race.site]));
         let lines: Vec<_> = sites.map(|site| kernel.site(site).stack.first()).collect();
-        let (mut all, mut memory) = (Self::default(), FxHashMap::default());
+        let unit_size = kernel.sites.iter().map(|site| site.size).filter(|&size| size > 0).fold(8, u8::min);
+        let initial = |(start, block): Unit| {
+            let mut bytes = (start..start + u64::from(unit_size)).rev().map(|address| sandbox.byte(address));
+            bytes.try_fold(0, |high, byte| Some(high << 8 | u64::from(byte?))).filter(|_| block.is_none())
+        };
+        let mut all = Self { unit_size, by_unit: FxHashMap::default(), changed_by_race: Vec::new() };
         for access in accesses(replay, kernel) {
             let site = kernel.site(access.record.site);
             let values = match (&site.action, access.record.step) {
@@ -135,32 +138,35 @@ impl Writes {
                 (Action::Store { .. }, Step::Access { values, .. }) => values,
                 _ => None,
             };
-            for (byte, offset) in bytes(&access).zip(0..) {
-                let new = values.map(|values| access.trace.value(values, access.lane, offset) as u8);
-                let initial = || sandbox.byte(byte.0).filter(|_| access.space == Space::Global);
-                let known = memory.insert(byte, new).unwrap_or_else(initial).zip(new);
+            for unit in all.units(&access) {
+                let stored = |values| access.trace.value(values, access.lane, unit.0 - access.addresses.start);
+                let new = values.map(|values| stored(values) & u64::MAX >> (64 - 8 * unit_size));
+                let (latest, writes) =
+                    all.by_unit.entry(unit).or_insert_with(|| (initial(unit), Vec::with_capacity(1)));
+                let known = std::mem::replace(latest, new).zip(new);
                 let changes = known.is_none_or(|(old, new)| old != new);
-                all.by_byte.entry(byte).or_default().push(Write {
-                    thread: access.thread(),
-                    phase: access.record.phase,
-                    changes,
-                });
+                writes.push(Write { thread: access.thread(), phase: access.record.phase, changes });
                 all.changed_by_race
-                    .extend((changes && known.is_some() && lines.contains(&site.stack.first())).then_some(byte));
+                    .extend((changes && known.is_some() && lines.contains(&site.stack.first())).then_some(unit));
             }
         }
-        all.by_byte.values_mut().for_each(|writes| writes.sort_by_key(|write| !write.changes));
+        all.by_unit.values_mut().for_each(|(_, writes)| writes.sort_by_key(|write| !write.changes));
         all
     }
 
-    /// For each byte of an access, a write of it by another thread with no barrier between them. One that changes it
+    fn units(&self, access: &ThreadAccess) -> impl Iterator<Item = Unit> + use<> {
+        let block = (access.space == Space::Shared).then_some(access.trace.block);
+        access.addresses.clone().step_by(self.unit_size.into()).map(move |address| (address, block))
+    }
+
+    /// For each unit of an access, a write of it by another thread with no barrier between them. One that changes it
     /// comes first.
-    fn racing_with(&self, access: &ThreadAccess) -> impl Iterator<Item = (Byte, &Write)> {
+    fn racing_with(&self, access: &ThreadAccess) -> impl Iterator<Item = (Unit, &Write)> {
         let (thread, phase) = (access.thread(), access.record.phase);
         let races = move |write: &&Write| {
             write.thread != thread && (write.thread.block != thread.block || write.phase == phase)
         };
-        let first = move |byte| Some((byte, self.by_byte.get(&byte)?.iter().find(races)?));
-        bytes(access).filter(|_| access.space != Space::Local).filter_map(first)
+        let first = move |unit| Some((unit, self.by_unit.get(&unit)?.1.iter().find(races)?));
+        self.units(access).filter(|_| access.space != Space::Local).filter_map(first)
     }
 }

@@ -106,7 +106,8 @@ impl RegionMap {
         let viewed: Vec<_> = twin.objects.iter().map(|object| viewed(object, launch, buffers)).collect();
         let roams = |index: usize, space| {
             let is_open = targets[index].is_none() && viewed[index].is_none();
-            is_open && twin.objects[index].space.is_none_or(|own| own == space)
+            let Object { sites, space: own, .. } = &twin.objects[index];
+            is_open && own.is_none_or(|own| own == space) && !sites.iter().all(|&id| launch.kernel.site(id).syncs_grid)
         };
         map.searches = (0..targets.len()).any(|index| roams(index, Space::Global));
         let unseen = launch.kernel.unseen.is_some();

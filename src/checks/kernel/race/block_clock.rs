@@ -26,14 +26,16 @@ pub struct View {
 
 impl View {
     pub fn sees(&self, other: Thread, time: Time) -> bool {
-        self.sees_as(self.thread, other, time)
+        self.lanes_that_see(other, time) >> self.thread.lane() & 1 == 1
     }
 
-    /// For a lane of the same warp that knows as much.
-    fn sees_as(&self, own: Thread, other: Thread, time: Time) -> bool {
-        time < self.barrier
-            || (other == own && time < self.now)
-            || (other.warp() == self.thread.warp() && time < self.met(other.lane()))
+    /// The same for each lane of its warp, if they all know as much.
+    fn lanes_that_see(&self, other: Thread, time: Time) -> u32 {
+        let in_warp = other.warp() == self.thread.warp();
+        match time < self.barrier || in_warp && time < self.met(other.lane()) {
+            true => u32::MAX,
+            false => u32::from(in_warp && time < self.now) << other.lane(),
+        }
     }
 
     /// The time before which a lane of its own warp is known through `__syncwarp`.
@@ -195,13 +197,10 @@ impl BlockClock {
         let later = &self.fences[self.fences.partition_point(|fence| fence.view.now <= time)..];
         later.iter().take_while(|fence| fence.view.now < release.now).any(
             |Fence { view, lanes, scope: own, through }| {
-                let links = |lane: usize| {
-                    let fencer = Thread::new(view.thread.block, view.thread.warp(), lane);
-                    view.sees_as(fencer, thread, time) && release.sees(fencer, view.now)
-                };
+                let links = |lane| release.sees(Thread::new(view.thread.block, view.thread.warp(), lane), view.now);
                 *own >= scope
                     && through.zip(channel).is_none_or(|(through, channel)| through.place() == channel.place())
-                    && each_lane(*lanes).any(links)
+                    && each_lane(lanes & view.lanes_that_see(thread, time)).any(links)
             },
         )
     }

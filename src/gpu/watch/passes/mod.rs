@@ -19,7 +19,7 @@ use crate::evidence::{
     Action, BufferId, Buffers, ByNonFinite, ByteSet, CudaError, DoubtKind, DoubtedSite, Ending, Launch, LaunchObserver,
     SAMPLED_BLOCKS, SiteId, Unobserved,
 };
-use crate::gpu::layout::{Marks, Piece, Plan, Report, Slot, classes, dismissal};
+use crate::gpu::layout::{Marks, Piece, Plan, Report, Slot, classes};
 use crate::gpu::machine::{AddedLaunch, Machine};
 use crate::runtime::Control;
 
@@ -116,7 +116,7 @@ impl<'a, M: Machine> Passes<'a, M> {
         } else {
             let ring = self.space.ring().or_else(|error| self.restore().and(Err(error.into())))?;
             for (buffer, bytes) in &wanted {
-                suspects.extend(self.mark_wanted(*buffer, bytes)?.into_iter().map(DoubtedSite::serious));
+                suspects.extend(self.mark_wanted(*buffer, bytes)?);
             }
             let samples = if observer.sampling() { M::SLOTS } else { 0 };
             let plan = Plan { flags: self.plan.flags | Plan::TRACE, samples, ..self.plan };
@@ -167,18 +167,20 @@ impl<'a, M: Machine> Passes<'a, M> {
     }
 
     /// Marks bytes as if the sites that can read them had been doubted there, and returns those sites.
-    fn mark_wanted(&mut self, buffer: BufferId, bytes: &ByteSet) -> Result<Vec<SiteId>, CudaError> {
+    fn mark_wanted(&mut self, buffer: BufferId, bytes: &ByteSet) -> Result<Vec<DoubtedSite>, CudaError> {
         let Some(shadow) = self.map.shadows.iter().find(|shadow| shadow.buffer == buffer) else {
             return Ok(Vec::new());
         };
         let sites = shadow.objects.iter().flat_map(|&object| &self.kernel.twin.objects[object].sites).copied();
-        let readers: Vec<_> =
-            sites.filter(|&site| !matches!(self.launch.kernel.site(site).action, Action::Store { .. })).collect();
+        let readers: Vec<_> = sites
+            .filter(|&site| !matches!(self.launch.kernel.site(site).action, Action::Store { .. }))
+            .map(DoubtedSite::serious)
+            .collect();
         let runs = || bytes.runs().map(|run| shadow.marks(run));
         let Some(all) = runs().reduce(|all, run| all.start..run.end) else { return Ok(Vec::new()) };
         let address = self.places.marks + all.start * size_of::<Marks>() as u64;
         let mut marks: Vec<Marks> = self.space.read(address, (all.end - all.start) as usize)?;
-        let added = classes(readers.iter().copied());
+        let added = classes(&readers) as Marks;
         runs().flatten().for_each(|index| marks[(index - all.start) as usize] |= added);
         self.space.machine.upload(address, bytemuck::cast_slice(&marks))?;
         Ok(readers)
@@ -204,8 +206,7 @@ impl<'a, M: Machine> Passes<'a, M> {
             if heard && decoder.cost > Self::PATIENCE && !open.is_empty() {
                 open.retain(|&suspect| !observer.explained(suspect));
                 listening = !open.is_empty();
-                let marks = |suspects: &[DoubtedSite]| suspects.iter().map(dismissal).fold(0, |all, bit| all | bit);
-                let dead = marks(suspects) & !marks(&open);
+                let dead = classes(suspects) & !classes(&open);
                 ring.dismiss(if listening { dead } else { u32::MAX });
             }
             heard
