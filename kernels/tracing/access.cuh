@@ -65,7 +65,7 @@ __device__ inline Doubt screen(Block &block, const Region &region, u32 traits, u
     if (region.flags & Region::READ_ONLY) return note_read(plan, region, traits, key), NO_DOUBT;
     bool shared = traits & SHARED;
     Doubt doubt = NO_DOUBT;
-    if (traits & STORES && !(plan.flags & Plan::VALUES && is_usual(plan, region, traits, key, value))) traits &= ~EXCUSABLE;
+    if (!is_excusable(block, region, traits, key, value)) traits &= ~EXCUSABLE;
     u64 *cell = reinterpret_cast<u64 *>(cell_offset(region, key) + (shared ? reinterpret_cast<u64>(shared_cells(block)) : 0));
     u32 thread = this_thread();
     Visit visit{plan, traits, fresh(block.stamp), thread << THREAD | u32(epoch_of(block, thread)) << EPOCH};
@@ -77,7 +77,7 @@ __device__ inline Doubt screen(Block &block, const Region &region, u32 traits, u
         if (traits & DEFERRED) start_copy(block, cell);
         if (is_copying(state) || (shared && plan.flags & Plan::UNWRITTEN && !(state & WRITTEN))) doubt = SERIOUS;
         if (plan.flags & Plan::RACES && clashes(state) && !(region.flags & Region::TRUSTED))
-            doubt = is_excused(state) && doubt != SERIOUS ? HARMLESS : SERIOUS;
+            doubt = is_excused(state, shared) && doubt != SERIOUS ? HARMLESS : SERIOUS;
         if (was == 0 && !shared) plan.pages[(cell - plan.cells) / PAGE] = 1;
     }
     return doubt;

@@ -23,7 +23,7 @@ enum Group : u32 { ALONE, LANES, WARPS, BLOCKS };
 constexpr u32 KINDS = 4, GROUP = 12, THREAD = 14, EPOCH = 24;
 // A prime, so that loops do not come round to the same one.
 constexpr u32 EPOCHS = 127;
-// Some access of the launch was not EXCUSABLE.
+// Some access of the launch, or in shared memory of the phase, was not EXCUSABLE.
 constexpr u32 UNEXCUSED = 1u << 31;
 
 // An access, in the terms of a cell.
@@ -80,7 +80,7 @@ __device__ inline u64 after(u64 cell, Visit visit) {
     } else if (cell != 0 && (group == BLOCKS || (stamp ^ visit.stamp) >> visit.plan.phase_bits)) {
         state |= BLOCKS << GROUP;
     } else if (cell == 0 || stamp != visit.stamp) {
-        state = (state & FOR_LAUNCH) | visit.who;
+        state = (state & FOR_LAUNCH & ~(visit.traits & SHARED ? UNEXCUSED : 0)) | visit.who;
         stamp = visit.stamp;
     } else if (group == WARPS || (others & below(EPOCH)) >> (THREAD + visit.plan.tile)) {
         state = (state & ~(3 << GROUP)) | WARPS << GROUP;

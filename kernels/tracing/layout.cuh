@@ -63,7 +63,7 @@ struct alignas(16) Region {
     // Log2 of the bytes that one cell stands for, and that one set of marks does.
     u32 granule, unit;
     u32 flags;
-    u32 values;  // if not 0, the page of cells where its table of values starts: see excuses.cuh
+    u32 values;  // if not 0, the page or the shared cell where its table of values starts: see excuses.cuh
 };
 
 // The most cells in such a table.

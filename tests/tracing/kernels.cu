@@ -122,6 +122,27 @@ KERNEL(rounds_ordered) { rounds<true>(in, out); }
 
 KERNEL(rounds_racing) { rounds<false>(in, out); }
 
+// All threads set one variable in each round. In the last round, the last thread may bring another value or read early.
+template <bool Differs, bool Reads> __device__ void set_by_all(int *in, int *out) {
+    __shared__ int scale;
+    int sum = 0;
+#pragma unroll 1
+    for (int round = 0; round < in[3]; round++) {
+        if (Reads && LAST && round == 2) sum += scale;
+        scale = round + (Differs && LAST && round == 2);
+        __syncthreads();
+        sum += scale;
+        __syncthreads();
+    }
+    out[SELF] = sum;
+}
+
+KERNEL(shared_same_value) { set_by_all<false, false>(in, out); }
+
+KERNEL(shared_value_differs_late) { set_by_all<true, false>(in, out); }
+
+KERNEL(shared_value_read_late) { set_by_all<false, true>(in, out); }
+
 KERNEL(extern_arrays_overlap) {
     extern __shared__ int first[], second[];
     first[threadIdx.x] = in[SELF];

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::ByteSet;
-use super::chunk::{CHUNK, Chunk, assigned};
+use super::chunk::{CHUNK, Chunk, assigned, words_of};
 
 /// Some of the 64 offsets from `64 * index` on, with a bit for each.
 #[derive(Clone, Copy, Debug, Default)]
@@ -15,9 +15,9 @@ pub struct Word {
 impl Word {
     /// `None` unless the range lies within one word.
     pub fn of(range: &Range<u64>) -> Option<Self> {
-        let (index, length) = (range.start / 64, range.end.checked_sub(range.start)?);
-        (length > 0 && (range.end - 1) / 64 == index)
-            .then(|| Self { index, bits: u64::MAX >> (64 - length) << (range.start % 64) })
+        let mut words = words_of(range.clone());
+        let (_, bits) = words.next()?;
+        words.next().is_none().then_some(Self { index: range.start / 64, bits })
     }
 }
 

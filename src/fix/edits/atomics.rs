@@ -111,7 +111,8 @@ fn atomic((whole, target, function, value): Update) -> Option<Vec<Edit>> {
         });
     // Where the operand is another element of the array, the threads need an order, which an atomic does not give.
     let needs_order = whole.field("right").is_some_and(|right| {
-        right.all("subscript_expression").any(|read| read.base() == variable && !read.reads_as(target))
+        let mut reads = right.expanded().into_iter().filter(|node| node.is("subscript_expression"));
+        reads.any(|read| read.base() == variable && !read.reads_as(target))
     });
     if is_own || needs_order || is_meant_for_one_thread(target) {
         return None;

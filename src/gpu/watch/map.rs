@@ -1,6 +1,6 @@
 //! Settles what a launch can reach, and the cells, marks and snapshot that each such region needs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::Interruption;
@@ -12,6 +12,8 @@ use crate::ptx::Name;
 
 /// How many of the latest buffers are searched though they have been freed.
 const RECENT: usize = 256;
+/// A shared array with more granules has no table of values.
+const MOST_SHARED_VALUES: u64 = 32;
 /// The fewest bytes that share their marks.
 const WORD: u8 = 4;
 const MARKS: u64 = size_of::<Marks>() as u64;
@@ -72,6 +74,8 @@ pub struct RegionMap {
     /// One for each of the twin's objects, and then all that are searched, in order.
     regions: Vec<Region>,
     pub shadows: Vec<Shadow>,
+    /// The objects that reach a region with a table of values.
+    pub compared: BTreeSet<usize>,
     /// The memory that the launch may change.
     pub changeable: Vec<Range<u64>>,
     /// The pages of cells. Those with a byte to a cell come after the wide ones.
@@ -155,7 +159,9 @@ impl RegionMap {
             };
             match (usage, stretch.buffer) {
                 (Some(usage), Some(buffer)) if !freed => map.shadow_buffer(&mut region, usage, buffer, stretch),
-                (Some(usage), _) if around.shared.iter().any(is_users_array) => map.shadow_shared(&mut region, usage),
+                (Some(usage), _) if around.shared.iter().any(is_users_array) => {
+                    map.shadow_shared(&mut region, usage, stretch)
+                }
                 _ => {}
             }
             let mut sites = stretch.objects.iter().flat_map(|&index| &twin.objects[index].sites);
@@ -212,6 +218,7 @@ impl RegionMap {
                 region.values = self.pages as u32;
                 self.pages += count.min(VALUE_CELLS / PAGE);
                 self.wide_pages = self.pages;
+                self.compared.extend(&shadow.objects);
             }
         }
         self.shadows = shadows;
@@ -222,10 +229,16 @@ impl RegionMap {
         (page + page.min(self.wide_pages) * (CELL - 1)) * PAGE
     }
 
-    fn shadow_shared(&mut self, region: &mut Region, usage: Usage) {
+    fn shadow_shared(&mut self, region: &mut Region, usage: Usage, stretch: &Stretch) {
         self.mark(region, usage);
         region.cells = bias(self.shared_cells * CELL, region, region.granule, CELL);
-        self.shared_cells += units(region, region.granule);
+        let count = units(region, region.granule);
+        self.shared_cells += count;
+        if usage.stores && count <= MOST_SHARED_VALUES {
+            region.values = self.shared_cells as u32;
+            self.shared_cells += count;
+            self.compared.extend(&stretch.objects);
+        }
     }
 
     /// The dynamic shared memory of the twin's launch.

@@ -54,6 +54,14 @@ struct Fence {
     through: Option<Channel>,
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct LastFence {
+    /// When the thread last fenced or released.
+    time: Time,
+    /// If it has fenced: whether it last did so with data to publish.
+    pub publishes: Option<bool>,
+}
+
 /// The synchronising steps of one block.
 #[derive(Default)]
 pub struct BlockClock {
@@ -64,8 +72,8 @@ pub struct BlockClock {
     pub warp_met: [Time; WARP],
     /// [`View::lanes`], by thread; empty until the first such `__syncwarp`.
     pub lanes: Vec<Option<Arc<[Time; WARP]>>>,
-    /// When each thread last fenced or released.
-    last_fences: FxHashMap<u32, Time>,
+    /// By thread, as far as the last that has fenced or released.
+    last_fences: Vec<LastFence>,
     /// Up to when each thread's past has been released on each channel.
     released: FxHashMap<(u32, Channel), Time>,
     fences: Vec<Fence>,
@@ -79,8 +87,6 @@ pub struct BlockClock {
     /// The memory model wants a fence after those, but NVIDIA's own examples have none.
     pub common_assumed: Knowledge,
     pub assumed: FxHashMap<u32, Knowledge>,
-    /// The threads that have fenced, each with whether its last fence had data to publish.
-    pub fenced: FxHashMap<u32, bool>,
 }
 
 impl BlockClock {
@@ -132,8 +138,9 @@ impl BlockClock {
 
     /// All that other blocks can still ask of it, once it has finished.
     pub fn finished(self) -> Self {
-        let Self { now, mut fences, releases, .. } = self;
+        let Self { now, mut fences, mut releases, .. } = self;
         fences.shrink_to_fit();
+        releases.values_mut().for_each(Vec::shrink_to_fit);
         Self { now, fences, releases, ..Self::default() }
     }
 
@@ -151,14 +158,19 @@ impl BlockClock {
             Some(last) if last.view.now == view.now && met(&last.view) == met(&view) => last.lanes |= lanes,
             _ => self.fences.push(Fence { view, lanes, scope, through }),
         }
-        self.last_fences.insert(thread.index, self.now);
+        self.last_fences.resize(self.last_fences.len().max(thread.index as usize + 1), LastFence::default());
+        self.last_fences[thread.index as usize].time = self.now;
+    }
+
+    pub fn last_fence(&self, thread: Thread) -> LastFence {
+        self.last_fences.get(thread.index as usize).copied().unwrap_or_default()
     }
 
     /// One lane's part in a fence, which has had its [tick](Self::tick). A thread that fences has said which scope it
     /// means, so nothing more is assumed for it.
     pub fn fence(&mut self, thread: Thread, scope: Scope, follows_wait: bool) {
         self.add_fence(thread, scope, None);
-        self.fenced.insert(thread.index, !follows_wait);
+        self.last_fences[thread.index as usize].publishes = Some(!follows_wait);
         let assumed = self.assumed.remove(&thread.index);
         let observed = self.observed.get_mut(&thread.index);
         if observed.is_none() && assumed.is_none() && self.common_assumed.is_empty() {
@@ -181,7 +193,7 @@ impl BlockClock {
     pub fn has_news(&mut self, thread: Thread, channel: Channel) -> bool {
         let Some(first) = self.fences.first() else { return false };
         let met = self.view(thread, self.now).met(thread.lane());
-        let latest = self.last_fences.get(&thread.index).copied().unwrap_or(0).max(self.barrier).max(met);
+        let latest = self.last_fence(thread).time.max(self.barrier).max(met);
         latest >= first.view.now && self.released.insert((thread.index, channel), latest) != Some(latest)
     }
 

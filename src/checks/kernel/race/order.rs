@@ -120,7 +120,7 @@ impl Clocks {
 
     /// If all these lanes of the current block have fenced: whether their last fences had data to publish.
     pub fn last_fence_publishes(&self, warp: u8, lanes: u32) -> Option<bool> {
-        let fenced = |lane| self.current.1.fenced.get(&Thread::new(0, warp, lane).index);
+        let fenced = |lane| self.current.1.last_fence(Thread::new(0, warp, lane)).publishes;
         each_lane(lanes).try_fold(true, |all, lane| Some(all & fenced(lane)?))
     }
 

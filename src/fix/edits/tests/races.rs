@@ -109,6 +109,17 @@ fn an_atomic_is_not_left_to_count_the_same_thing_twice() {
 }
 
 #[test]
+fn a_scan_gets_a_barrier_and_no_atomic() {
+    let line = |line: u32| json!({"file": "a.cu", "line": line});
+    seen("global-race", "d").caused_by(json!({"kind": "missing-barrier", "after": line(1), "before": line(2)})).edits(
+        "__global__ void k(int *a) { int t = threadIdx.x; int left = t > 0 ? a[t - 1] : 0; //1
+           «→__syncthreads();
+           »a[t] += left; } //2
+         void f() { k<<<1, 256>>>(d); }",
+    );
+}
+
+#[test]
 fn a_running_sum_gets_no_barrier() {
     let in_place = |body: &str| seen("shared-race", "s").edits(&format!("__global__ void k(int *s) {{ {body} }} //1"));
     in_place("s[i] += s[i - 1];");

@@ -2,7 +2,7 @@
 
 use super::Passes;
 use super::layout::WorkspaceLayout;
-use crate::evidence::{Action, DoubtKind, DoubtedSite, Footprints, Site, SiteId, Space, WARP};
+use crate::evidence::{Action, DoubtKind, DoubtedSite, Footprints, SiteId, WARP};
 use crate::gpu::layout::{Doubts, INBOX_ROWS, MixedRow, Move, NARROWEST_TILE, Plan, Report, flags};
 use crate::gpu::machine::Machine;
 use crate::gpu::watch::{Interruption, footprints, helper_job};
@@ -17,6 +17,16 @@ pub struct Screening {
     pub footprints: Footprints,
 }
 
+impl Screening {
+    fn all_serious(&self) -> u64 {
+        self.doubts.iter().map(serious).sum()
+    }
+}
+
+fn serious(doubts: &Doubts) -> u64 {
+    doubts[DoubtKind::Serious as usize]
+}
+
 pub fn doubted_sites(doubts: &[Doubts]) -> Vec<DoubtedSite> {
     let of_site = |(site, doubts): (SiteId, &Doubts)| {
         let kinds = DoubtKind::ALL.map(|kind| (doubts[kind as usize] > 0).then_some(DoubtedSite { site, kind }));
@@ -29,31 +39,25 @@ impl<M: Machine> Passes<'_, M> {
     /// The first pass. It is repeated with other settings where they may spare a long trace, and the kernel keeps those.
     pub(super) fn screen_closely(&mut self, samples: u64) -> Result<Screening, Interruption> {
         let (mut screening, kernel) = (self.screen(samples)?, self.kernel);
-        let (doubted, tiles) = (self.serious(&screening, |_| true), screening.report.tiles);
-        let is_small = samples > 0;
-        if tiles >= NARROWEST_TILE && kernel.tile.get().is_none() && doubted > if is_small { 0 } else { Self::PATIENCE }
-        {
+        let (doubted, tiles) = (screening.all_serious(), screening.report.tiles);
+        // A small launch costs little to repeat, and many more may follow.
+        let bearable = if samples > 0 { 0 } else { Self::PATIENCE };
+        if tiles >= NARROWEST_TILE && kernel.tile.get().is_none() && doubted > bearable {
             kernel.tile.set(Some(1 << tiles.ilog2()));
             screening = self.screen_again(samples)?;
-            if self.serious(&screening, |_| true) > doubted {
+            if screening.all_serious() > doubted {
                 kernel.tile.set(Some(WARP as u32));
                 screening = self.screen_again(samples)?;
             }
         }
 
-        let is_global_store =
-            |site: &Site| matches!(site.action, Action::Store { .. }) && site.space != Some(Space::Shared);
-        let stores = self.serious(&screening, is_global_store);
-        if stores > 0 && !kernel.compares_values.replace(true) && stores >= Self::PATIENCE {
+        let sites = self.map.compared.iter().flat_map(|&object| &kernel.twin.objects[object].sites).copied();
+        let stores = sites.filter(|&site| matches!(self.launch.kernel.site(site).action, Action::Store { .. }));
+        let doubted: u64 = stores.map(|site| serious(&screening.doubts[site.0 as usize])).sum();
+        if doubted > 0 && !kernel.compares_values.replace(true) && doubted >= Self::PATIENCE {
             screening = self.screen_again(samples)?;
         }
         Ok(screening)
-    }
-
-    /// How many serious doubts the `chosen` sites have raised.
-    fn serious(&self, screening: &Screening, chosen: impl Fn(&Site) -> bool) -> u64 {
-        let sites = self.launch.kernel.sites.iter().zip(&screening.doubts).filter(|(site, _)| chosen(site));
-        sites.map(|(_, doubts)| doubts[DoubtKind::Serious as usize]).sum()
     }
 
     fn screen_again(&mut self, samples: u64) -> Result<Screening, Interruption> {
