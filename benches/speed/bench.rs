@@ -90,10 +90,11 @@ impl Workload {
 }
 
 /// For both devices.
-pub const SHARING: [Workload; 7] = [
+pub const SHARING: [Workload; 8] = [
     Workload::Sharing("in-place-sums", 1 << 22),
     Workload::Sharing("tile-sums", 1 << 22),
     Workload::Sharing("grid-rounds", 1 << 22),
+    Workload::Sharing("set-by-all", 1 << 24),
     Workload::Sharing("relaxation", 1024),
     Workload::Sharing("breadth-first", 1 << 20),
     Workload::Sharing("shortest-paths", 1 << 20),

@@ -5,6 +5,7 @@
 //   in-place-sums   numbers          a barrier, in global memory
 //   tile-sums       numbers          a __syncwarp of half a warp
 //   grid-rounds     numbers          grid.sync(), in one cooperative launch
+//   set-by-all      numbers          all storing one shared variable
 //   relaxation      a grid's side    raising one flag
 //   breadth-first   nodes            storing the same level
 //   shortest-paths  nodes            reading what others lower atomically
@@ -68,6 +69,13 @@ __global__ void pass_along(int *now, int *next, int n) {
         int *done = now;
         now = next, next = done;
     }
+}
+
+__global__ void sum_scaled(int *values, int *sums) {
+    __shared__ int scale;
+    scale = values[blockIdx.x * BLOCK];
+    __syncthreads();
+    atomicAdd(sums + self() / TILE, scale * values[self()]);
 }
 
 __global__ void relax(const int *in, int *out, int *changed, int side) {
@@ -164,6 +172,7 @@ int main(int argc, char **argv) {
     if (name == "in-place-sums") ok = run_sums(size, sum_in_place, BLOCK);
     else if (name == "tile-sums") ok = run_sums(size, sum_tiles, TILE);
     else if (name == "grid-rounds") ok = run_rounds(size);
+    else if (name == "set-by-all") ok = run_sums(size, sum_scaled, TILE);
     else if (name == "relaxation") ok = run_relaxation(size);
     else if (name == "breadth-first") ok = run_paths(size, true);
     else if (name == "shortest-paths") ok = run_paths(size, false);

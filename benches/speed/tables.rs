@@ -171,8 +171,8 @@ fn scaling(bench: &Bench) -> Result<(), Error> {
     let tenth = |name| ON_SIMULATOR.iter().find(|row| row.0 == name).map(|row| Tuned(name, row.2));
     table(bench, "sim/scaling", header, ON_SIMULATOR.map(|(name, size, _)| Tuned(name, size)), |workload| {
         let (_, name, _) = workload.parts();
-        let [whole, part] =
-            [workload, tenth(name).unwrap_or(workload)].map(|each| bench.check("sim", each, "NONE", &[]));
+        let [whole, part] = [workload, tenth(name).unwrap_or(workload)]
+            .map(|each| median_of(3, || bench.check("sim", each, "NONE", &[])));
         let (whole, part) = (whole?, part?);
         let (large, small) = (whole.megabytes, part.megabytes);
         Ok(format!("{} | {large:.0} MiB | {small:.0} MiB | {:.1}x", compared(&whole, &part), large / small))

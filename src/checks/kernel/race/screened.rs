@@ -61,8 +61,9 @@ pub(in crate::checks::kernel) struct ScreenedHistory {
     /// `None` if the history takes every access from now on.
     screen: Option<Screen>,
     /// Values are compared once a store has been doubted, or from the start if an earlier run has raised a doubt.
+    compares_values: bool,
     values: Option<FirstValues>,
-    has_doubted_store: bool,
+    /// Whether some stores came before that.
     has_unknown_values: bool,
     may_let_go: bool,
     kept: Kept,
@@ -71,6 +72,7 @@ pub(in crate::checks::kernel) struct ScreenedHistory {
     needs: Option<Arc<Needs>>,
     missed: Missed,
     doubts: FxHashMap<Suspect, Tally>,
+    has_harmless_doubts: bool,
     /// The worst race that the history has shown.
     pub shown: Option<DoubtKind>,
 }
@@ -84,13 +86,14 @@ impl ScreenedHistory {
             is_small: buffer.size < SMALL,
             history: History::new(buffer.base.0),
             screen,
+            compares_values: known.by_buffer.contains_key(&buffer.id),
             values: None,
             may_let_go,
             kept: Kept::All,
             needs: known.by_buffer.get(&buffer.id).cloned(),
             known,
             missed: Missed::default(),
-            has_doubted_store: false,
+            has_harmless_doubts: false,
             has_unknown_values: false,
             doubts: FxHashMap::default(),
             shown: None,
@@ -134,30 +137,29 @@ impl ScreenedHistory {
                 return access.mask;
             }
         };
-        self.has_doubted_store |= is_store && !is_clear;
+        self.compares_values |= is_store && !is_clear;
         self.choose_lanes(access, doubted)
     }
 
     /// Whether a store is known to bring the first value of each of its elements.
     #[inline(always)]
     fn agrees(&mut self, store: &Access, buffer: &Buffer) -> bool {
-        let is_wanted = self.values.is_some()
-            || self.needs.is_some()
-            || self.has_doubted_store
-            || self.known.noted.contains(&store.record.site);
-        self.has_unknown_values |= !is_wanted;
-        is_wanted
+        self.compares_values |= self.known.noted.contains(&store.record.site);
+        self.has_unknown_values |= !self.compares_values;
+        self.compares_values
             && !self.has_race()
             && self.values.get_or_insert_with(|| FirstValues::new(buffer, store.site.size)).agree(store)
     }
 
     /// The lanes whose lines have a history. It notes what becomes of those in doubt.
     fn choose_lanes(&mut self, access: &Access, doubted: DoubtedLanes) -> u32 {
-        if self.shown.is_none() {
+        self.has_harmless_doubts |= doubted.by_distance.iter().any(|lanes| lanes & !doubted.serious != 0);
+        let settles_some = self.has_race() || self.shown.is_some() && self.has_harmless_doubts;
+        if !settles_some {
             self.history.steps = 0;
         }
         let is_large = self.history.bytes > COSTLY_BYTES;
-        if self.shown.is_some() && (is_large || self.history.steps > COSTLY_STEPS) {
+        if settles_some && (is_large || self.history.steps > COSTLY_STEPS) {
             let has_served = self.needs.as_ref().is_none_or(|needs| self.settles(needs.doubts()));
             self.let_go(if has_served { Kept::Nothing } else { Kept::Needed });
         } else if is_large && doubted.by_distance == [0; 3] && self.doubts.is_empty() {
@@ -216,7 +218,7 @@ impl ScreenedHistory {
     /// Adds what this run has missed to the needs of the next.
     pub fn hand_on(&self, needs: &mut Needs) {
         // With their values compared from the start, doubted stores may yet prove harmless.
-        let is_unsure = self.has_doubted_store && self.has_unknown_values;
+        let is_unsure = self.compares_values && self.has_unknown_values;
         needs.add(&self.missed, if is_unsure { DoubtKind::Harmless } else { DoubtKind::Serious });
     }
 
