@@ -6,6 +6,9 @@ use super::map::Shadow;
 use crate::evidence::{ByteSet, Footprint, Footprints, Piece, Word, each_lane};
 use crate::gpu::layout::{MixedRow, PAGE, PLANES, ROW};
 
+/// A row with more changes than this is quicker to read as bits than as runs.
+const FEW_CHANGES: u32 = 3;
+
 /// The sets of a footprint, in the order of a cell's bits.
 fn planes(footprint: &mut Footprint) -> [&mut ByteSet; PLANES] {
     let Footprint { read, written, updated, consumed, unread, signalled } = footprint;
@@ -49,11 +52,37 @@ impl RunReader<'_> {
 
     fn read_row(&mut self, row: &MixedRow) {
         let first = u64::from(row.index) * ROW - self.shadow.pages.start * PAGE;
+        let (bytes, granule) = (self.shadow.bytes(first..first + ROW), self.shadow.granule());
+        let is_regular = bytes.end - bytes.start == ROW << granule && bytes.start.is_multiple_of(ROW << granule);
         for (plane, bits) in row.planes.into_iter().enumerate() {
-            let before = bits << 1 | self.footprint >> plane & 1;
-            each_lane(bits ^ before).for_each(|cell| self.flip(plane, first + cell as u64));
+            let before = self.footprint >> plane & 1;
+            let changes = bits ^ (bits << 1 | before);
+            if changes.count_ones() <= FEW_CHANGES || !is_regular {
+                each_lane(changes).for_each(|cell| self.flip(plane, first + cell as u64));
+                continue;
+            }
+            if before == 1 {
+                self.flip(plane, first);
+            }
+            self.words[plane].extend(words_of_row(bits, bytes.start, granule));
+            if bits >> (ROW - 1) == 1 {
+                self.flip(plane, first + ROW);
+            }
         }
     }
+}
+
+/// The bytes of the cells in a row that have their `bits` set. It starts at a multiple of its size.
+fn words_of_row(bits: u32, start: u64, granule: u32) -> impl Iterator<Item = Word> {
+    // Makes two of each of the low 32 bits.
+    let doubled = |bits: u64, _| {
+        let spread = |bits: u64, step: u32| (bits | bits << step) & (u64::MAX / ((1 << step) + 1));
+        [16, 8, 4, 2, 1].into_iter().fold(bits & u64::from(u32::MAX), spread) * 3
+    };
+    (0..ROW).step_by(64 >> granule).map(move |cell| {
+        let offset = start + (cell << granule);
+        Word { index: offset / 64, bits: (0..granule).fold(u64::from(bits >> cell), doubled) << (offset % 64) }
+    })
 }
 
 /// The `mixed` rows of each page stand together and in order.
@@ -83,4 +112,25 @@ pub fn read(shadows: &[Shadow], summaries: &[u8], mixed: &[MixedRow]) -> Footpri
         reader.words.iter().zip(reader.sets).for_each(|(words, set)| words.add_to(set));
     }
     footprints
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_row_has_the_bytes_of_its_cells(bits in any::<u32>(), row in 0..5_u64, granule in 0..6_u32) {
+            let (mut set, first) = (ByteSet::default(), row * ROW);
+            words_of_row(bits, first << granule, granule).collect::<Vec<_>>().add_to(&mut set);
+            let cells = each_lane(bits).map(|cell| first + cell as u64);
+            let bytes: Vec<_> = cells.flat_map(|cell| cell << granule..(cell + 1) << granule).collect();
+            prop_assert_eq!(set.runs().flatten().collect::<Vec<_>>(), bytes);
+        }
+    }
 }

@@ -45,6 +45,11 @@ pub struct Shadow {
 }
 
 impl Shadow {
+    /// Log2 of the bytes that a cell stands for.
+    pub fn granule(&self) -> u32 {
+        self.region.granule
+    }
+
     /// The offsets in the buffer that these of its cells stand for.
     pub fn bytes(&self, cells: Range<u64>) -> Range<u64> {
         let Region { start, size, granule, .. } = self.region;
