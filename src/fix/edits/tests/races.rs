@@ -111,11 +111,11 @@ fn an_atomic_is_not_left_to_count_the_same_thing_twice() {
 #[test]
 fn a_scan_gets_a_barrier_and_no_atomic() {
     let line = |line: u32| json!({"file": "a.cu", "line": line});
-    seen("global-race", "d").caused_by(json!({"kind": "missing-barrier", "after": line(1), "before": line(2)})).edits(
-        "__global__ void k(int *a) { int t = threadIdx.x; int left = t > 0 ? a[t - 1] : 0; //1
-           «→__syncthreads();
-           »a[t] += left; } //2
-         void f() { k<<<1, 256>>>(d); }",
+    seen("global-race", "d").caused_by(json!({"kind": "missing-barrier", "after": line(5), "before": line(6)})).edits(
+        "__global__ void k(int *a) { int t = threadIdx.x; a += blockIdx.x * 256;
+           {} int left = t > 0 ? a[t - 1] : 0; //1
+           {} «→__syncthreads(); »a[t] += left; } //2
+         void f() { k<<<4, 256>>>(d); }",
     );
 }
 
