@@ -30,16 +30,18 @@ pub struct Missed {
 }
 
 impl Missed {
-    pub fn add(&mut self, suspect: Suspect, kind: DoubtKind, line: usize) {
+    pub fn add(&mut self, suspect: Suspect, kind: DoubtKind, lines: impl Iterator<Item = usize>) {
         let sample = self.samples.entry(suspect).or_insert(Sample { kind, lines: Vec::new() });
         if kind > sample.kind {
             *sample = Sample { kind, lines: Vec::new() };
         }
-        if kind == sample.kind && sample.lines.len() < SAMPLE && sample.lines.last() != Some(&line) {
-            sample.lines.push(line);
-        }
-        if kind == DoubtKind::Serious {
-            self.lines.add(line);
+        for line in lines {
+            if kind == sample.kind && sample.lines.len() < SAMPLE && sample.lines.last() != Some(&line) {
+                sample.lines.push(line);
+            }
+            if kind == DoubtKind::Serious {
+                self.lines.add(line);
+            }
         }
     }
 

@@ -180,7 +180,7 @@ impl ScreenedHistory {
             for (kind, chosen) in [(DoubtKind::Harmless, !doubted.serious), (DoubtKind::Serious, doubted.serious)] {
                 let missed = lanes & chosen & !kept;
                 if missed != 0 && !self.is_settled((site, distance), kind) {
-                    each_lane(missed).for_each(|lane| self.missed.add((site, distance), kind, line(lane)));
+                    self.missed.add((site, distance), kind, each_lane(missed).map(line));
                 }
             }
         }

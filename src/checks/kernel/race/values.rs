@@ -1,7 +1,7 @@
 //! Tells whether the stores to each element of a buffer agree.
 
 use crate::checks::kernel::access::Access;
-use crate::evidence::{Buffer, each_lane};
+use crate::evidence::{Buffer, Lanes, each_lane};
 
 /// The first value that was stored in each element. Memory is taken only as it is touched.
 pub struct FirstValues {
@@ -23,16 +23,27 @@ impl FirstValues {
     /// Enters a store, and says whether each lane brings the first value of its element.
     pub fn agree(&mut self, store: &Access) -> bool {
         let Some(values) = store.values.filter(|_| store.site.size == self.size) else { return false };
+        match self.size {
+            1 => self.agree_in_parts::<1>(store, values),
+            2 => self.agree_in_parts::<2>(store, values),
+            4 => self.agree_in_parts::<4>(store, values),
+            _ => self.agree_in_parts::<8>(store, values),
+        }
+    }
+
+    /// For elements that are made of parts of `PART` bytes.
+    fn agree_in_parts<const PART: usize>(&mut self, store: &Access, values: Lanes) -> bool {
         let (size, mut agree) = (usize::from(self.size), true);
         for lane in each_lane(store.mask) {
             let index = ((store.address(lane) - self.base) >> size.ilog2()) as usize;
             let is_first = self.stored[index / 64] >> (index % 64) & 1 == 0;
             self.stored[index / 64] |= 1 << (index % 64);
-            for (at, kept) in (0..).step_by(8).zip(self.bytes[index * size..][..size].chunks_mut(8)) {
-                for (kept, byte) in kept.iter_mut().zip(store.trace.value(values, lane, at).to_le_bytes()) {
-                    *kept = if is_first { byte } else { *kept };
-                    agree &= *kept == byte;
+            for (at, kept) in (0..).step_by(PART).zip(self.bytes[index * size..][..size].as_chunks_mut::<PART>().0) {
+                let value = &store.trace.value(values, lane, at).to_le_bytes()[..PART];
+                if is_first {
+                    kept.copy_from_slice(value);
                 }
+                agree &= kept == value;
             }
         }
         agree
