@@ -20,7 +20,7 @@ pub(super) fn rerun_or_sample(launch: &Launch, some: u64, sandbox: &mut Sandbox)
 }
 
 /// Runs up to `most` blocks of a launch again, from all over its grid.
-pub(super) fn rerun_some(launch: &Launch, most: u64, sandbox: &mut Sandbox) -> Option<Replay> {
+fn rerun_some(launch: &Launch, most: u64, sandbox: &mut Sandbox) -> Option<Replay> {
     let blocks: Vec<_> = spread(launch, most).into_iter().map(|block| launch.shape.grid.position(block)).collect();
     sandbox.budget = BUDGET;
     let replay = sandbox.run(&Experiment::of(launch, &blocks, MOST_WORK), |_, _, _| {})?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::checks::kernel::incident::Distance;
-use crate::evidence::{BufferId, DoubtKind, SiteId};
+use crate::evidence::{BufferId, ByteSet, DoubtKind, SiteId};
 
 /// A site, and how far its threads seem to be from those that they may race with.
 pub type Suspect = (SiteId, Distance);
@@ -18,19 +18,19 @@ const SAMPLE: usize = 256;
 #[derive(Clone)]
 struct Sample {
     kind: DoubtKind,
-    lines: Vec<usize>,
+    lines: Vec<u64>,
 }
 
 /// The doubted accesses that a run has made in lines with no history.
 #[derive(Default)]
 pub struct Missed {
-    /// Those of serious doubts.
-    lines: Lines,
+    /// The numbers of the lines with serious doubts.
+    lines: ByteSet,
     samples: FxHashMap<Suspect, Sample>,
 }
 
 impl Missed {
-    pub fn add(&mut self, suspect: Suspect, kind: DoubtKind, lines: impl Iterator<Item = usize>) {
+    pub fn add(&mut self, suspect: Suspect, kind: DoubtKind, lines: impl Iterator<Item = u64>) {
         let sample = self.samples.entry(suspect).or_insert(Sample { kind, lines: Vec::new() });
         if kind > sample.kind {
             *sample = Sample { kind, lines: Vec::new() };
@@ -40,7 +40,7 @@ impl Missed {
                 sample.lines.push(line);
             }
             if kind == DoubtKind::Serious {
-                self.lines.add(line);
+                self.lines.insert(line..line + 1);
             }
         }
     }
@@ -50,27 +50,16 @@ impl Missed {
     }
 }
 
-/// A set of lines, by their numbers.
-#[derive(Clone, Default)]
-struct Lines(Vec<bool>);
-
-impl Lines {
-    fn add(&mut self, line: usize) {
-        self.0.resize(self.0.len().max(line + 1), false);
-        self.0[line] = true;
-    }
-}
-
 /// What a history must keep, and the worst doubt about each suspect that it must judge.
 #[derive(Clone, Default)]
 pub(in crate::checks) struct Needs {
-    lines: Lines,
+    lines: ByteSet,
     suspects: FxHashMap<Suspect, DoubtKind>,
 }
 
 impl Needs {
-    pub(super) fn has(&self, line: usize) -> bool {
-        self.lines.0.get(line) == Some(&true)
+    pub(super) fn has(&self, line: u64) -> bool {
+        self.lines.touches(line..line + 1)
     }
 
     pub(super) fn doubts(&self) -> impl Iterator<Item = (Suspect, DoubtKind)> {
@@ -82,10 +71,10 @@ impl Needs {
         for (&suspect, sample) in &missed.samples {
             let kind = sample.kind.min(limit);
             self.suspects.entry(suspect).and_modify(|worst| *worst = kind.max(*worst)).or_insert(kind);
-            sample.lines.iter().for_each(|&line| self.lines.add(line));
+            sample.lines.iter().for_each(|&line| self.lines.insert(line..line + 1));
         }
         if limit == DoubtKind::Serious {
-            (0..).zip(&missed.lines.0).filter(|(_, is_in)| **is_in).for_each(|(line, _)| self.lines.add(line));
+            self.lines.add(&missed.lines);
         }
     }
 }

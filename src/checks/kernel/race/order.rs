@@ -91,16 +91,13 @@ impl Clocks {
 
     /// Forgets a block that has finished, but for what others may yet learn of its accesses.
     pub fn retire(&mut self, block: u64) {
-        let clock = if self.current.0 == block {
-            Some(std::mem::take(&mut self.current.1))
-        } else {
-            self.others.remove(&block)
-        };
-        if let Some(clock) = clock.filter(|clock| self.publishes && clock.is_used()) {
-            match self.current.0 == block {
-                true => self.current.1 = clock.finished(),
-                false => _ = self.others.insert(block, clock.finished()),
+        if self.current.0 == block {
+            let clock = std::mem::take(&mut self.current.1);
+            if self.publishes {
+                self.current.1 = clock.finished();
             }
+        } else if let Some(clock) = self.others.remove(&block).filter(|_| self.publishes) {
+            self.others.insert(block, clock.finished());
         }
     }
 

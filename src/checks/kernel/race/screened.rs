@@ -167,7 +167,7 @@ impl ScreenedHistory {
         }
 
         let (site, start) = (access.record.site, self.start);
-        let line = |lane: usize| ((access.address(lane) - start) / LINE) as usize;
+        let line = |lane: usize| (access.address(lane) - start) / LINE;
         let kept = match (self.kept, &self.needs) {
             (Kept::All, _) => access.mask,
             (Kept::Needed, Some(needs)) => lanes_where(access.mask, |lane| needs.has(line(lane))),
@@ -211,7 +211,7 @@ impl ScreenedHistory {
         if kept > self.kept {
             self.kept = kept;
             self.history
-                .retain(|line| kept == Kept::Needed && self.needs.as_ref().is_some_and(|needs| needs.has(line)));
+                .retain(|line| kept == Kept::Needed && self.needs.as_ref().is_some_and(|needs| needs.has(line as u64)));
         }
     }
 
